@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
+#include "base/text.h"
 #include "sql/tokens.h"
 
 namespace tarn::sql {
@@ -14,6 +16,7 @@ namespace {
 struct Edit {
   std::size_t tokens = 0;  // How many it replaces.
   std::string text;
+  const char* close = nullptr;  // Where a parenthesis that the text opens is to be closed.
 };
 
 bool ends_table_reference(const Token& token) {
@@ -44,12 +47,71 @@ Edit time_travel(std::span<const Token> tokens) {
   return {at, fmt::format("{}AT (TIMESTAMP => {})", alias, quote_string(time.value()))};
 }
 
+bool is_any(const Token& token, std::initializer_list<std::string_view> spellings) {
+  return std::ranges::any_of(spellings, [&](std::string_view spelling) { return token.is(spelling); });
+}
+
+// DuckDB's grammar takes these names for types, unless they are quoted.
+bool calls_type_name(std::span<const Token> tokens) {
+  if (tokens.size() < 3 || !tokens[1].is("(")) return false;
+  if (tokens[0].is("array")) {
+    const auto first =
+        std::find_if(tokens.begin() + 2, tokens.end(), [](const Token& token) { return !token.is("("); });
+    return first != tokens.end() && !is_any(*first, {"select", "with", "from", "values"});
+  }
+  if (is_any(tokens[0], {"float", "timestamp"})) {
+    const bool is_precision =
+        tokens.size() > 3 && tokens[3].is(")") && all_digits(tokens[2].text) && tokens[2].text.size() <= 2;
+    return !is_precision;
+  }
+  return is_any(tokens[0], {"int", "bigint", "boolean"});
+}
+
+// Where the operand at `at` ends: names, literals, calls and parentheses, joined by `||`, `.` or `::`.
+std::size_t operand_end(std::span<const Token> tokens, std::size_t at) {
+  int depth = 0;
+  for (bool wants_more = true; at < tokens.size(); ++at) {
+    const Token& token = tokens[at];
+    const bool joins = is_any(token, {"|", ".", ":", "$"});
+    if (is_any(token, {"(", "["}) || token.is("case")) {
+      ++depth;
+    } else if (depth > 0) {
+      depth -= is_any(token, {")", "]", "end"}) ? 1 : 0;
+    } else if (!joins && !(wants_more && (token.kind != TokenKind::Symbol || token.is("?")))) {
+      break;
+    }
+    wants_more = joins;
+  }
+  return at;
+}
+
+bool ends_operand(const Token& token) {
+  if (token.kind == TokenKind::Symbol) return is_any(token, {")", "]", "?"});
+  return !is_any(token, {"select", "distinct", "from", "join", "where", "having", "qualify", "on", "by", "as", "and",
+                         "or", "not", "case", "when", "then", "else"});
+}
+
+// The operators are macros. They bind as tightly as `||`, so the pattern needs parentheses.
+Edit rlike(std::span<const Token> tokens, const Token* previous) {
+  const std::size_t at = tokens[0].is("not") ? 2 : 1;
+  if (tokens.size() <= at || previous == nullptr) return {};
+  // `regexp` is a likely name for a column, so it is the operator only before a literal.
+  const bool is_named =
+      tokens[at - 1].is("rlike") || (tokens[at - 1].is("regexp") && tokens[at].kind == TokenKind::String);
+  if (!is_named || !ends_operand(*previous) || tokens[at].is("from")) return {};
+  const std::size_t end = operand_end(tokens, at);
+  if (end == at) return {};
+  return {at, at == 2 ? " !=~ (" : " =~ (", tokens[end - 1].text.end()};
+}
+
 Edit edit_at(std::span<const Token> tokens, const Token* previous) {
   if (tokens[0].kind == TokenKind::QuotedName) return {1, spell(tokens[0])};
   if (tokens[0].is("default") &&
       ((tokens.size() > 1 && tokens[1].is(".")) || (previous != nullptr && previous->is("use")))) {
     return {1, quote_name("default")};
   }
+  if (calls_type_name(tokens)) return {1, quote_name(tokens[0].text)};
+  if (Edit edit = rlike(tokens, previous); edit.tokens > 0) return edit;
   return time_travel(tokens);
 }
 
@@ -59,15 +121,26 @@ std::string to_duckdb_dialect(std::string_view statement) {
   const std::vector<Token> tokens = tokenize(statement);
   std::string out;
   const char* copied = statement.begin();
+  std::vector<const char*> closes;
+  const auto copy_to = [&](const char* end) {
+    for (; !closes.empty() && closes.back() <= end; closes.pop_back()) {
+      const char* close = std::max(copied, closes.back());
+      out.append(std::exchange(copied, close), close) += ')';
+    }
+    out.append(copied, end);
+  };
   for (std::size_t i = 0; i < tokens.size();) {
     const Edit edit = edit_at(std::span(tokens).subspan(i), i > 0 ? &tokens[i - 1] : nullptr);
     if (edit.tokens > 0) {
-      out.append(copied, tokens[i].text.begin()).append(edit.text);
+      copy_to(tokens[i].text.begin());
+      out += edit.text;
+      if (edit.close != nullptr) closes.push_back(edit.close);
       copied = tokens[i + edit.tokens - 1].text.end();
     }
     i += std::max<std::size_t>(edit.tokens, 1);
   }
-  return out.append(copied, statement.end());
+  copy_to(statement.end());
+  return out;
 }
 
 }  // namespace tarn::sql

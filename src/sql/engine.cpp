@@ -10,6 +10,7 @@
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/scan_function.h"
+#include "sql/spark_functions.h"
 
 namespace tarn::sql {
 namespace {
@@ -42,6 +43,7 @@ Engine::Engine(std::shared_ptr<table::Directory> directory)
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
     duckdb::ExtensionLoader(instance, kCatalogName).RegisterFunction(hudi_query_function(lake_));
+    register_spark_functions(instance);
     const auto attached =
         duckdb::Connection(*database_).Query(fmt::format("ATTACH '' AS {0} (TYPE {0})", kCatalogName));
     if (attached->HasError()) throw from_duckdb(attached->GetErrorObject());
