@@ -51,22 +51,6 @@ bool is_any(const Token& token, std::initializer_list<std::string_view> spelling
   return std::ranges::any_of(spellings, [&](std::string_view spelling) { return token.is(spelling); });
 }
 
-// DuckDB's grammar takes these names for types, unless they are quoted.
-bool calls_type_name(std::span<const Token> tokens) {
-  if (tokens.size() < 3 || !tokens[1].is("(")) return false;
-  if (tokens[0].is("array")) {
-    const auto first =
-        std::find_if(tokens.begin() + 2, tokens.end(), [](const Token& token) { return !token.is("("); });
-    return first != tokens.end() && !is_any(*first, {"select", "with", "from", "values"});
-  }
-  if (is_any(tokens[0], {"float", "timestamp"})) {
-    const bool is_precision =
-        tokens.size() > 3 && tokens[3].is(")") && all_digits(tokens[2].text) && tokens[2].text.size() <= 2;
-    return !is_precision;
-  }
-  return is_any(tokens[0], {"int", "bigint", "boolean"});
-}
-
 // Where the operand at `at` ends: names, literals, calls and parentheses, joined by `||`, `.` or `::`.
 std::size_t operand_end(std::span<const Token> tokens, std::size_t at) {
   int depth = 0;
@@ -83,6 +67,25 @@ std::size_t operand_end(std::span<const Token> tokens, std::size_t at) {
     wants_more = joins;
   }
   return at;
+}
+
+// DuckDB's grammar takes these names for types, unless they are quoted.
+bool calls_type_name(std::span<const Token> tokens) {
+  if (tokens.size() < 3 || !tokens[1].is("(")) return false;
+  if (tokens[0].is("array")) {
+    const auto first =
+        std::find_if(tokens.begin() + 2, tokens.end(), [](const Token& token) { return !token.is("("); });
+    if (first == tokens.end() || !is_any(*first, {"select", "with", "from", "values"})) return true;
+    // ARRAY(SELECT ...) is DuckDB's, unless the query is the first of several items.
+    const std::size_t end = operand_end(tokens, 2);
+    return tokens[2].is("(") && end < tokens.size() && tokens[end].is(",");
+  }
+  if (is_any(tokens[0], {"float", "timestamp"})) {
+    const bool is_precision =
+        tokens.size() > 3 && tokens[3].is(")") && all_digits(tokens[2].text) && tokens[2].text.size() <= 2;
+    return !is_precision;
+  }
+  return is_any(tokens[0], {"int", "bigint", "boolean"});
 }
 
 bool ends_operand(const Token& token) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/catalog/catalog_entry/aggregate_function_catalog_entry.hpp>
+#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/function/create_sort_key.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <unordered_set>
@@ -76,11 +77,22 @@ BindData bind_collect(duckdb::ClientContext& context, AggregateFunction& functio
   return data;
 }
 
+// DuckDB would count a negative one from the top.
+void check_fraction(const duckdb::Value& value) {
+  if (value.IsNull()) return;
+  if (value.type().id() == Type::LIST) {
+    for (const duckdb::Value& item : duckdb::ListValue::GetChildren(value)) check_fraction(item);
+  } else if (const auto fraction = value.GetValue<double>(); fraction < 0 || fraction > 1) {
+    throw duckdb::BinderException("a percentile must be between 0 and 1");
+  }
+}
+
 // An exact answer meets any accuracy, so a third argument is dropped.
 template <bool Interpolates>
 BindData bind_percentile(duckdb::ClientContext& context, AggregateFunction& function, Expressions& arguments) {
   require_known_types(arguments);
   arguments.resize(2);
+  if (arguments[1]->IsFoldable()) check_fraction(duckdb::ExpressionExecutor::EvaluateScalar(context, *arguments[1]));
   const LogicalType& given = arguments[0]->return_type;
   const LogicalType input = Interpolates || given == Type::VARCHAR ? Type::DOUBLE : given;
   arguments[0] = duckdb::BoundCastExpression::AddCastToType(context, std::move(arguments[0]), input);
@@ -90,9 +102,9 @@ BindData bind_percentile(duckdb::ClientContext& context, AggregateFunction& func
   return function.GetBindCallback()(context, function, arguments);
 }
 
-AggregateFunction define(const char* name, std::size_t arguments, duckdb::bind_aggregate_function_t bind) {
-  AggregateFunction function(duckdb::vector<LogicalType>(arguments, Type::ANY), Type::ANY, nullptr, nullptr, nullptr,
-                             nullptr, nullptr, nullptr, bind);
+AggregateFunction define(const char* name, const duckdb::vector<LogicalType>& arguments,
+                         duckdb::bind_aggregate_function_t bind) {
+  AggregateFunction function(arguments, Type::ANY, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, bind);
   function.name = name;
   return function;
 }
@@ -100,11 +112,15 @@ AggregateFunction define(const char* name, std::size_t arguments, duckdb::bind_a
 }  // namespace
 
 std::vector<AggregateFunction> aggregate_functions() {
+  constexpr Type kAny = Type::ANY;
   return {
-      define("collect_list", 1, bind_collect<false>),         define("collect_set", 1, bind_collect<true>),
-      define("percentile", 2, bind_percentile<true>),         define("percentile_approx", 2, bind_percentile<false>),
-      define("percentile_approx", 3, bind_percentile<false>), define("approx_percentile", 2, bind_percentile<false>),
-      define("approx_percentile", 3, bind_percentile<false>),
+      define("collect_list", {kAny}, bind_collect<false>),
+      define("collect_set", {kAny}, bind_collect<true>),
+      define("percentile", {kAny, kAny}, bind_percentile<true>),
+      define("percentile_approx", {kAny, kAny}, bind_percentile<false>),
+      define("percentile_approx", {kAny, kAny, kAny}, bind_percentile<false>),
+      define("approx_percentile", {kAny, kAny}, bind_percentile<false>),
+      define("approx_percentile", {kAny, kAny, kAny}, bind_percentile<false>),
   };
 }
 

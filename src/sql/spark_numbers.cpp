@@ -54,9 +54,11 @@ Wide add_zeros(Wide digits, int count) {
   return product;
 }
 
-// Spark's type for an argument that must be a number.
+// Spark's type for an argument that must be a number. Spark has no unsigned types.
 LogicalType number_type(const Expression& argument) {
-  return argument->return_type.IsNumeric() ? argument->return_type : Type::DOUBLE;
+  const LogicalType& type = argument->return_type;
+  if (!type.IsNumeric()) return Type::DOUBLE;
+  return type.IsUnsigned() ? Type::HUGEINT : type;
 }
 
 LogicalType bround_type(duckdb::ClientContext& context, const Expressions& arguments) {

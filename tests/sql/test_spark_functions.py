@@ -177,7 +177,7 @@ CASES = {
         + each("array_join(@)", ["a, '-'", "a, '-', '?'"])
         + each("array(n, @)", ["2", "'x'", "0.5"])
         + ["sort_array(a, false)", "element_at(a, n)", "nvl(a, array(0))"]
-        + ["size(array())", "named_struct('n', n, 'b c', array(a))"],
+        + ["size(array())", "array((SELECT 1), n)", "named_struct('n', n, 'b c', array(a))"],
     ),
 }
 GROUPED = pa.table({"g": [1] * 7 + [2, 3], "n": ints(5, 1, None, 5, 9, 2, 7, None, 4), "s": [*"abab", None, *"cdef"]})
@@ -277,6 +277,13 @@ def test_what_only_duckdb_can_spell(tarn):
     expressions = ["size(MAP {'k': 1})", "size(NULL)", "to_date('infinity'::DATE)", "NVL(NULL, uuid()) IS NULL"]
     deep = "get_json_object(repeat('[', 100000) || repeat(']', 100000), '$')"
     assert values(tarn, *expressions, deep) == [1, -1, None, False, None]
+    assert values(tarn, "pmod(70000::UINTEGER, 40000::UINTEGER)", "bround(255::UTINYINT, -1)") == [30000, 260]
+
+
+def test_functions_filter_a_table(tarn, direct):
+    tarn.load("t", pa.table({"id": [1, 2, 3], "day": ["20240229", "20240301", "bad"]}), "--key", "id")
+    query = "SELECT id FROM t WHERE datediff('2024-03-01', to_date(day, 'yyyyMMdd')) = 1 AND day RLIKE '^2'"
+    assert tarn.query(query, direct).to_pylist() == [{"id": 1}]
 
 
 def test_functions_work_with_parameters_and_in_reused_subqueries(tarn):
@@ -304,6 +311,7 @@ def test_functions_work_with_parameters_and_in_reused_subqueries(tarn):
         ("datediff(1, 2)", "argument 1 of datediff cannot be INTEGER"),
         ("string(array(1))", "argument 1 of string cannot be INTEGER[]"),
         ("named_struct('a', 1, 'b')", "pairs of a name and a value"),
+        ("percentile_approx(1, array(0.5, -0.5))", "between 0 and 1"),
         ("format_number(1, '#,###')", "patterns are unsupported"),
         ("get_json_object('[]', '$[*][*]')", "several [*]"),
     ],
