@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
+#include "tarn/options.h"
 #include "tarn/progress.h"
 
 struct ArrowArrayStream;
@@ -36,6 +38,9 @@ enum class TextStyle : std::uint8_t {
 // Cells by row; a null is empty.
 using TextRows = std::vector<std::vector<std::optional<std::string>>>;
 
+// Values by name. `?` and `$1` are named "1", "2" and so on. Text takes the type that its place needs.
+using Parameters = std::map<std::string, std::optional<Literal>>;
+
 // The answer of one statement. Rows stream, so read them, in one of the two ways, before the next statement.
 class Result {
  public:
@@ -44,6 +49,8 @@ class Result {
 
   // What the statement has to say beside its rows.
   const std::vector<std::string>& notices() const;
+  // The counts of a statement that changes a table's rows. Within a transaction it has no instant.
+  const std::optional<WriteResult>& written() const;
 
   // The next rows as text; none at the end.
   TextRows next_text(TextStyle style = TextStyle::Plain);
@@ -62,6 +69,10 @@ class Connection {
  public:
   // Runs one statement.
   Result query(std::string_view statement, const ProgressCallback& progress = {});
+  // The same, with values for its parameters. Those that it does not use are ignored.
+  Result execute(std::string_view statement, const Parameters& parameters, const ProgressCallback& progress = {});
+  // Whether closing the connection now would roll back a write.
+  bool has_uncommitted_writes() const;
 
   // Makes the running statement throw Cancelled. Safe from any thread.
   void cancel();

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tarn/changes.h"
 #include "tarn/connection.h"
 #include "tarn/error.h"
 #include "tarn/load.h"
@@ -39,6 +40,8 @@ class Lake {
                   const LoadOptions& options = {}) const;
 
   Connection connect() const;
+
+  ChangeReader changes(const std::string& table, const ChangeOptions& options = {}) const;
 
  private:
   struct State;

@@ -14,7 +14,9 @@ struct Lake::State {
   // Started on first use: a load that needs no SQL does not pay for it.
   sql::Engine& engine();
 
-  std::shared_ptr<table::Directory> directory;
+  table::Directory& directory() const { return names->directory(); }
+
+  std::shared_ptr<catalog::Names> names;
 
  private:
   std::mutex mutex_;

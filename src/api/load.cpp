@@ -72,19 +72,21 @@ std::vector<table::BadRow> forbidden_nulls(const table::ChangeBatch& batch, cons
 
 class Load {
  public:
-  Load(table::Directory& directory, std::function<sql::Engine&()> engine, const std::string& table,
+  Load(catalog::Names& names, std::function<sql::Engine&()> engine, const std::string& table,
        const LoadOptions& options)
-      : env_(directory.env()),
+      : env_(names.directory().env()),
         engine_(std::move(engine)),
         options_(options),
         zone_(options.timezone),
-        name_(directory.resolve(table)),
-        table_(directory.find(name_)),
+        name_(names.directory().resolve(table)),
+        table_(names.directory().find(name_)),
         is_new_(table_ == nullptr) {
     if (table_) {
       check_agreement(options, *table_->snapshot()->config, table);
     } else if (options.operation == Operation::Delete) {
       throw Error(ErrorKind::NotFound, fmt::format("there is no table {} to delete from", table), {.table = table});
+    } else {
+      names.require_creatable(name_);
     }
   }
 
@@ -100,10 +102,10 @@ class Load {
     if (files_.sources.empty()) return result_;
 
     std::optional<table::Transaction> transaction;
-    if (table_) transaction.emplace(table_);
+    if (table_ && !adds_columns()) transaction.emplace(table_);
     BadRows bad_rows(rejects.has_value(), rejects ? &*rejects : nullptr);
     read(bad_rows, result_, [&] {
-      if (!transaction) transaction.emplace(table_);
+      if (!transaction) transaction.emplace(table_, table::TransactionOptions{.column_changes = additions_});
       return target(transaction->schema(), [&](const table::ChangeBatch& batch) { return transaction->add(batch); });
     });
     result_.rejected = bad_rows.count();
@@ -143,7 +145,9 @@ class Load {
     BadRows bad_rows(!options_.rejects.empty(), nullptr);
     LoadResult ignored;
     read(bad_rows, ignored, [&] {
-      return target(trial ? trial->schema() : snapshot->schema->data, [&](const table::ChangeBatch& batch) {
+      arrow::FieldVector fields = snapshot->schema->data->fields();
+      for (const auto& addition : additions_) fields.push_back(arrow::field(addition.path[0], addition.type));
+      return target(arrow::schema(std::move(fields)), [&](const table::ChangeBatch& batch) {
         return trial ? trial->add(batch) : forbidden_nulls(batch, *snapshot->config);
       });
     });
@@ -167,7 +171,7 @@ class Load {
   // Defines the table if it is new, and then calls `make_target`.
   void read(BadRows& bad_rows, LoadResult& result, const std::function<FeedTarget()>& make_target) {
     const bool transforms = !options_.transform.empty();
-    const bool infers = is_new_ || transforms;
+    const bool infers = is_new_ || transforms || adds_columns();
     std::int64_t work = 0;
     for (const auto& source : files_.sources)
       work += source->file().size_bytes() * (infers && !source->is_typed() ? 2 : 1);
@@ -180,12 +184,12 @@ class Load {
     if (transforms) {
       const auto stored = table_ ? table_->snapshot()->schema->data : nullptr;
       api::Transform transform(engine_(), options_, api::view_schema(columns, stored.get()), chain, bad_rows, meter);
-      if (is_new_) define(transform.columns());
+      fit_table(transform.columns(), result);
       Executor alone(1);  // The SQL engine has the threads.
       api::feed(alone, [&] { return transform.next(); }, make_target(), bad_rows, nullptr);
       result.read = transform.rows_read();
     } else {
-      if (is_new_) define(columns);
+      fit_table(columns, result);
       result.read = api::feed(env_->cpu, [&] { return chain.next(); }, make_target(), bad_rows, &meter);
     }
     finish_reading(chain, result);
@@ -212,6 +216,28 @@ class Load {
            files_.sources.front()->file().name());
     }
     result.notices.insert(result.notices.end(), chain.notices().begin(), chain.notices().end());
+  }
+
+  bool adds_columns() const { return options_.add_columns && !is_new_ && options_.operation != Operation::Delete; }
+
+  void fit_table(const std::vector<sources::InputColumn>& columns, LoadResult& result) {
+    if (is_new_) return define(columns);
+    if (!adds_columns()) return;
+    const Names known = table_->snapshot()->schema->data->field_names();
+    std::vector<sources::InputColumn> fresh;
+    std::ranges::copy_if(columns, std::back_inserter(fresh), [&](const sources::InputColumn& column) {
+      return !sources::find_name(known, column.name) && !sources::is_meta_column(column.name) &&
+             column.name != sources::kDeletedColumn;
+    });
+    additions_.clear();
+    if (fresh.empty()) return;
+    TableOptions none;
+    const auto schema = sources::new_table_schema(fresh, none, result.notices);
+    for (const auto& field : schema->fields()) {
+      additions_.push_back({.path = {field->name()}, .type = field->type()});
+      result.notices.push_back(
+          fmt::format("Added the column {} {}.", field->name(), sources::type_name(*field->type())));
+    }
   }
 
   void define(const std::vector<sources::InputColumn>& columns) {
@@ -246,6 +272,7 @@ class Load {
   std::shared_ptr<table::Table> table_;
   const bool is_new_;
   api::LoadFiles files_;
+  std::vector<table::ColumnChange> additions_;
   LoadResult result_;
 };
 
@@ -253,7 +280,7 @@ class Load {
 
 LoadResult Lake::load(const std::string& table, const std::vector<std::string>& files,
                       const LoadOptions& options) const {
-  return Load(*state_->directory, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
+  return Load(*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
 }
 
 }  // namespace tarn

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <utility>
 #include "tarn/lake.h"
 
 namespace CLI {
@@ -25,6 +26,9 @@ struct GlobalFlags {
   Lake open_lake() const;
 };
 
+// NAME=VALUE, as given to `flag`. Anything else is wrong usage.
+std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& text);
+
 struct Command {
   CLI::App* app;
   std::function<int(const GlobalFlags&)> run;  // Returns the exit code, or throws.
@@ -32,6 +36,8 @@ struct Command {
 
 Command add_sql(CLI::App& tarn);
 Command add_load(CLI::App& tarn);
+Command add_changes(CLI::App& tarn);
+Command add_diff(CLI::App& tarn);
 Command add_demo(CLI::App& tarn);
 
 }  // namespace tarn::cli

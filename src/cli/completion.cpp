@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "cli/sql_text.h"
+#include "sql/tokens.h"
 #include "tarn/error.h"
 
 namespace tarn::cli {
@@ -34,7 +34,8 @@ bool continues(std::string_view suggestion, std::string_view typed) {
 std::vector<std::string> suggestions(Connection& connection, const std::string& text) {
   std::vector<std::string> found;
   try {
-    Result result = connection.query(fmt::format("SELECT suggestion FROM sql_auto_complete({})", sql_literal(text)));
+    Result result =
+        connection.query(fmt::format("SELECT suggestion FROM sql_auto_complete({})", sql::quote_string(text)));
     for (TextRows rows = result.next_text(); !rows.empty(); rows = result.next_text()) {
       for (const auto& row : rows) found.push_back(row.front().value_or(""));
     }

@@ -17,7 +17,7 @@
 #include "cli/output.h"
 #include "cli/progress_line.h"
 #include "cli/script.h"
-#include "cli/sql_text.h"
+#include "sql/tokens.h"
 
 namespace tarn::cli {
 namespace {
@@ -103,7 +103,7 @@ class Demo {
   }
 
   void generate(const std::string& file, const std::string& columns, const std::string& source) {
-    const std::string path = sql_literal((input_folder_ / file).string());
+    const std::string path = sql::quote_string((input_folder_ / file).string());
     ProgressLine progress;
     connection_.query(fmt::format("COPY (SELECT {} FROM ({})) TO {}", columns, source, path), progress.callback());
   }

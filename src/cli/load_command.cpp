@@ -64,13 +64,13 @@ void add_write_flags(CLI::App& app, LoadOptions& options) {
   app.add_option("--transform", options.transform, "Load this query over the view `input`")->type_name("SQL");
   app.add_option("--rejects", options.rejects, "Put bad rows in this file and load the rest")->type_name("FILE");
   app.add_flag("--skip-loaded", options.skip_loaded, "Leave out files that were already committed");
+  app.add_flag("--add-columns", options.add_columns, "Add the input's new columns to the table");
 }
 
 void add_table_flags(CLI::App& app, LoadOptions& options) {
   const auto set_property = [&options](const std::string& pair) {
-    const std::size_t equals = pair.find('=');
-    if (equals == 0 || equals == std::string::npos) throw CLI::ValidationError("--set", "write it as NAME=VALUE");
-    options.properties[pair.substr(0, equals)] = pair.substr(equals + 1);
+    const auto [name, value] = split_assignment("--set", pair);
+    options.properties[name] = value;
   };
   const std::map<std::string, TableType> types = {{"mor", TableType::MergeOnRead}, {"cow", TableType::CopyOnWrite}};
   add_columns(app, "--key", options.key, "The columns that identify a row");

@@ -74,9 +74,7 @@ int run(int argc, char** argv) {
   tarn.get_formatter()->enable_footer_formatting(false);
 
   const std::vector<Command> commands = {
-      add_sql(tarn),
-      add_load(tarn),
-      add_demo(tarn),
+      add_sql(tarn), add_load(tarn), add_changes(tarn), add_diff(tarn), add_demo(tarn),
   };
   tarn.footer(kExamples);
 
@@ -103,6 +101,12 @@ void prepare_process() {
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) throw CLI::ValidationError(flag, "write it as NAME=VALUE");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
 
 Lake GlobalFlags::open_lake() const {
   const char* variable = std::getenv("TARN_LAKE");

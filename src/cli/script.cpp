@@ -88,32 +88,42 @@ Script read_script(const std::string& path) {
   return {origin, decode(read_to_end(file.get(), origin), origin)};
 }
 
-void run_statement(Connection& connection, std::string_view statement, const PrintOptions& options) {
+void run_statement(Connection& connection, std::string_view statement, const PrintOptions& options,
+                   const Parameters& parameters) {
   Interrupt::throw_if_requested();
   ProgressLine progress;
   const ProgressCallback callback = progress.callback();
-  Result result = connection.query(statement, callback);
+  Result result = connection.execute(statement, parameters, callback);
   if (!result.columns().empty()) print_rows(result, options, progress);
   progress.finish();
   const auto print_notice = options.format == Format::Table ? print : print_aside;
   for (const std::string& notice : result.notices()) print_notice(display_lines(notice));
 }
 
-void run_script(Connection& connection, const Script& script, const PrintOptions& options) {
+bool run_script(Connection& connection, const Script& script, const PrintOptions& options) {
   const Interrupt interrupt([&connection] { connection.cancel(); });
   const std::vector<Statement> statements = split_statements(script.text);
+  bool is_clean = true;
   for (std::size_t i = 0; i < statements.size(); ++i) {
     try {
-      run_statement(connection, statements[i].text, options);
+      run_statement(connection, statements[i].text, options, script.parameters);
     } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("{}: {}", place(script, statements[i]), error.what()), error.context());
+      const std::string message = fmt::format("{}: {}", place(script, statements[i]), error.what());
+      if (!script.keeps_going || error.kind() == ErrorKind::Cancelled)
+        throw Error(error.kind(), message, error.context());
+      print_error(message);
+      is_clean = false;
     } catch (const ClosedPipe& closed) {
-      if (i + 1 == statements.size()) throw;
+      if (i + 1 == statements.size() && is_clean && !connection.has_uncommitted_writes()) throw;
+      if (i + 1 == statements.size()) break;
       // Ending quietly here would report success for statements that never ran.
       throw Error(ErrorKind::Cancelled,
                   fmt::format("{}: not run, since {}", place(script, statements[i + 1]), closed.what()));
     }
   }
+  if (connection.has_uncommitted_writes())
+    throw Error(ErrorKind::Invalid, "the script ends without COMMIT, so its transaction was rolled back");
+  return is_clean;
 }
 
 }  // namespace tarn::cli

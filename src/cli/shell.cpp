@@ -50,6 +50,12 @@ class Shell {
         editor_([this](const std::string& line) { return complete(connection_, pending_, line); }) {}
 
   void run() {
+    read_statements();
+    if (connection_.has_uncommitted_writes()) print_aside("The open transaction was rolled back.\n");
+  }
+
+ private:
+  void read_statements() {
     print_aside(fmt::format("tarn {}. End statements with a semicolon. Type .help for help.\n", version()));
     while (!Interrupt::terminated()) {
       const LineEditor::Input input = editor_.read(pending_.empty() ? "tarn> " : "  ... ");
@@ -67,7 +73,6 @@ class Shell {
     }
   }
 
- private:
   void accept(const std::string& line) {
     if (pending_.empty() && trim(line).starts_with('.')) {
       editor_.remember(std::string(trim(line)));

@@ -26,6 +26,8 @@ struct SqlFlags {
   std::optional<std::string> file;
   std::string format = "table";
   bool escape_formulas = false;
+  bool keep_going = false;
+  Parameters parameters;
 };
 
 int run_sql(const SqlFlags& flags, const GlobalFlags& global) {
@@ -35,10 +37,11 @@ int run_sql(const SqlFlags& flags, const GlobalFlags& global) {
     run_shell(lake, options);
     return kSuccess;
   }
-  const Script script = flags.has_command ? Script{.text = flags.command} : read_script(flags.file.value_or("-"));
+  Script script = flags.has_command ? Script{.text = flags.command} : read_script(flags.file.value_or("-"));
+  script.parameters = flags.parameters;
+  script.keeps_going = flags.keep_going;
   Connection connection = lake.connect();
-  run_script(connection, script, options);
-  return kSuccess;
+  return run_script(connection, script, options) ? kSuccess : kFailure;
 }
 
 }  // namespace
@@ -57,6 +60,15 @@ Command add_sql(CLI::App& tarn) {
       ->transform(CLI::IsMember(formats(), CLI::ignore_case).description(""))
       ->type_name("FORMAT");
   app->add_flag("--escape-formulas", flags->escape_formulas, "In CSV, put ' before text that a spreadsheet would run");
+  app->add_flag("--keep-going", flags->keep_going, "Go on after an error, and fail at the end");
+  const auto set_parameter = [flags](const std::string& pair) {
+    const auto [name, value] = split_assignment("--param", pair);
+    flags->parameters[name] = value;
+  };
+  app->add_option_function<std::string>("--param", set_parameter,
+                                        "A value for $NAME, or with a number for ?; repeatable")
+      ->trigger_on_parse()
+      ->type_name("NAME=VALUE");
   return {app, [flags](const GlobalFlags& global) { return run_sql(*flags, global); }};
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"
@@ -36,7 +37,7 @@ struct Place {
   std::string space;
   int depth = 0;
 
-  std::string full_name() const { return space + "." + name; }
+  std::string full_name() const { return space.empty() ? name : space + "." + name; }
 };
 
 Json logical(const char* type, const std::string& name) { return {{"type", type}, {"logicalType", name}}; }
@@ -71,6 +72,7 @@ Json record(const arrow::FieldVector& fields, const Place& place) {
     }
     const Place inner{field->name(), place.full_name(), place.depth};
     list.push_back({{"name", field->name()}, {"type", field_type(*field, inner)}});
+    if (const std::string comment = comment_of(*field); !comment.empty()) list.back()["doc"] = comment;
     if (field->nullable()) list.back()["default"] = nullptr;
   }
   return {{"type", "record"}, {"name", place.name}, {"namespace", place.space}, {"fields", list}};
@@ -152,6 +154,15 @@ Json field_type(const arrow::Field& field, const Place& place) {
   return field.nullable() ? Json::array({"null", value}) : value;
 }
 
+bool encodes_alike(const Type& a, const Type& b) {
+  const Type& left = *unpack_optional(a).value;
+  const Type& right = *unpack_optional(b).value;
+  const auto pointees = [](const TypePtr& x, const TypePtr& y) { return encodes_alike(*x, *y); };
+  return left.kind == right.kind && left.size_bytes == right.size_bytes &&
+         std::ranges::equal(left.children, right.children, pointees) &&
+         std::ranges::equal(left.fields, right.fields, pointees, &Field::type, &Field::type);
+}
+
 }  // namespace
 
 std::string schema_for_table(const arrow::Schema& columns, std::string_view table_name) {
@@ -166,6 +177,20 @@ std::string schema_for_table(const arrow::Schema& columns, std::string_view tabl
     }
   }
   return record(columns.fields(), {name + "_record", "hoodie." + name}).dump();
+}
+
+std::string schema_named_like(const arrow::Schema& columns, std::string_view json) {
+  const Json old = Json::parse(json);
+  return record(columns.fields(), {old.at("name"), old.value("namespace", "")}).dump();
+}
+
+bool is_spelt_as_by_spark(std::string_view json) {
+  const TypePtr stored = parse_schema(json);
+  return encodes_alike(*stored, *parse_schema(schema_named_like(*to_arrow(*stored), json)));
+}
+
+std::shared_ptr<arrow::Field> as_stored(const arrow::Field& field) {
+  return to_arrow(*parse_schema(schema_for_table(arrow::Schema({field.Copy()}), "t")))->field(0);
 }
 
 }  // namespace tarn::format::avro

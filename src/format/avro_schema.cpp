@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include <arrow/util/key_value_metadata.h>
 #include "base/error.h"
 
 namespace tarn::format::avro {
@@ -54,7 +55,9 @@ class Parser {
     if (json.at("type") == "record") {
       type->kind = Kind::Record;
       for (const auto& field : json.at("fields")) {
-        type->fields.push_back({field.at("name"), parse(field.at("type"), space, depth + 1)});
+        const auto doc = field.find("doc");
+        type->fields.push_back({field.at("name"), parse(field.at("type"), space, depth + 1),
+                                doc != field.end() && doc->is_string() ? *doc : ""});
       }
     } else if (json.at("type") == "enum") {
       type->kind = Kind::Enum;
@@ -164,8 +167,30 @@ std::shared_ptr<arrow::Field> to_arrow(const std::string& name, const Type& type
 std::shared_ptr<arrow::Schema> to_arrow(const Type& record) {
   if (record.kind != Kind::Record) fail(ErrorKind::Corrupt, "a table's schema must be an Avro record");
   arrow::FieldVector fields;
-  for (const auto& field : record.fields) fields.push_back(to_arrow(field.name, *field.type));
+  for (const auto& field : record.fields) fields.push_back(with_comment(*to_arrow(field.name, *field.type), field.doc));
   return arrow::schema(std::move(fields));
+}
+
+std::string comment_of(const arrow::Field& field) {
+  return field.metadata() ? field.metadata()->Get("comment").ValueOr("") : "";
+}
+
+std::shared_ptr<arrow::Field> with_comment(const arrow::Field& field, const std::string& comment) {
+  return comment.empty() ? field.RemoveMetadata()
+                         : field.WithMetadata(arrow::key_value_metadata({"comment"}, {comment}));
+}
+
+std::optional<std::string> with_only_fields(std::string_view json, const std::vector<int>& fields) {
+  auto record = nlohmann::ordered_json::parse(json);
+  auto kept = nlohmann::ordered_json::array();
+  for (const int field : fields) kept.push_back(record.at("fields").at(field));
+  record["fields"] = std::move(kept);
+  try {
+    parse_schema(record.dump());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return record.dump();
 }
 
 std::string with_leading_strings(std::string_view json, const std::vector<std::string>& names) {

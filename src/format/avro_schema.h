@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,7 @@ using TypePtr = std::shared_ptr<const Type>;
 struct Field {
   std::string name;
   TypePtr type;
+  std::string doc;
 };
 
 struct Type {
@@ -68,6 +70,19 @@ std::shared_ptr<arrow::Schema> to_arrow(const Type& record);
 
 // The schema that Spark would give a table of these columns. Narrow types widen; illegal names throw Invalid.
 std::string schema_for_table(const arrow::Schema& columns, std::string_view table_name);
+// The same, with the record name of the schema `json`.
+std::string schema_named_like(const arrow::Schema& columns, std::string_view json);
+// Whether schema_named_like() would encode each of its columns as `json` does.
+bool is_spelt_as_by_spark(std::string_view json);
+// The field as a table would give it back.
+std::shared_ptr<arrow::Field> as_stored(const arrow::Field& field);
+
+// A column's comment is its Avro `doc`, and travels in the metadata of its Arrow field.
+std::string comment_of(const arrow::Field& field);
+std::shared_ptr<arrow::Field> with_comment(const arrow::Field& field, const std::string& comment);
+
+// The record `json` with only the fields at these positions, or nothing if they use a type that another defines.
+std::optional<std::string> with_only_fields(std::string_view json, const std::vector<int>& fields);
 
 // The record `json` with optional strings of these names put first.
 std::string with_leading_strings(std::string_view json, const std::vector<std::string>& names);

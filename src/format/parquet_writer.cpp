@@ -79,6 +79,8 @@ Node path_of(std::string_view column) {
 
 }  // namespace
 
+std::shared_ptr<arrow::Buffer> encode_file(const arrow::Table& rows) { return write_in_memory(rows, {}); }
+
 std::vector<ColumnChunk> encode_chunks(const arrow::Table& rows) {
   const auto file = write_in_memory(rows, {});
   Node footer = footer_of(std::string_view(*file));

@@ -31,6 +31,9 @@ ColumnChunk constant_chunk(std::string_view column, std::string_view value, std:
 // The same pages as another top-level column of the same type.
 ColumnChunk renamed_chunk(ColumnChunk chunk, std::string_view column);
 
+// A whole file of one row group.
+std::shared_ptr<arrow::Buffer> encode_file(const arrow::Table& rows);
+
 // The footer of a file with no rows yet, to start any number of writers from.
 thrift::Node empty_footer(const std::shared_ptr<arrow::Schema>& schema,
                           const std::map<std::string, std::string>& key_values);

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 
+#include <arrow/chunked_array.h>
 #include "format/parquet_fields.h"
+#include "slice/columns.h"
+#include "timeline/file_name.h"
 
 namespace tarn::slice {
 namespace {
@@ -14,6 +17,10 @@ using timeline::kMetaColumns;
 
 // Hudi's bloom index fails on a file without a filter. This one says "maybe" to every key.
 constexpr const char* kOpenBloomFilter = "/////wAAAAEBAAAACP8=";
+constexpr const char* kBloomFilterKey = "org.apache.hudi.bloomfilter";
+
+// The unit of a scan's parallelism, and what a file may exceed its size by.
+constexpr std::int64_t kOrcStripeBytes = 8 << 20;
 
 }  // namespace
 
@@ -25,12 +32,18 @@ std::int64_t EncodedRows::size_bytes() const {
 
 BaseEncoder::BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys)
     : schema_(snapshot.schema->full),
+      avro_schema_(snapshot.schema->file_json),
+      is_orc_(snapshot.config->has_orc_base()),
       instant_(std::move(instant)),
       sequence_number_(instant_ + "_0_0"),
-      footer_(format::empty_footer(schema_, {{"org.apache.hudi.bloomfilter", kOpenBloomFilter}})) {
+      footer_(format::empty_footer(schema_, {{kBloomFilterKey, kOpenBloomFilter}})) {
   const auto& key_fields = snapshot.config->key_fields;
   const auto key = key_fields.size() == 1 && !prefixed_keys ? schema_->GetFieldByName(key_fields[0]) : nullptr;
   if (key && key->type()->id() == arrow::Type::STRING && key->nullable()) key_twin_ = key->name();
+}
+
+std::string BaseEncoder::file_name(const std::string& file_id) const {
+  return timeline::base_file_name(file_id, instant_, is_orc_ ? "orc" : "parquet");
 }
 
 EncodedRows BaseEncoder::encode(arrow::ChunkedArrayVector columns) const {
@@ -38,6 +51,12 @@ EncodedRows BaseEncoder::encode(arrow::ChunkedArrayVector columns) const {
   arrow::FieldVector fields = schema_->fields();
   fields.erase(fields.begin() + timeline::kPartitionPath, fields.begin() + timeline::kMetaColumnCount);
   const bool stamped = columns.size() == fields.size();
+  if (is_orc_) {
+    EncodedRows plain{.rows = rows};
+    if (!stamped) plain.columns = {repeat_text(instant_, rows), repeat_text(sequence_number_, rows)};
+    for (const auto& column : columns) plain.columns.push_back(concatenate(column->chunks(), column->type()));
+    return plain;
+  }
   if (!stamped) fields.erase(fields.begin(), fields.begin() + timeline::kRecordKey);
 
   // A rewritten row from another engine could in principle spell its key differently, so it is encoded apart.
@@ -64,13 +83,27 @@ EncodedRows BaseEncoder::encode(arrow::ChunkedArrayVector columns) const {
 
 BaseWriter::BaseWriter(const BaseEncoder& encoder, std::unique_ptr<storage::OutputFile> file, std::string partition,
                        std::string file_name)
-    : writer_(std::move(file), encoder.footer()), partition_(std::move(partition)), file_name_(std::move(file_name)) {}
+    : partition_(std::move(partition)), file_name_(std::move(file_name)) {
+  if (encoder.is_orc_) {
+    orc_.emplace(std::move(file), *encoder.schema_,
+                 Properties{{kBloomFilterKey, kOpenBloomFilter}, {"orc.avro.schema", encoder.avro_schema_}},
+                 kOrcStripeBytes);
+  } else {
+    parquet_.emplace(std::move(file), encoder.footer_);
+  }
+}
 
 void BaseWriter::add(EncodedRows rows) {
+  rows_ += rows.rows;
+  if (orc_) {
+    rows.columns.insert(rows.columns.begin() + timeline::kPartitionPath,
+                        {repeat_text(partition_, rows.rows), repeat_text(file_name_, rows.rows)});
+    return orc_->add(rows.columns);
+  }
   rows.chunks.insert(rows.chunks.begin() + timeline::kPartitionPath,
                      {format::constant_chunk(kMetaColumns[timeline::kPartitionPath], partition_, rows.rows),
                       format::constant_chunk(kMetaColumns[timeline::kFileName], file_name_, rows.rows)});
-  writer_.add_row_group(rows.chunks, rows.rows);
+  parquet_->add_row_group(rows.chunks, rows.rows);
 }
 
 }  // namespace tarn::slice

@@ -1,4 +1,4 @@
-// Writes base files: Parquet with Hudi's meta columns.
+// Writes base files: Parquet or ORC, with Hudi's meta columns.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <optional>
+#include "format/orc_writer.h"
 #include "format/parquet_writer.h"
 #include "timeline/snapshot.h"
 
@@ -16,6 +18,7 @@ namespace tarn::slice {
 struct EncodedRows {
   std::int64_t rows = 0;
   std::vector<format::ColumnChunk> chunks;  // All but the partition path and the file name.
+  arrow::ArrayVector columns;               // In their place, for ORC, which is encoded as it is written.
 
   std::int64_t size_bytes() const;
 };
@@ -31,10 +34,14 @@ class BaseEncoder {
 
   const std::string& instant() const { return instant_; }
   const std::string& sequence_number() const { return sequence_number_; }
-  const format::thrift::Node& footer() const { return footer_; }
+  std::string file_name(const std::string& file_id) const;
 
  private:
+  friend class BaseWriter;
+
   std::shared_ptr<arrow::Schema> schema_;
+  std::string avro_schema_;
+  bool is_orc_;
   std::string instant_;
   std::string sequence_number_;
   std::string key_twin_;  // The column whose pages can serve for the record key too, if any.
@@ -47,13 +54,14 @@ class BaseWriter {
              std::string file_name);
 
   void add(EncodedRows rows);
-  void close() { writer_.close(); }
-
-  std::int64_t rows() const { return writer_.rows(); }
-  std::int64_t size_bytes() const { return writer_.size_bytes(); }
+  void close() { orc_ ? orc_->close() : parquet_->close(); }
+  std::int64_t rows() const { return rows_; }
+  std::int64_t size_bytes() const { return orc_ ? orc_->size_bytes() : parquet_->size_bytes(); }
 
  private:
-  format::ParquetWriter writer_;
+  std::optional<format::ParquetWriter> parquet_;
+  std::optional<format::OrcWriter> orc_;
+  std::int64_t rows_ = 0;
   std::string partition_;
   std::string file_name_;
 };

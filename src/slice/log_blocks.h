@@ -24,6 +24,7 @@ class LogBlocks {
   std::size_t size() const { return blocks_.size(); }
   std::size_t log_of(std::size_t block) const { return blocks_[block].log; }
 
+  std::string instant(std::size_t block) const { return blocks_[block].instant(); }
   std::int64_t size_bytes(std::size_t block) const;
 
   // A partial block holds only some columns.

@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
+#include <numeric>
 #include "base/error.h"
 #include "slice/assembly.h"
 
@@ -63,6 +64,23 @@ std::shared_ptr<arrow::RecordBatch> SliceReader::read(int part, const std::vecto
   if (log_part < log_parts_.size()) return read_logs(log_parts_[log_part], columns);
   return to_batch(columns, std::ssize(resolution_->chain_ends),
                   assemble_rows(*snapshot_, base(), logs(), *resolution_, columns));
+}
+
+std::vector<std::uint32_t> SliceReader::positions(int part) const {
+  std::vector<std::uint32_t> positions;
+  if (part >= base_part_count()) {
+    const std::size_t log_part = part - base_part_count();
+    std::int64_t first = base_ ? base_->layout().rows() : 0;
+    for (std::size_t i = 0; i < log_part; ++i) first += log_parts_[i].rows;
+    positions.resize(log_part < log_parts_.size() ? log_parts_[log_part].rows : resolution_->chain_ends.size());
+    std::iota(positions.begin(), positions.end(), first);
+    return positions;
+  }
+  positions.reserve(base_->layout().part_rows(part));
+  for (std::int64_t row = base_->layout().first_row(part); row < base_->layout().first_row(part + 1); ++row) {
+    if (!resolution_ || !resolution_->is_superseded(row)) positions.push_back(row);
+  }
+  return positions;
 }
 
 std::shared_ptr<arrow::RecordBatch> SliceReader::read_base(int part, const std::vector<int>& columns) const {

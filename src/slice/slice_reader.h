@@ -26,6 +26,9 @@ class SliceReader {
 
   std::shared_ptr<arrow::RecordBatch> read(int part, const std::vector<int>& columns) const;
 
+  // A number for each row of the part: its place in the base file, or for the others a count on from that file's end.
+  std::vector<std::uint32_t> positions(int part) const;
+
   // For a caller with a Parquet reader of its own. Both may be null.
   const BaseFile* base() const { return base_ ? &*base_ : nullptr; }
   const Resolution* resolution() const { return resolution_.get(); }

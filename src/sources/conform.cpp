@@ -71,8 +71,8 @@ int unknown_column(const arrow::RecordBatch& rows, const arrow::Schema& table) {
 
 Conformed conform(const arrow::RecordBatch& rows, const arrow::Schema& table, const ConformOptions& options) {
   if (const int unknown = options.operation == Operation::Delete ? -1 : unknown_column(rows, table); unknown >= 0) {
-    fail(ErrorKind::Invalid, "the table has no column {}; its columns are {}", shown(rows.column_name(unknown)),
-         join(table.field_names(), ", "));
+    fail(ErrorKind::Invalid, "the table has no column {}; its columns are {}. A load with --add-columns adds it",
+         shown(rows.column_name(unknown)), join(table.field_names(), ", "));
   }
   const arrow::Schema accepted = accepted_columns(table);
   const std::vector<int> sources = match_columns(rows, accepted.field_names());

@@ -20,7 +20,7 @@ using duckdb::PhysicalOperator;
 using duckdb::PhysicalPlanGenerator;
 using duckdb::SchemaCatalogEntry;
 
-struct LakeInfo : duckdb::StorageExtensionInfo {
+struct StorageInfo : duckdb::StorageExtensionInfo {
   std::shared_ptr<LakeContext> lake;
 };
 
@@ -33,7 +33,7 @@ class LakeCatalog : public duckdb::Catalog {
   void Initialize(bool /*load_builtin*/) override {}
   std::string GetCatalogType() override { return kCatalogName; }
   std::string GetDefaultSchema() const override { return table::kDefaultDatabase; }
-  std::string GetDBPath() override { return lake_->directory->path(); }
+  std::string GetDBPath() override { return lake_->directory().path(); }
   bool InMemory() override { return false; }
   bool SupportsTimeTravel() const override { return true; }
   duckdb::DatabaseSize GetDatabaseSize(ClientContext& /*context*/) override { return {}; }
@@ -65,7 +65,7 @@ class LakeCatalog : public duckdb::Catalog {
   PhysicalOperator& PlanInsert(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
                                duckdb::LogicalInsert& /*op*/,
                                duckdb::optional_ptr<PhysicalOperator> /*plan*/) override {
-    refuse_change("INSERT");
+    refuse_change("COPY ... FROM (use `tarn load`, or INSERT from read_csv or read_parquet)");
   }
   PhysicalOperator& PlanDelete(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
                                duckdb::LogicalDelete& /*op*/, PhysicalOperator& /*plan*/) override {
@@ -84,7 +84,7 @@ class LakeCatalog : public duckdb::Catalog {
   void DropSchema(ClientContext& /*context*/, duckdb::DropInfo& /*info*/) override { refuse_change("DROP SCHEMA"); }
 
   std::vector<std::string> databases() const {
-    return called_by_duckdb([&] { return lake_->directory->databases(); });
+    return called_by_duckdb([&] { return lake_->directory().databases(); });
   }
 
   SchemaCatalogEntry& entry(const std::string& database) {
@@ -102,14 +102,14 @@ class LakeCatalog : public duckdb::Catalog {
 }  // namespace
 
 duckdb::shared_ptr<duckdb::StorageExtension> lake_storage_extension(std::shared_ptr<LakeContext> lake) {
-  auto info = duckdb::make_shared_ptr<LakeInfo>();
+  auto info = duckdb::make_shared_ptr<StorageInfo>();
   info->lake = std::move(lake);
   auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
   extension->storage_info = info;
   extension->attach = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo> given, ClientContext&,
                          duckdb::AttachedDatabase& database, const std::string&, duckdb::AttachInfo&,
                          duckdb::AttachOptions&) -> duckdb::unique_ptr<duckdb::Catalog> {
-    return duckdb::make_uniq<LakeCatalog>(database, static_cast<LakeInfo&>(*given).lake);
+    return duckdb::make_uniq<LakeCatalog>(database, static_cast<StorageInfo&>(*given).lake);
   };
   extension->create_transaction_manager = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo>,
                                              duckdb::AttachedDatabase& database,
@@ -122,14 +122,8 @@ std::string current_database(ClientContext& context) {
   return entry.catalog == kCatalogName ? entry.schema : table::kDefaultDatabase;
 }
 
-std::shared_ptr<const timeline::Snapshot> statement_snapshot(ClientContext& context, table::Table& table) {
-  return LakeTransaction::of(context).snapshot(table);
-}
-
 void refuse_change(const char* statement) {
-  throw_to_duckdb(
-      Error(ErrorKind::Unsupported,
-            fmt::format("{} is not supported on the lake; create and change tables with `tarn load`", statement)));
+  throw_to_duckdb(Error(ErrorKind::Unsupported, fmt::format("{} is not supported on the lake", statement)));
 }
 
 }  // namespace tarn::sql

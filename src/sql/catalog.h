@@ -14,9 +14,7 @@ duckdb::shared_ptr<duckdb::StorageExtension> lake_storage_extension(std::shared_
 // The database that bare table names are in.
 std::string current_database(duckdb::ClientContext& context);
 
-// The table's latest snapshot when the running statement, or its transaction, first asked.
-std::shared_ptr<const timeline::Snapshot> statement_snapshot(duckdb::ClientContext& context, table::Table& table);
-
+// For the forms of these statements that tarn does not run itself.
 [[noreturn]] void refuse_change(const char* statement);
 
 }  // namespace tarn::sql

@@ -10,11 +10,14 @@
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
+#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
+#include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include "sql/arrow_import.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/lake_transaction.h"
 #include "sql/scan_function.h"
+#include "sql/view_query.h"
 
 namespace tarn::sql {
 namespace {
@@ -23,6 +26,8 @@ using duckdb::CatalogEntry;
 using duckdb::CatalogTransaction;
 using duckdb::ClientContext;
 using Found = duckdb::optional_ptr<CatalogEntry>;
+
+duckdb::Value to_comment(const std::string& text) { return text.empty() ? duckdb::Value() : duckdb::Value(text); }
 
 class TableEntry : public duckdb::TableCatalogEntry {
  public:
@@ -57,22 +62,28 @@ class DatabaseEntry : public duckdb::SchemaCatalogEntry {
   Found LookupEntry(CatalogTransaction transaction, const duckdb::EntryLookupInfo& lookup) override {
     if (lookup.GetCatalogType() != duckdb::CatalogType::TABLE_ENTRY || !table::is_legal_name(lookup.GetEntryName()))
       return nullptr;
-    return called_by_duckdb(
-        [&] { return open(transaction.GetContext(), lookup.GetEntryName(), lookup.GetAtClause().get()); });
+    return called_by_duckdb([&] {
+      Found found = open(transaction.GetContext(), lookup.GetEntryName(), lookup.GetAtClause().get());
+      return found ? found : open_view(transaction.GetContext(), lookup.GetEntryName());
+    });
   }
 
   void Scan(ClientContext& context, duckdb::CatalogType wanted,
             const std::function<void(CatalogEntry&)>& visit) override {
-    if (wanted != duckdb::CatalogType::TABLE_ENTRY) return;
-    for (const auto& table_name : called_by_duckdb([&] { return lake_->directory->tables(name); })) {
+    if (wanted != duckdb::CatalogType::TABLE_ENTRY && wanted != duckdb::CatalogType::VIEW_ENTRY) return;
+    for (const auto& view_name : called_by_duckdb([&] { return lake_->names->catalog().view_names(name); })) {
+      if (Found view = called_by_duckdb([&] { return open_view(context, view_name); })) visit(*view);
+    }
+    if (wanted == duckdb::CatalogType::VIEW_ENTRY) return;
+    for (const auto& table_name : called_by_duckdb([&] { return lake_->directory().tables(name); })) {
       Found entry;
       try {
         entry = open(context, table_name, nullptr);
       } catch (const Error&) {
         // One unreadable table must not hide the others. It is listed without columns, and a query says why.
         duckdb::CreateTableInfo info(*this, table_name);
-        entry = LakeTransaction::of(context).keep(
-            name + "." + table_name, duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, nullptr)));
+        entry = LakeTransaction::of(context).keep(name + "." + table_name,
+                                                  duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, {})));
       }
       if (entry) visit(*entry);
     }
@@ -117,21 +128,37 @@ class DatabaseEntry : public duckdb::SchemaCatalogEntry {
 
  private:
   Found open(ClientContext& context, const std::string& table_name, const duckdb::BoundAtClause* at) {
-    const table::TableName resolved = lake_->directory->resolve_in(name, table_name);
-    const auto table = lake_->directory->find(resolved);
+    const table::TableName resolved = lake_->directory().resolve_in(name, table_name);
+    const auto table = lake_->directory().find(resolved);
     if (!table) return nullptr;
-    auto snapshot = statement_snapshot(context, *table);
-    if (at != nullptr) snapshot = table->snapshot(to_as_of(at->GetValue(), *snapshot->config));
+    Pinned pinned = LakeTransaction::of(context).current(*table);
+    if (at != nullptr) pinned = {table->env(), table->snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};
+    const auto& snapshot = pinned.snapshot;
     const arrow::FieldVector& fields = snapshot->schema->data->fields();
     const ArrowTypes columns(context, fields);
     duckdb::CreateTableInfo info(*this, resolved.name);
+    info.comment = to_comment(snapshot->config->get(timeline::key::kComment));
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      info.columns.AddColumn(duckdb::ColumnDefinition(fields[i]->name(), columns.types()[i]));
+      duckdb::ColumnDefinition column(fields[i]->name(), columns.types()[i]);
+      column.SetComment(to_comment(format::avro::comment_of(*fields[i])));
+      info.columns.AddColumn(std::move(column));
       if (!fields[i]->nullable())
         info.constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(i)));
     }
-    return LakeTransaction::of(context).keep(snapshot->as_of + snapshot->path,
-                                             duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, snapshot)));
+    return LakeTransaction::of(context).keep(fmt::format("{} {}.{}", fmt::ptr(snapshot.get()), name, resolved.name),
+                                             duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, pinned)));
+  }
+
+  Found open_view(ClientContext& context, const std::string& view_name) {
+    const auto view = lake_->names->catalog().find_view(name, view_name);
+    if (!view) return nullptr;
+    duckdb::CreateViewInfo info(*this, view->name);
+    info.query = view_query(*lake_->names, *view);
+    info.aliases.assign(view->columns.begin(), view->columns.end());
+    info.comment = to_comment(view->comment);
+    info.sql = view->query;
+    return LakeTransaction::of(context).keep(fmt::format("view {}.{}", name, view->name),
+                                             duckdb::make_uniq<duckdb::ViewCatalogEntry>(ParentCatalog(), *this, info));
   }
 
   std::shared_ptr<LakeContext> lake_;

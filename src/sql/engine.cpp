@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"
+#include "sql/history_functions.h"
 #include "sql/scan_function.h"
-#include "sql/spark_functions.h"
+#include "sql/spark/functions.h"
 
 namespace tarn::sql {
 namespace {
@@ -33,16 +34,17 @@ void configure(duckdb::DBConfig& config, Env& env) {
 
 }  // namespace
 
-Engine::Engine(std::shared_ptr<table::Directory> directory)
-    : lake_(std::make_shared<LakeContext>(std::move(directory))) {
+Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<LakeContext>(std::move(names))) {
   calling_duckdb([&] {
     duckdb::DBConfig config;
-    configure(config, *lake_->directory->env());
+    configure(config, *lake_->directory().env());
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     duckdb::DatabaseInstance& instance = *database_->instance;
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
-    duckdb::ExtensionLoader(instance, kCatalogName).RegisterFunction(hudi_query_function(lake_));
+    duckdb::ExtensionLoader loader(instance, kCatalogName);
+    loader.RegisterFunction(hudi_query_function(lake_));
+    for (auto& function : history_functions(lake_)) loader.RegisterFunction(std::move(function));
     register_spark_functions(instance);
     const auto attached =
         duckdb::Connection(*database_).Query(fmt::format("ATTACH '' AS {0} (TYPE {0})", kCatalogName));

@@ -6,14 +6,14 @@
 #include <memory>
 #include <string>
 
+#include "catalog/names.h"
 #include "sql/session.h"
-#include "table/directory.h"
 
 namespace tarn::sql {
 
 class Engine {
  public:
-  explicit Engine(std::shared_ptr<table::Directory> directory);
+  explicit Engine(std::shared_ptr<catalog::Names> names);
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;

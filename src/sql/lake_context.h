@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "catalog/names.h"
 #include "sql/open_files.h"
-#include "table/directory.h"
 
 namespace tarn::sql {
 
@@ -14,8 +14,16 @@ inline constexpr const char* kCatalogName = "tarn";
 inline constexpr const char* kDirectParquetSetting = "tarn_direct_parquet";
 
 struct LakeContext {
-  std::shared_ptr<table::Directory> directory;
+  table::Directory& directory() const { return names->directory(); }
+
+  std::shared_ptr<catalog::Names> names;
   OpenFiles open_files;
+};
+
+// A snapshot, and what reads its files.
+struct Pinned {
+  std::shared_ptr<Env> env;
+  std::shared_ptr<const timeline::Snapshot> snapshot;
 };
 
 }  // namespace tarn::sql

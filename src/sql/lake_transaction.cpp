@@ -2,6 +2,7 @@
 
 #include <duckdb/catalog/catalog.hpp>
 
+#include "base/error.h"
 #include "sql/lake_context.h"
 
 namespace tarn::sql {
@@ -43,11 +44,26 @@ LakeTransaction& LakeTransaction::of(duckdb::ClientContext& context) {
   return Get(context, duckdb::Catalog::GetCatalog(context, kCatalogName)).Cast<LakeTransaction>();
 }
 
-std::shared_ptr<const timeline::Snapshot> LakeTransaction::snapshot(table::Table& table) {
+std::shared_ptr<const timeline::Snapshot> LakeTransaction::pinned(table::Table& table) {
   const std::scoped_lock lock(mutex_);
   auto& snapshot = snapshots_[table.path()];
   if (!snapshot) snapshot = table.snapshot();
   return snapshot;
+}
+
+Pinned LakeTransaction::current(table::Table& table) {
+  if (draft_ && draft_->copy()->path() == table.path()) return {draft_->copy()->env(), draft_->copy()->snapshot()};
+  return {table.env(), pinned(table)};
+}
+
+changes::Draft& LakeTransaction::draft_of(const std::shared_ptr<table::Table>& table) {
+  if (draft_ && draft_->copy()->path() == table->path()) return *draft_;
+  if (draft_ && draft_->has_writes()) {
+    fail(ErrorKind::Unsupported, "a transaction writes one table, and this one has written {}",
+         storage::file_name(draft_->copy()->path()));
+  }
+  draft_ = std::make_unique<changes::Draft>(table, pinned(*table));
+  return *draft_;
 }
 
 duckdb::CatalogEntry& LakeTransaction::keep(const std::string& identity,

@@ -1,4 +1,5 @@
-// What one DuckDB transaction holds of the lake: a snapshot of each table that it has read, and their entries.
+// What one DuckDB transaction holds of the lake: a snapshot of each table that it has read, their entries, and a draft
+// of the table that it writes.
 #pragma once
 
 #include <duckdb/catalog/catalog_entry.hpp>
@@ -9,6 +10,8 @@
 #include <mutex>
 #include <string>
 
+#include "changes/draft.h"
+#include "sql/lake_context.h"
 #include "table/table.h"
 
 namespace tarn::sql {
@@ -20,7 +23,14 @@ class LakeTransaction : public duckdb::Transaction {
 
   static LakeTransaction& of(duckdb::ClientContext& context);
 
-  std::shared_ptr<const timeline::Snapshot> snapshot(table::Table& table);
+  // The table's latest snapshot when the transaction first asked.
+  std::shared_ptr<const timeline::Snapshot> pinned(table::Table& table);
+  // The same, with the transaction's own writes.
+  Pinned current(table::Table& table);
+
+  changes::Draft* draft() { return draft_.get(); }  // Null if there is none.
+  // Throws if another table was written.
+  changes::Draft& draft_of(const std::shared_ptr<table::Table>& table);
 
   // DuckDB refers to entries until the transaction ends, and expects the same one for the same `identity`.
   duckdb::CatalogEntry& keep(const std::string& identity, duckdb::unique_ptr<duckdb::CatalogEntry> entry);
@@ -29,6 +39,7 @@ class LakeTransaction : public duckdb::Transaction {
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const timeline::Snapshot>> snapshots_;
   std::map<std::string, duckdb::unique_ptr<duckdb::CatalogEntry>> entries_;
+  std::unique_ptr<changes::Draft> draft_;
 };
 
 duckdb::unique_ptr<duckdb::TransactionManager> lake_transaction_manager(duckdb::AttachedDatabase& database);

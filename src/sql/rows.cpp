@@ -12,6 +12,7 @@
 #include <duckdb/main/stream_query_result.hpp>
 
 #include "base/error.h"
+#include "sql/arrow_import.h"
 #include "sql/errors.h"
 #include "sql/session.h"
 #include "sql/value_text.h"
@@ -57,7 +58,8 @@ class RowsReader : public arrow::RecordBatchReader {
 
 }  // namespace
 
-Rows::Rows(std::vector<std::string> notices) : finished_(true), notices_(std::move(notices)) {}
+Rows::Rows(std::vector<std::string> notices, std::optional<WriteResult> written)
+    : finished_(true), notices_(std::move(notices)), written_(std::move(written)) {}
 
 Rows::Rows(std::shared_ptr<Session> session, std::unique_ptr<duckdb::QueryResult> result)
     : session_(std::move(session)), result_(std::move(result)) {
@@ -79,6 +81,36 @@ std::unique_ptr<duckdb::DataChunk> Rows::fetch() {
   return finished_ ? nullptr : std::move(chunk);
 }
 
+duckdb::Value Rows::first_value() {
+  const auto chunk = fetch();
+  return chunk ? chunk->GetValue(0, 0) : duckdb::Value();
+}
+
+void Rows::cast_to(const arrow::FieldVector& fields) {
+  duckdb::ClientContext& context = *session_->connection().context;
+  cast_ = std::make_unique<duckdb::DataChunk>();
+  cast_->Initialize(context, ArrowTypes(context, fields).types());
+  for (std::size_t i = 0; i < fields.size(); ++i) columns_[i].name = fields[i]->name();
+  schema_.reset();
+}
+
+duckdb::DataChunk& Rows::cast(duckdb::DataChunk& chunk) {
+  if (!cast_) return chunk;
+  cast_->Reset();
+  cast_->SetCardinality(chunk.size());
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    std::string problem;
+    if (chunk.data[i].GetType() == cast_->data[i].GetType()) {
+      cast_->data[i].Reference(chunk.data[i]);
+    } else if (!duckdb::VectorOperations::TryCast(*session_->connection().context, chunk.data[i], cast_->data[i],
+                                                  chunk.size(), &problem) ||
+               !problem.empty()) {
+      fail(ErrorKind::Invalid, "column {}: {}", columns_[i].name, problem);
+    }
+  }
+  return *cast_;
+}
+
 TextRows Rows::next_text(TextStyle style) {
   return calling_duckdb([&] {
     const auto chunk = fetch();
@@ -98,7 +130,8 @@ std::shared_ptr<arrow::Schema> Rows::schema() {
   if (schema_) return schema_;
   ArrowSchema exported{};
   calling_duckdb([&] {
-    duckdb::ArrowConverter::ToArrowSchema(&exported, result_->types, result_->names, result_->client_properties);
+    duckdb::ArrowConverter::ToArrowSchema(&exported, cast_ ? cast_->GetTypes() : result_->types, result_->names,
+                                          result_->client_properties);
   });
   return schema_ = unwrap(arrow::ImportSchema(&exported));
 }
@@ -107,13 +140,13 @@ std::shared_ptr<arrow::RecordBatch> Rows::next_batch() {
   if (finished_) return nullptr;
   const auto columns = schema();
   return calling_duckdb([&]() -> std::shared_ptr<arrow::RecordBatch> {
-    const auto extensions =
-        duckdb::ArrowTypeExtensionData::GetExtensionTypes(*session_->connection().context, result_->types);
-    duckdb::ArrowAppender appender(result_->types, STANDARD_VECTOR_SIZE, result_->client_properties, extensions);
+    const auto types = cast_ ? cast_->GetTypes() : result_->types;
+    const auto extensions = duckdb::ArrowTypeExtensionData::GetExtensionTypes(*session_->connection().context, types);
+    duckdb::ArrowAppender appender(types, STANDARD_VECTOR_SIZE, result_->client_properties, extensions);
     while (appender.RowCount() < kBatchRows) {
       const auto chunk = fetch();
       if (!chunk) break;
-      appender.Append(*chunk, 0, chunk->size(), chunk->size());
+      appender.Append(cast(*chunk), 0, chunk->size(), chunk->size());
     }
     if (appender.RowCount() == 0) return nullptr;
     ArrowArray exported = appender.Finalize();

@@ -7,11 +7,13 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "tarn/connection.h"
 
 namespace duckdb {
 class DataChunk;
 class QueryResult;
+class Value;
 }  // namespace duckdb
 
 namespace tarn::sql {
@@ -21,7 +23,7 @@ class Session;
 class Rows {
  public:
   // A statement that gives no rows.
-  explicit Rows(std::vector<std::string> notices);
+  explicit Rows(std::vector<std::string> notices, std::optional<WriteResult> written = {});
   Rows(std::shared_ptr<Session> session, std::unique_ptr<duckdb::QueryResult> result);
   ~Rows();
   Rows(const Rows&) = delete;
@@ -29,6 +31,12 @@ class Rows {
 
   const std::vector<ResultColumn>& columns() const { return columns_; }
   const std::vector<std::string>& notices() const { return notices_; }
+  const std::optional<WriteResult>& written() const { return written_; }
+  bool is_silent() const { return columns_.empty() && notices_.empty(); }
+
+  // Before the first batch: batches are to have SQL's types for these fields, one for each column.
+  void cast_to(const arrow::FieldVector& fields);
+  duckdb::Value first_value();
 
   TextRows next_text(TextStyle style);
 
@@ -37,12 +45,15 @@ class Rows {
 
  private:
   std::unique_ptr<duckdb::DataChunk> fetch();
+  duckdb::DataChunk& cast(duckdb::DataChunk& chunk);
 
   std::shared_ptr<Session> session_;
   std::unique_ptr<duckdb::QueryResult> result_;
   bool finished_ = false;
   std::vector<ResultColumn> columns_;
   std::vector<std::string> notices_;
+  std::optional<WriteResult> written_;
+  std::unique_ptr<duckdb::DataChunk> cast_;
   std::shared_ptr<arrow::Schema> schema_;
 };
 

@@ -10,11 +10,15 @@
 #include <duckdb/main/client_context.hpp>
 #include <optional>
 
+#include <algorithm>
+#include "base/error.h"
 #include "sql/arrow_import.h"
 #include "sql/direct_parquet.h"
 #include "sql/errors.h"
 #include "sql/filters.h"
 #include "sql/scan_function.h"
+#include "table/address.h"
+#include "table/row_filter.h"
 #include "table/scan.h"
 
 namespace tarn::sql {
@@ -28,6 +32,7 @@ constexpr std::int64_t kParallelBytes = 1 << 20;
 
 struct OpenSlice {
   table::OpenTask task;
+  table::Address first_address = 0;
   std::unique_ptr<DirectFile> direct;  // Null where base parts too go through Arrow.
 };
 
@@ -40,27 +45,56 @@ struct Part {
 struct Request {
   Request(const ScanBinding& binding, const duckdb::TableFunctionInitInput& input) {
     options.mode = binding.mode;
-    std::vector<std::int64_t> place_of;
+    options.filter = required = binding.required;
+    std::vector<std::int64_t> place_of(input.column_ids.size(), -1);
+    const auto add = [&](idx_t i, const std::shared_ptr<arrow::Field>& field) {
+      place_of[i] = std::ssize(fields);
+      fields.push_back(field);
+      if (!input.filters || !input.filters->filters.contains(i)) return;
+      const auto& filter = filters.filters[place_of[i]] = input.filters->filters.at(i)->Copy();
+      if (!is_address(input.column_ids[i])) add_conditions(*filter, field->name(), options.filter);
+    };
     for (idx_t i = 0; i < input.column_ids.size(); ++i) {
       const int position = full_schema_position(input.column_ids[i]);
-      place_of.push_back(position < 0 ? -1 : std::ssize(columns));
       if (position < 0) continue;
-      const auto& field = fields.emplace_back(binding.snapshot->schema->full->field(position));
-      if (input.filters && input.filters->filters.contains(i)) {
-        filters.filters[columns.size()] = input.filters->filters.at(i)->Copy();
-        add_conditions(*filters.filters[columns.size()], field->name(), options.filter);
-      }
+      add(i, binding.snapshot->schema->full->field(position));
       columns.push_back(position);
+    }
+    for (idx_t i = 0; i < input.column_ids.size(); ++i) {
+      if (is_address(input.column_ids[i])) add(i, arrow::field(kAddressColumn, arrow::int64()));
     }
     for (const idx_t i : input.projection_ids) outputs.push_back(place_of[i]);
     if (input.projection_ids.empty()) outputs = place_of;
   }
 
+  bool has_address() const { return fields.size() > columns.size(); }
+
+  std::shared_ptr<arrow::RecordBatch> read(const OpenSlice& slice, int part) const {
+    auto batch = slice.task.reader->read(part, columns);
+    if (has_address()) {
+      arrow::Int64Builder addresses;
+      for (const std::uint32_t position : slice.task.reader->positions(part))
+        check(addresses.Append(slice.first_address + position));
+      batch = unwrap(batch->AddColumn(batch->num_columns(), fields.back(), unwrap(addresses.Finish())));
+    }
+    if (required.empty()) return batch;
+    std::vector<int> tested;
+    for (const Condition& condition : required) {
+      tested.push_back(static_cast<int>(std::ranges::find(timeline::kMetaColumns, condition.column) -
+                                        timeline::kMetaColumns.begin()));
+    }
+    const auto rows = table::matching_rows(required, slice.task.reader->read(part, tested)->columns());
+    arrow::ArrayVector kept;
+    for (const auto& column : batch->columns()) kept.push_back(slice::take(column, rows));
+    return arrow::RecordBatch::Make(batch->schema(), std::ssize(rows), std::move(kept));
+  }
+
   std::vector<int> columns;
-  arrow::FieldVector fields;
+  arrow::FieldVector fields;  // Those of `columns`, and then any address.
+  std::vector<Condition> required;
   duckdb::TableFilterSet filters;
   ScanOptions options;
-  std::vector<std::int64_t> outputs;  // For each output vector, its place among `columns`, or -1.
+  std::vector<std::int64_t> outputs;  // For each output vector, its place among `fields`, or -1.
 };
 
 // Hands out parts to threads. A thread with no part to take opens the next slice, so merges resolve in parallel.
@@ -70,9 +104,11 @@ class SharedScan : public duckdb::GlobalTableFunctionState {
       : lake_(binding.lake),
         request_(binding, input),
         types_(context, request_.fields),
-        scan_(lake_->directory->env(), binding.snapshot, request_.options) {
+        scan_(binding.env, binding.snapshot, request_.options) {
     duckdb::Value direct;
     use_direct_ = !context.TryGetCurrentSetting(kDirectParquetSetting, direct) || direct.GetValue<bool>();
+    use_direct_ = use_direct_ && !request_.has_address() && request_.required.empty();
+    if (request_.has_address()) addresses_.emplace(*binding.snapshot);
   }
 
   const Request& request() const { return request_; }
@@ -121,6 +157,8 @@ class SharedScan : public duckdb::GlobalTableFunctionState {
     try {
       if (context.interrupted) throw duckdb::InterruptException();
       slice->task = scan_.open(task);
+      if (addresses_)
+        slice->first_address = addresses_->first_of(scan_.tasks()[task].slice.partition, scan_.tasks()[task].place);
       if (use_direct_ && !slice->task.parts.empty()) {
         slice->direct = DirectFile::open(context, *scan_.env(), lake_->open_files, *slice->task.reader,
                                          {request_.columns, types_.types(), &request_.filters});
@@ -140,6 +178,7 @@ class SharedScan : public duckdb::GlobalTableFunctionState {
   const Request request_;
   const ArrowTypes types_;
   const table::Scan scan_;
+  std::optional<table::Addresses> addresses_;
   bool use_direct_ = true;
 
   std::mutex mutex_;
@@ -191,7 +230,7 @@ class ScanThread : public duckdb::LocalTableFunctionState {
     if (slice.direct && part_->number < slice.task.reader->base_part_count()) {
       direct_.emplace(context, *slice.direct, part_->number);
     } else {
-      batch_.emplace(context, scan.types(), *slice.task.reader->read(part_->number, scan.request().columns));
+      batch_.emplace(context, scan.types(), *scan.request().read(slice, part_->number));
     }
     return true;
   }

@@ -13,6 +13,7 @@
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/filters.h"
+#include "sql/lake_transaction.h"
 #include "sql/scan_execution.h"
 #include "table/scan.h"
 #include "timeline/instant_time.h"
@@ -25,10 +26,7 @@ using duckdb::FunctionData;
 
 // Clear of the identifiers that DuckDB's own virtual columns take.
 constexpr duckdb::column_t kFirstMetaColumn = (duckdb::column_t{1} << 63) + 100;
-
-struct LakeInfo : duckdb::TableFunctionInfo {
-  std::shared_ptr<LakeContext> lake;
-};
+constexpr duckdb::column_t kAddress = kFirstMetaColumn + timeline::kMetaColumnCount;
 
 void note_filters(ClientContext& context, duckdb::LogicalGet& get, FunctionData* data,
                   duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& expressions) {
@@ -52,8 +50,7 @@ duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionT
     for (const auto& slice : partition.slices) all += count_files(slice);
   }
   called_by_duckdb([&] {
-    const table::Scan scan(binding.lake->directory->env(), binding.snapshot,
-                           {.filter = binding.planned_filter, .mode = binding.mode});
+    const table::Scan scan(binding.env, binding.snapshot, {.filter = binding.planned_filter, .mode = binding.mode});
     for (const auto& task : scan.tasks()) read += count_files(task.slice);
   });
   duckdb::InsertionOrderPreservingMap<std::string> lines;
@@ -79,10 +76,8 @@ duckdb::unique_ptr<duckdb::NodeStatistics> estimate_rows(ClientContext& /*contex
 void serialize(duckdb::Serializer& out, duckdb::optional_ptr<FunctionData> data,
                const duckdb::TableFunction& /*function*/) {
   const auto& binding = data->Cast<ScanBinding>();
-  const timeline::Snapshot& snapshot = *binding.snapshot;
   out.WriteProperty(100, "scan",
-                    fmt::format("{} {} {} {}", static_cast<int>(binding.mode), snapshot.timeline->last_time(),
-                                snapshot.as_of, snapshot.path));
+                    fmt::format("{} {}", static_cast<int>(binding.mode), fmt::ptr(binding.snapshot.get())));
 }
 
 duckdb::unique_ptr<FunctionData> deserialize(duckdb::Deserializer& /*in*/, duckdb::TableFunction& /*function*/) {
@@ -99,24 +94,37 @@ duckdb::unique_ptr<FunctionData> bind_hudi_query(ClientContext& context, duckdb:
                                                  duckdb::vector<duckdb::LogicalType>& types,
                                                  duckdb::vector<std::string>& names) {
   return called_by_duckdb([&] {
-    const auto& lake = input.info->Cast<LakeInfo>().lake;
-    for (const auto& argument : input.inputs) {
-      if (argument.IsNull()) fail(ErrorKind::Invalid, "hudi_query's arguments cannot be NULL");
-    }
-    const auto table = lake->directory->open(
-        lake->directory->resolve(duckdb::StringValue::Get(input.inputs[0]), current_database(context)));
+    const auto table = open_argument(context, input);
     const auto as_of = input.named_parameters.find("as_of");
-    auto snapshot = statement_snapshot(context, *table);
-    if (as_of != input.named_parameters.end()) snapshot = table->snapshot(to_as_of(as_of->second, *snapshot->config));
-    auto binding = duckdb::make_uniq<ScanBinding>(lake, snapshot);
+    Pinned pinned = LakeTransaction::of(context).current(*table);
+    if (as_of != input.named_parameters.end())
+      pinned = {table->env(), table->snapshot(to_as_of(as_of->second, *pinned.snapshot->config))};
+    auto binding = duckdb::make_uniq<ScanBinding>(input.info->Cast<LakeInfo>().lake, pinned);
     if (input.inputs.size() > 1) binding->mode = to_mode(duckdb::StringValue::Get(input.inputs[1]));
-    types = ArrowTypes(context, snapshot->schema->data->fields()).types();
-    for (const auto& field : snapshot->schema->data->fields()) names.push_back(field->name());
-    return binding;
+    return bind_scan(context, std::move(binding), types, names);
   });
 }
 
 }  // namespace
+
+duckdb::unique_ptr<FunctionData> bind_scan(ClientContext& context, duckdb::unique_ptr<ScanBinding> binding,
+                                           duckdb::vector<duckdb::LogicalType>& types,
+                                           duckdb::vector<std::string>& names) {
+  const arrow::FieldVector& fields = binding->snapshot->schema->data->fields();
+  types = ArrowTypes(context, fields).types();
+  for (const auto& field : fields) names.push_back(field->name());
+  return binding;
+}
+
+std::shared_ptr<table::Table> open_argument(ClientContext& context, const duckdb::TableFunctionBindInput& input) {
+  for (const auto& argument : input.inputs) {
+    if (argument.IsNull()) fail(ErrorKind::Invalid, "{}'s arguments cannot be NULL", input.table_function.name);
+  }
+  table::Directory& directory = input.info->Cast<LakeInfo>().lake->directory();
+  return directory.open(directory.resolve(duckdb::StringValue::Get(input.inputs[0]), current_database(context)));
+}
+
+bool is_address(duckdb::column_t column) { return column == kAddress; }
 
 bool ScanBinding::Equals(const FunctionData& other) const {
   return snapshot == other.Cast<ScanBinding>().snapshot && mode == other.Cast<ScanBinding>().mode;
@@ -128,6 +136,7 @@ duckdb::virtual_column_map_t meta_columns() {
     columns.emplace(kFirstMetaColumn + i,
                     duckdb::TableColumn(timeline::kMetaColumns.at(i), duckdb::LogicalType::VARCHAR));
   }
+  columns.emplace(kAddress, duckdb::TableColumn(kAddressColumn, duckdb::LogicalType::BIGINT));
   columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", duckdb::LogicalType::BOOLEAN));
   return columns;
 }
@@ -158,10 +167,8 @@ duckdb::TableFunction scan_function() {
 }
 
 duckdb::TableFunctionSet hudi_query_function(std::shared_ptr<LakeContext> lake) {
-  auto info = duckdb::make_shared_ptr<LakeInfo>();
-  info->lake = std::move(lake);
   duckdb::TableFunction function = scan_function();
-  function.function_info = info;
+  function.function_info = duckdb::make_shared_ptr<LakeInfo>(std::move(lake));
   function.named_parameters["as_of"] = duckdb::LogicalType::ANY;
   duckdb::TableFunctionSet overloads(function.name);
   overloads.AddFunction(function);

@@ -9,29 +9,49 @@
 
 namespace tarn::sql {
 
+// A hidden column with each row's table::Address, for the statements that change rows.
+inline constexpr const char* kAddressColumn = "_tarn_address";
+
+struct LakeInfo : duckdb::TableFunctionInfo {
+  explicit LakeInfo(std::shared_ptr<LakeContext> context) : lake(std::move(context)) {}
+  std::shared_ptr<LakeContext> lake;
+};
+
 // A snapshot, fixed when the statement is bound.
 struct ScanBinding : duckdb::TableFunctionData {
-  ScanBinding(std::shared_ptr<LakeContext> owner, std::shared_ptr<const timeline::Snapshot> bound)
-      : lake(std::move(owner)), snapshot(std::move(bound)) {}
+  ScanBinding(std::shared_ptr<LakeContext> owner, Pinned bound)
+      : lake(std::move(owner)), env(std::move(bound.env)), snapshot(std::move(bound.snapshot)) {}
 
   duckdb::unique_ptr<FunctionData> Copy() const override { return duckdb::make_uniq<ScanBinding>(*this); }
   bool Equals(const FunctionData& other) const override;
   bool SupportStatementCache() const override { return false; }
 
   std::shared_ptr<LakeContext> lake;
+  std::shared_ptr<Env> env;
   std::shared_ptr<const timeline::Snapshot> snapshot;
   ReadMode mode = ReadMode::Snapshot;
+  std::vector<Condition> required;  // Of `_hoodie_` columns. Other rows are no part of the table.
   duckdb::optional_ptr<duckdb::TableCatalogEntry> entry;
   std::vector<Condition> planned_filter;  // For EXPLAIN and estimates. The scan itself prunes by what it is given.
 };
 
 duckdb::TableFunction scan_function();
+duckdb::unique_ptr<duckdb::FunctionData> bind_scan(duckdb::ClientContext& context,
+                                                   duckdb::unique_ptr<ScanBinding> binding,
+                                                   duckdb::vector<duckdb::LogicalType>& types,
+                                                   duckdb::vector<std::string>& names);
 
-// The five `_hoodie_` columns, which `*` leaves out.
+// The table that a function's first argument names. No argument may be null.
+std::shared_ptr<table::Table> open_argument(duckdb::ClientContext& context,
+                                            const duckdb::TableFunctionBindInput& input);
+
+// The five `_hoodie_` columns and the address, which `*` leaves out.
 duckdb::virtual_column_map_t meta_columns();
 
-// The column's position in the table's full schema; -1 for the stand-in that DuckDB reads to count rows.
+// The column's position in the table's full schema; -1 for the address, and for the stand-in that DuckDB reads to count
+// rows.
 int full_schema_position(duckdb::column_t column);
+bool is_address(duckdb::column_t column);
 
 // hudi_query(table [, 'snapshot' | 'read_optimized'] [, as_of => ...])
 duckdb::TableFunctionSet hudi_query_function(std::shared_ptr<LakeContext> lake);

@@ -1,4 +1,4 @@
-// The only input of a write.
+// The inputs of a write.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -7,6 +7,8 @@
 #include <memory>
 #include <string>
 
+#include <vector>
+#include "table/address.h"
 #include "tarn/options.h"
 
 namespace tarn::table {
@@ -21,6 +23,15 @@ struct ChangeBatch {
 
   // Batches apply in this order, whichever thread adds them first.
   std::uint64_t sequence = 0;
+};
+
+// Changes to stored rows. They apply whatever their ordering values.
+struct Edits {
+  std::vector<Address> addresses;  // In the transaction's snapshot.
+  std::shared_ptr<arrow::StringArray> keys;
+  std::shared_ptr<arrow::RecordBatch> rows;  // The whole new rows, as in a ChangeBatch. Null to delete.
+  std::vector<int> assigned;   // The only columns that may differ, as positions in the full schema. Empty: any.
+  bool clears_values = false;  // A null may replace a value, which no log of a partial-update table can say.
 };
 
 // A row that the table cannot take, such as one with a null key.

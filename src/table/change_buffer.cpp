@@ -1,16 +1,12 @@
 #include "table/change_buffer.h"
 
 #include <arrow/array.h>
-#include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "index/bucket.h"
-#include "table/partitioner.h"
 #include "table/spill.h"
 
 namespace tarn::table {
@@ -19,229 +15,78 @@ namespace {
 using slice::ArrayPtr;
 using slice::Effect;
 
-bool breaks_not_null(const arrow::Field& field, const arrow::Array& values, std::int64_t row) {
-  if (values.IsNull(row)) return !field.nullable();
-  if (values.type_id() == arrow::Type::STRUCT) {
-    for (int i = 0; i < values.num_fields(); ++i) {
-      if (breaks_not_null(*field.type()->field(i), *static_cast<const arrow::StructArray&>(values).field(i), row))
-        return true;
-    }
-  } else if (arrow::is_nested(values.type_id())) {
-    const auto& lists = static_cast<const arrow::ListArray&>(values);
-    for (std::int64_t item = lists.value_offset(row); item < lists.value_offset(row + 1); ++item) {
-      if (breaks_not_null(*field.type()->field(0), *lists.values(), item)) return true;
-    }
-  }
-  return false;
-}
-
-bool may_break_not_null(const arrow::Field& field, const arrow::ArrayData& values) {
-  if (!field.nullable() && values.GetNullCount() > 0) return true;
-  for (int i = 0; i < field.type()->num_fields(); ++i) {
-    if (may_break_not_null(*field.type()->field(i), *values.child_data[i])) return true;
-  }
-  return false;
-}
-
-}  // namespace
-
-struct ChangeBuffer::Prepared {
-  std::int64_t rows = 0;
-  arrow::ArrayVector data;
-  slice::StringsPtr keys;
-  arrow::ArrayVector ordering;
-  std::vector<std::uint8_t> deleted;  // Empty if no row is.
-  bool everywhere = false;
-  Partitioned partitions;
-  std::map<std::int64_t, BadRow> bad;
-
-  slice::ColumnSource source() const {
-    return [this](const std::vector<int>& columns) {
-      arrow::ArrayVector arrays;
-      for (const int column : columns) arrays.push_back(data[column - timeline::kMetaColumnCount]);
-      return arrays;
-    };
-  }
-  bool is_delete(std::int64_t row) const { return !deleted.empty() && deleted[row] != 0; }
-
-  void reject(std::int64_t row, const std::string& column, const std::string& reason) {
-    bad.try_emplace(row, BadRow{row, column, keys->IsNull(row) ? "" : keys->GetString(row), reason});
-  }
+struct Arrangement {
+  std::vector<std::uint32_t> order;
+  std::vector<std::uint32_t> starts;  // By path, and one past the last.
 };
 
-ChangeBuffer::ChangeBuffer(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> snapshot,
-                           bool prefixed_keys)
-    : env_(std::move(env)),
-      snapshot_(std::move(snapshot)),
-      prefixed_keys_(prefixed_keys),
-      reader_(*snapshot_),
-      key_fields_(slice::find_fields(*snapshot_->schema->full, snapshot_->config->key_fields, "key")),
-      partition_fields_(
-          slice::find_fields(*snapshot_->schema->full, snapshot_->config->partition_fields, "partition")) {}
-
-ChangeBuffer::~ChangeBuffer() { env_->write_buffers.release(reserved_bytes_); }
-
-ChangeBuffer::Prepared ChangeBuffer::prepare(const ChangeBatch& batch) const {
-  Prepared prepared{.rows = batch.rows->num_rows()};
-  for (const auto& field : snapshot_->schema->data->fields()) {
-    const ArrayPtr given = batch.rows->GetColumnByName(field->name());
-    if (given && !slice::is_current(*given->type(), *field->type(), {})) {
-      fail(ErrorKind::Invalid, "column {} is {}, but the table's is {}", field->name(), given->type()->ToString(),
-           field->type()->ToString());
-    }
-    prepared.data.push_back(given ? slice::evolve(given, field->type(), {})
-                                  : slice::nulls(field->type(), prepared.rows));
-  }
-  const auto is_missing = [&](const slice::FieldRef& field) {
-    return batch.rows->schema()->GetFieldIndex(snapshot_->schema->full->field(field.column)->name()) < 0;
-  };
-  if (const auto missing = std::ranges::find_if(key_fields_, is_missing); missing != key_fields_.end()) {
-    fail(ErrorKind::Invalid, "the rows have no column {}, which is part of the key", missing->name);
-  }
-  if (batch.operation == Operation::Delete) {
-    const auto missing = std::ranges::find_if(partition_fields_, is_missing);
-    prepared.everywhere = missing != partition_fields_.end();
-    if (prepared.everywhere && !std::ranges::all_of(partition_fields_, is_missing)) {
-      fail(ErrorKind::Invalid, "a delete needs all partition columns or none, and {} is missing", missing->name);
-    }
-  }
-  prepared.keys = key_fields_.empty() ? slice::key_text(slice::nulls(arrow::utf8(), prepared.rows))
-                                      : slice::record_keys(read_fields(key_fields_, prepared.source()),
-                                                           snapshot_->config->key_fields, prefixed_keys_);
-  prepared.ordering = read_fields(reader_.ordering(), prepared.source());
-  prepared.partitions = partition_rows(
-      *snapshot_->config,
-      prepared.everywhere ? arrow::ArrayVector() : read_fields(partition_fields_, prepared.source()), prepared.rows);
-  mark_deletes(batch, prepared);
-  find_bad_rows(batch, prepared);
-  return prepared;
+// A counting sort, with one more partition for the rows to drop.
+Arrangement sort_by_partition(const PreparedRows& rows, const std::vector<bool>& left_out) {
+  std::vector<std::uint32_t> path_of_row = rows.partitions.path_of_row;
+  const std::size_t paths = rows.partitions.paths.size();
+  for (const auto& [row, why] : rows.bad) path_of_row[row] = paths;
+  for (std::size_t row = 0; row < left_out.size(); ++row) path_of_row[row] = left_out[row] ? paths : path_of_row[row];
+  Arrangement sorted{std::vector<std::uint32_t>(rows.rows), std::vector<std::uint32_t>(paths + 2)};
+  for (const std::uint32_t path : path_of_row) ++sorted.starts[path + 1];
+  std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
+  std::vector<std::uint32_t> next = sorted.starts;
+  for (std::uint32_t row = 0; row < sorted.order.size(); ++row) sorted.order[next[path_of_row[row]]++] = row;
+  sorted.order.resize(sorted.starts[paths]);
+  return sorted;
 }
 
-void ChangeBuffer::mark_deletes(const ChangeBatch& batch, Prepared& prepared) const {
-  prepared.deleted = reader_.delete_marks(prepared.source());
-  if (batch.operation == Operation::Delete) prepared.deleted.assign(prepared.rows, 1);
-  if (const ArrayPtr flags = batch.rows->GetColumnByName(timeline::kIsDeletedColumn);
-      flags && flags->type_id() == arrow::Type::BOOL) {
-    prepared.deleted.resize(prepared.rows);
-    for (std::int64_t row = 0; row < prepared.rows; ++row) {
-      if (static_cast<const arrow::BooleanArray&>(*flags)[row] == true) prepared.deleted[row] = 1;
-    }
-  }
-  if (std::ranges::count(prepared.deleted, 1) == 0) prepared.deleted.clear();
-  if (key_fields_.empty() && !prepared.deleted.empty()) {
-    fail(ErrorKind::Invalid, "{} has no key, so rows cannot be deleted by key", snapshot_->path);
-  }
-}
-
-// Hudi escapes nothing in a composite key, so these values would give two different rows one key.
-void ChangeBuffer::reject_ambiguous_keys(Prepared& prepared) const {
-  const arrow::ArrayVector columns = read_fields(key_fields_, prepared.source());
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i]->type_id() != arrow::Type::STRING) continue;
-    const std::string separator = i + 1 < columns.size() ? "," + key_fields_[i + 1].name + ":" : "";
-    for (std::int64_t row = 0; row < prepared.rows; ++row) {
-      const std::string_view value = static_cast<const arrow::StringArray&>(*columns[i])[row].value_or("");
-      if (value == "__null__" || value == "__empty__" ||
-          (!separator.empty() && value.find(separator) != std::string_view::npos)) {
-        prepared.reject(row, key_fields_[i].name, "in Hudi's spelling of a composite key, this value reads as another");
-      }
-    }
-  }
-}
-
-void ChangeBuffer::find_bad_rows(const ChangeBatch& batch, Prepared& prepared) const {
-  const auto reject_where = [&](const std::string& column, const std::string& reason, const auto& is_bad) {
-    for (std::int64_t row = 0; row < prepared.rows; ++row) {
-      if (is_bad(row)) prepared.reject(row, column, reason);
-    }
-  };
-  if (!key_fields_.empty()) {
-    reject_where(
-        join(snapshot_->config->key_fields, ","), "the key is null or empty",
-        [&keys = *prepared.keys](std::int64_t row) { return keys.value_length(row) == 0 || keys.IsNull(row); });
-  }
-  if (key_fields_.size() > 1) reject_ambiguous_keys(prepared);
-  // A plain insert compares nothing, and a delete with no ordering value at all is unconditional.
-  const bool compares = batch.operation != Operation::Insert || index::Buckets::of(*snapshot_->config);
-  for (std::size_t i = 0; i < prepared.ordering.size() && compares; ++i) {
-    if (prepared.ordering[i]->null_count() == 0) continue;
-    reject_where(reader_.ordering()[i].name, "the ordering value is null", [&](std::int64_t row) {
-      const auto is_null = [&](const ArrayPtr& column) { return column->IsNull(row); };
-      return is_null(prepared.ordering[i]) &&
-             !(prepared.is_delete(row) && std::ranges::all_of(prepared.ordering, is_null));
-    });
-  }
-  for (int i = 0; i < snapshot_->schema->data->num_fields(); ++i) {
-    const arrow::Field& field = *snapshot_->schema->data->field(i);
-    if (!may_break_not_null(field, *prepared.data[i]->data())) continue;
-    reject_where(field.name(), "a required value is null", [&](std::int64_t row) {
-      return !prepared.is_delete(row) && breaks_not_null(field, *prepared.data[i], row);
-    });
-  }
-  const auto& paths = prepared.partitions.paths;
-  if (std::ranges::all_of(paths, [](const auto& path) { return path.problem.empty(); })) return;
-  for (std::int64_t row = 0; row < prepared.rows; ++row) {
-    const auto& path = paths[prepared.partitions.path_of_row[row]];
-    if (!path.problem.empty()) prepared.reject(row, path.bad_column, path.problem);
-  }
-}
-
-std::vector<BadRow> ChangeBuffer::add(const ChangeBatch& batch) {
-  if (batch.rows->num_rows() == 0) return {};
-  Prepared prepared = prepare(batch);
-
-  // A counting sort by partition, which also leaves the bad rows at the end.
-  std::vector<std::uint32_t>& path_of_row = prepared.partitions.path_of_row;
-  const std::size_t paths = prepared.partitions.paths.size();
-  std::vector<BadRow> bad;
-  for (auto& [row, why] : prepared.bad) {
-    path_of_row[row] = paths;
-    bad.push_back(std::move(why));
-  }
-  std::vector<std::uint32_t> starts(paths + 2);
-  for (const std::uint32_t path : path_of_row) ++starts[path + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<std::uint32_t> order(prepared.rows);
-  std::vector<std::uint32_t> next = starts;
-  for (std::uint32_t row = 0; row < order.size(); ++row) order[next[path_of_row[row]]++] = row;
-  order.resize(starts[paths]);
-  if (order.empty()) return bad;
-
-  const bool in_place = bad.empty() && std::ranges::is_sorted(order);
+// Returns the size of its columns in bytes.
+std::int64_t fill(Chunk& chunk, const PreparedRows& rows, const std::vector<std::uint32_t>& order, bool keyed) {
+  const bool in_place = std::ssize(order) == rows.rows && std::ranges::is_sorted(order);
   std::map<const arrow::Array*, ArrayPtr> arranged;  // The key and ordering arrays are often data columns too.
   const auto arrange = [&](const ArrayPtr& column) {
     ArrayPtr& result = arranged[column.get()];
     if (!result) result = in_place ? column : slice::take(column, order);
     return result;
   };
-  auto chunk = std::make_shared<Chunk>(Chunk{batch.sequence, {arrange(prepared.keys)}});
-  std::ranges::transform(prepared.data, std::back_inserter(chunk->columns), arrange);
-  if (!key_fields_.empty()) {
+  chunk.columns = {arrange(rows.keys)};
+  std::ranges::transform(rows.data, std::back_inserter(chunk.columns), arrange);
+  if (keyed) {
     arrow::ArrayVector ordering;
-    std::ranges::transform(prepared.ordering, std::back_inserter(ordering), arrange);
-    chunk->keys = slice::KeyColumns(static_cast<const arrow::StringArray&>(*chunk->columns[0]), ordering);
-    for (std::int64_t i = 0; i < std::ssize(order) && !prepared.deleted.empty(); ++i) {
+    std::ranges::transform(rows.ordering, std::back_inserter(ordering), arrange);
+    chunk.keys = slice::KeyColumns(static_cast<const arrow::StringArray&>(*chunk.columns[0]), ordering);
+    for (std::int64_t i = 0; i < std::ssize(order) && !rows.deleted.empty(); ++i) {
       const bool valued = !ordering.empty() && ordering[0]->IsValid(i);
-      if (prepared.is_delete(order[i])) chunk->keys.set_effect(i, valued ? Effect::Delete : Effect::DeleteAlways);
+      if (rows.is_delete(order[i])) chunk.keys.set_effect(i, valued ? Effect::Delete : Effect::DeleteAlways);
     }
   }
   std::int64_t size_bytes = 0;
   for (const auto& [original, column] : arranged) size_bytes += unwrap(arrow::util::ReferencedBufferSize(*column));
-  chunk->bytes_per_row = (size_bytes / std::ssize(order)) + 1;
-  chunk->everywhere = prepared.everywhere;
+  chunk.bytes_per_row = (size_bytes / std::ssize(order)) + 1;
+  return size_bytes;
+}
+
+}  // namespace
+
+ChangeBuffer::~ChangeBuffer() { env_->write_buffers.release(reserved_bytes_); }
+
+void ChangeBuffer::add(const PreparedRows& rows, ChangeKind kind, const std::vector<bool>& left_out,
+                       std::span<const Place> targets) {
+  const auto [order, starts] = sort_by_partition(rows, left_out);
+  if (order.empty()) return;
+  const Role role = kind.role;
+  auto chunk = std::make_shared<Chunk>(Chunk{.kind = std::move(kind), .everywhere = rows.everywhere});
+  const std::int64_t size_bytes = fill(*chunk, rows, order, has_key_ || role == Role::Edit);
+  for (std::size_t i = 0; i < order.size() && role == Role::Edit; ++i) chunk->targets.push_back(targets[order[i]]);
   const bool fits = env_->write_buffers.try_reserve(size_bytes);
   if (!fits) chunk->columns = spill(chunk->columns);
 
   const std::scoped_lock lock(mutex_);
   reserved_bytes_ += fits ? size_bytes : 0;
   rows_ += std::ssize(order);
-  has_deletes_ = has_deletes_ || !prepared.deleted.empty();
-  for (std::size_t path = 0; path < paths; ++path) {
+  event_count_ += role == Role::Event ? std::ssize(order) : 0;
+  has_deletes_ = has_deletes_ || !rows.deleted.empty();
+  RunsByPartition& partitions = role == Role::Event ? events_ : decided_;
+  for (std::size_t path = 0; path < rows.partitions.paths.size(); ++path) {
     if (starts[path] == starts[path + 1]) continue;
-    (prepared.everywhere ? everywhere_ : partitions_[prepared.partitions.paths[path].path])
+    (rows.everywhere ? everywhere_ : partitions[rows.partitions.paths[path].path])
         .push_back({chunk, starts[path], starts[path + 1] - starts[path]});
   }
-  return bad;
 }
 
 }  // namespace tarn::table

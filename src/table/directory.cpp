@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 namespace tarn::table {
-namespace {
 
 using storage::join_path;
 
@@ -24,16 +23,14 @@ std::string absolute_path(std::string path) {
   return normal;
 }
 
-}  // namespace
-
 bool is_legal_name(std::string_view name) {
   return !name.empty() && name.size() <= 200 && std::ranges::none_of(name, [](char c) {
     return c == '.' || c == '/' || c == '\\' || c == ':' || static_cast<unsigned char>(c) < 0x20;
   });
 }
 
-Directory::Directory(std::shared_ptr<Env> env, const std::string& lake_path)
-    : env_(std::move(env)), path_(absolute_path(lake_path)) {}
+Directory::Directory(std::shared_ptr<Env> env, const std::string& lake_path, std::shared_ptr<Attachments> attachments)
+    : env_(std::move(env)), path_(absolute_path(lake_path)), attachments_(std::move(attachments)) {}
 
 bool Directory::is_table(const std::string& path) const {
   const std::string file = join_path(path, timeline::kPropertiesFile);
@@ -59,7 +56,8 @@ TableName Directory::resolve_in(const std::string& database, const std::string& 
   const std::string folder = join_path(path_, resolved.database);
   resolved.name = stored_spelling(folder, name);
   resolved.path = join_path(folder, resolved.name);
-  return resolved;
+  if (!attachments_ || is_table(resolved.path)) return resolved;
+  return attachments_->find_attached(resolved.database, name).value_or(resolved);
 }
 
 TableName Directory::resolve(const std::string& name_or_path, const std::string& current_database) const {
@@ -104,12 +102,14 @@ std::vector<std::string> Directory::databases() const {
 
 std::vector<std::string> Directory::tables(const std::string& database) const {
   const std::string folder = join_path(path_, database);
-  std::vector<std::string> names;
+  std::vector<std::string> names = attachments_ ? attachments_->attached_names(database) : std::vector<std::string>();
   for (const auto& entry : env_->storage->list(folder)) {
     if (entry.is_directory && is_legal_name(entry.name) && is_table(join_path(folder, entry.name))) {
       names.push_back(entry.name);
     }
   }
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 

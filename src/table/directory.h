@@ -7,15 +7,25 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "table/table.h"
 
 namespace tarn::table {
 
 inline constexpr const char* kDefaultDatabase = "default";
 
+// The names of tables that lie outside the lake's folder.
+class Attachments {
+ public:
+  virtual ~Attachments() = default;
+  virtual std::optional<TableName> find_attached(const std::string& database, const std::string& name) = 0;
+  virtual std::vector<std::string> attached_names(const std::string& database) = 0;
+};
+
 class Directory {
  public:
-  Directory(std::shared_ptr<Env> env, const std::string& lake_path);
+  // `attachments` may be null.
+  Directory(std::shared_ptr<Env> env, const std::string& lake_path, std::shared_ptr<Attachments> attachments = nullptr);
 
   const std::shared_ptr<Env>& env() const { return env_; }
   const std::string& path() const { return path_; }
@@ -30,15 +40,20 @@ class Directory {
   std::vector<std::string> databases() const;
   std::vector<std::string> tables(const std::string& database) const;
 
- private:
   bool is_table(const std::string& path) const;
+
+ private:
   std::string stored_spelling(const std::string& folder, const std::string& name) const;
 
   const std::shared_ptr<Env> env_;
   const std::string path_;
+  const std::shared_ptr<Attachments> attachments_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Table>> open_;
 };
+
+// Throws for a URL, but for `file:`.
+std::string absolute_path(std::string path);
 
 // Whether it can be the name of a database or table, and so of a folder.
 bool is_legal_name(std::string_view name);

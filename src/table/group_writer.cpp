@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "slice/log_writer.h"
 #include "slice/slice_reader.h"
+#include "table/cdc_log.h"
 #include "table/row_group_queue.h"
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
@@ -32,31 +33,40 @@ slice::ArrayPtr generate_keys(const std::string& prefix, std::int64_t first, std
   return unwrap(builder.Finish());
 }
 
+std::vector<slice::KeyHash> hashes_of(const GroupChange& change) {
+  std::vector<slice::KeyHash> hashes;
+  hashes.reserve(change.touches.size());
+  for (const auto& touch : change.touches) hashes.push_back(touch.key.events[0].hash);
+  return hashes;
+}
+
 // Applies a group's touches to its live rows as they stream past.
 class Sieve {
  public:
-  Sieve(const GroupChange& change, const slice::KeyColumns& changes)
+  Sieve(const GroupChange& change, const PartitionChanges& changes, std::uint32_t slice)
       : touches_(change.touches),
         changes_(changes),
+        slice_(slice),
         hashes_(hashes_of(change)),
         finder_(hashes_),
         seen_(hashes_.size()) {}
 
-  // Returns the rows to keep.
-  std::vector<std::uint32_t> sift(const slice::KeyColumns& stored, WriteStat& stat) {
+  // Returns the rows to keep, and adds the others to `dropped`.
+  std::vector<std::uint32_t> sift(const slice::KeyColumns& stored, const std::vector<std::uint32_t>& positions,
+                                  WriteStat& stat, std::vector<std::uint32_t>& dropped) {
     std::vector<std::uint32_t> kept;
     for (std::uint32_t row = 0; row < stored.size(); ++row) {
       const std::int64_t touch = finder_.find(stored.hashes()[row]);
-      const Outcome outcome = touch < 0 ? Outcome() : apply(changes_, touches_[touch].key, stored.version(row).rank);
-      if (touch >= 0) seen_[touch] = true;
-      if (outcome.decisive < 0) {
-        kept.push_back(row);
-      } else if (outcome.live) {
-        incoming_.push_back(outcome.decisive);
-        ++stat.updates;
-      } else {
-        ++stat.deletes;
+      Outcome outcome;
+      if (touch >= 0) {
+        seen_[touch] = true;
+        const Place place{slice_, touches_[touch].has_twin ? positions[row] : Place::kAny};
+        outcome = apply(changes_, touches_[touch].key, stored.version(row).rank, place);
       }
+      (outcome.decisive < 0 ? kept : dropped).push_back(row);
+      if (outcome.decisive < 0) continue;
+      if (outcome.live) incoming_.push_back(outcome.decisive);
+      ++(outcome.live ? stat.updates : stat.deletes);
     }
     return kept;
   }
@@ -75,15 +85,9 @@ class Sieve {
   }
 
  private:
-  static std::vector<slice::KeyHash> hashes_of(const GroupChange& change) {
-    std::vector<slice::KeyHash> hashes;
-    hashes.reserve(change.touches.size());
-    for (const auto& touch : change.touches) hashes.push_back(touch.key.events[0].hash);
-    return hashes;
-  }
-
   const std::vector<GroupChange::Touch>& touches_;
-  const slice::KeyColumns& changes_;
+  const PartitionChanges& changes_;
+  const std::uint32_t slice_;
   const std::vector<slice::KeyHash> hashes_;
   const slice::HashFinder finder_;
   std::vector<bool> seen_;
@@ -99,6 +103,7 @@ struct CopiedRows {
     wanted.erase(wanted.begin() + timeline::kPartitionPath, wanted.begin() + kMetaColumnCount);
     const auto batch = reader.read(part, wanted);
     columns = batch->columns();
+    positions = reader.positions(part);
     bytes_per_row = (arrow::util::TotalBufferSize(*batch) / std::max<std::int64_t>(1, batch->num_rows())) + 1;
     keys = slice::KeyReader(snapshot).read_base([&](const std::vector<int>& some) {
       arrow::ArrayVector arrays;
@@ -109,8 +114,16 @@ struct CopiedRows {
 
   arrow::ArrayVector columns;
   slice::KeyColumns keys;
+  std::vector<std::uint32_t> positions;
   std::int64_t bytes_per_row = 1;
 };
+
+// Spark misreads partial blocks where it must also map renamed columns, fill nulls, or infer changes.
+bool writes_partial_blocks(const timeline::Snapshot& snapshot) {
+  const timeline::TableConfig& config = *snapshot.config;
+  return config.flag(timeline::key::kPartialBlocks, false) && snapshot.schema->current_ids() == nullptr &&
+         config.merge.partial == timeline::PartialMode::Never && !infers_log_changes(cdc_mode(config));
+}
 
 void close_base(slice::BaseWriter& writer, WriteStat& stat) {
   writer.close();
@@ -123,7 +136,7 @@ void close_base(slice::BaseWriter& writer, WriteStat& stat) {
 GroupWriter::GroupWriter(const WriteContext& context, std::string partition, std::size_t number,
                          const PartitionChanges& changes)
     : context_(&context),
-      snapshot_(&context.pending.snapshot()),
+      snapshot_(&context.snapshot),
       partition_(std::move(partition)),
       number_(number),
       changes_(&changes) {}
@@ -147,7 +160,7 @@ Written GroupWriter::create(std::span<const std::uint32_t> rows, const std::stri
     if (file && file_id.empty() && file->size_bytes() + (group.size_bytes() / 2) > max_bytes) close();
     if (!file) {
       const std::string id = file_id.empty() ? context_->env.random->uuid() + "-0" : file_id;
-      const WriteStat& stat = written.stats.emplace_back(partition_, id, timeline::base_file_name(id, instant));
+      const WriteStat& stat = written.stats.emplace_back(partition_, id, context_->encoder.file_name(id));
       file.emplace(context_->encoder, context_->pending.create(partition_, stat.name, false), partition_, stat.name);
     }
     context_->meter.advance(group.rows, group.rows);
@@ -184,17 +197,43 @@ format::DeleteList GroupWriter::list_deletes(std::span<const std::uint32_t> rows
   return deletes;
 }
 
-Written GroupWriter::append_log(const timeline::FileSlice& slice, const GroupChange& change) const {
+KeyedRows GroupWriter::whole_rows(std::span<const std::uint32_t> rows) const {
+  KeyedRowsBuilder all(types_of(*snapshot_->schema, key_and_data_columns(*snapshot_->schema)));
+  changes_->gather(rows,
+                   [&](arrow::ArrayVector columns, std::int64_t /*bytes_per_row*/) { all.add({std::move(columns)}); });
+  KeyedRows whole = all.finish();
+  changes_->append_keys(rows, whole.keys);
+  return whole;
+}
+
+// `layouts` is by the columns assigned, and must outlive the log.
+void GroupWriter::add_log_rows(slice::LogWriter& log, const GroupChange& change,
+                               std::map<std::vector<int>, slice::LogColumns>& layouts, Written& written) const {
+  const auto add = [&](const std::vector<int>& assigned, std::span<const std::uint32_t> rows) {
+    const auto partial = assigned.empty() ? std::nullopt : slice::LogColumns::partial(*snapshot_, assigned);
+    const slice::LogColumns& stored = layouts[assigned] = partial ? *partial : slice::LogColumns::all(*snapshot_);
+    changes_->gather(rows, [&](const arrow::ArrayVector& columns, std::int64_t /*bytes_per_row*/) {
+      log.add_rows(stored, columns);
+      context_->meter.advance(columns[0]->length(), columns[0]->length());
+    });
+    changes_->append_keys(rows, written.keys);
+  };
+  if (!writes_partial_blocks(*snapshot_)) return add({}, change.rows);
+  std::map<std::vector<int>, std::vector<std::uint32_t>> by_columns;
+  for (const std::uint32_t row : change.rows) by_columns[changes_->kind(row).assigned].push_back(row);
+  for (const auto& [assigned, rows] : by_columns) add(assigned, rows);
+}
+
+Written GroupWriter::append_log(std::uint32_t place, const GroupChange& change,
+                                const slice::FindInBase& find_in_base) const {
   constexpr std::size_t kDeletesPerBlock = 256 << 10;
+  const timeline::FileSlice& slice = snapshot_->slices(partition_)[place];
   const std::string& instant = context_->pending.instant();
   WriteStat stat{partition_, slice.file_id, timeline::log_file_name(slice.file_id, instant)};
+  std::map<std::vector<int>, slice::LogColumns> layouts;
   slice::LogWriter log(*snapshot_->schema, slice, instant, context_->pending.create(partition_, stat.name, false));
   Written written;
-  changes_->gather(change.rows, [&](const arrow::ArrayVector& columns, std::int64_t /*bytes_per_row*/) {
-    log.add_rows(columns);
-    context_->meter.advance(columns[0]->length(), columns[0]->length());
-  });
-  changes_->append_keys(change.rows, written.keys);
+  add_log_rows(log, change, layouts, written);
   for (const bool valued : {false, true}) {
     std::vector<std::uint32_t> rows;
     for (const auto& removal : change.deletes) {
@@ -217,15 +256,24 @@ Written GroupWriter::append_log(const timeline::FileSlice& slice, const GroupCha
   stat.updates = stat.rows - stat.inserts;
   stat.deletes = std::ssize(change.deletes);
   stat.previous_instant = instant;
+  if (const CdcMode cdc = cdc_mode(*snapshot_->config); infers_log_changes(cdc)) {
+    stat.previous_base = slice.base ? slice.base->name : "";
+    for (const auto& earlier : slice.logs) stat.earlier_logs.push_back(earlier.name);
+  } else if (cdc != CdcMode::Off) {
+    const KeyedRows before = fetch_rows(context_->env, *snapshot_, slice, hashes_of(change),
+                                        key_and_data_columns(*snapshot_->schema), find_in_base);
+    write_cdc_log(context_->pending, *snapshot_, before, whole_rows(change.rows), stat);
+  }
   written.stats = {std::move(stat)};
   return written;
 }
 
-Written GroupWriter::rewrite(const timeline::FileSlice& slice, const GroupChange& change,
+Written GroupWriter::rewrite(std::uint32_t place, const GroupChange& change,
                              const slice::FindInBase& find_in_base) const {
+  const timeline::FileSlice& slice = snapshot_->slices(partition_)[place];
   Env& env = context_->env;
   const slice::BaseEncoder& encoder = context_->encoder;
-  WriteStat stat{partition_, slice.file_id, timeline::base_file_name(slice.file_id, encoder.instant())};
+  WriteStat stat{partition_, slice.file_id, encoder.file_name(slice.file_id)};
   if (slice.base) {
     stat.previous_instant = slice.base->instant;
     stat.previous_base = slice.base->name;
@@ -234,14 +282,19 @@ Written GroupWriter::rewrite(const timeline::FileSlice& slice, const GroupChange
   RowGroupQueue queue(env.cpu, encoder, max_file_bytes(),
                       [&](slice::EncodedRows group) { file.add(std::move(group)); });
   const slice::SliceReader reader(env, *snapshot_, slice, find_in_base);
-  Sieve sieve(change, changes_->keys());
+  Sieve sieve(change, *changes_, place);
+  const bool logs_changes = cdc_mode(*snapshot_->config) != CdcMode::Off;
+  KeyedRowsBuilder before(types_of(*snapshot_->schema, key_and_data_columns(*snapshot_->schema)));
   Written written;
   for (int first = 0; first < reader.part_count(); first += env.cpu.threads()) {
     std::vector<CopiedRows> parts(std::min(env.cpu.threads(), reader.part_count() - first));
     env.cpu.for_each(parts.size(),
                      [&](std::size_t i) { parts[i] = CopiedRows(reader, first + static_cast<int>(i), *snapshot_); });
     for (CopiedRows& part : parts) {
-      const std::vector<std::uint32_t> kept = sieve.sift(part.keys, stat);
+      std::vector<std::uint32_t> dropped;
+      const std::vector<std::uint32_t> kept = sieve.sift(part.keys, part.positions, stat, dropped);
+      if (logs_changes)
+        before.add({part.columns.begin() + timeline::kRecordKey, part.columns.end()}, part.keys, dropped);
       for (auto& column : part.columns) column = kept.size() == part.keys.size() ? column : slice::take(column, kept);
       for (const std::uint32_t row : kept) written.keys.append(part.keys.hashes()[row], part.keys.version(row));
       queue.add(part.columns, part.bytes_per_row);
@@ -259,6 +312,7 @@ Written GroupWriter::rewrite(const timeline::FileSlice& slice, const GroupChange
   changes_->append_keys(incoming, written.keys);
   queue.finish();
   close_base(file, stat);
+  if (logs_changes) write_cdc_log(context_->pending, *snapshot_, before.finish(), whole_rows(incoming), stat);
   written.stats = {std::move(stat)};
   return written;
 }

@@ -10,12 +10,13 @@
 namespace tarn::table {
 
 PartitionChanges::PartitionChanges(std::vector<Run> runs) : runs_(std::move(runs)) {
-  std::ranges::stable_sort(runs_, {}, [](const Run& run) { return run.chunk->sequence; });
+  std::ranges::stable_sort(runs_, {}, [](const Run& run) { return run.chunk->kind.sequence; });
   for (const Run& run : runs_) {
     if (run.count >= std::numeric_limits<std::int32_t>::max() - size()) {
       fail(ErrorKind::Unsupported, "one write takes at most 2 billion rows for a partition");
     }
     starts_.push_back(size() + run.count);
+    has_only_events_ = has_only_events_ && run.chunk->kind.role == Role::Event;
   }
   if (runs_.empty() || runs_[0].chunk->keys.size() == 0) return;
   keys_.reserve(size());
@@ -24,6 +25,23 @@ PartitionChanges::PartitionChanges(std::vector<Run> runs) : runs_(std::move(runs
 
 std::size_t PartitionChanges::run_of(std::uint32_t row) const {
   return std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
+}
+
+Place PartitionChanges::target(std::uint32_t row) const {
+  const std::size_t run = run_of(row);
+  return runs_[run].chunk->targets[runs_[run].start + row - starts_[run]];
+}
+
+std::int64_t PartitionChanges::event_count() const {
+  std::int64_t count = 0;
+  for (const Run& run : runs_) count += run.chunk->kind.role == Role::Event ? run.count : 0;
+  return count;
+}
+
+std::int64_t PartitionChanges::bytes_per_row() const {
+  std::int64_t bytes = 0;
+  for (const Run& run : runs_) bytes += run.chunk->bytes_per_row * run.count;
+  return (bytes / std::max<std::int64_t>(1, size())) + 1;
 }
 
 std::string_view PartitionChanges::record_key(std::uint32_t row) const {

@@ -21,6 +21,11 @@ class PartitionChanges {
   const slice::KeyColumns& keys() const { return keys_; }
   std::string_view record_key(std::uint32_t row) const;
   bool names_no_partition(std::uint32_t row) const { return runs_[run_of(row)].chunk->everywhere; }
+  const ChangeKind& kind(std::uint32_t row) const { return runs_[run_of(row)].chunk->kind; }
+  Role role(std::uint32_t row) const { return has_only_events_ ? Role::Event : kind(row).role; }
+  Place target(std::uint32_t row) const;  // Of an edit.
+  std::int64_t event_count() const;
+  std::int64_t bytes_per_row() const;  // At least 1.
 
   // Visits these rows, which must ascend, in pieces. A piece's columns are the record key and then the table's own.
   using Visit = std::function<void(arrow::ArrayVector columns, std::int64_t bytes_per_row)>;
@@ -34,6 +39,7 @@ class PartitionChanges {
   std::vector<Run> runs_;
   std::vector<std::uint32_t> starts_ = {0};
   slice::KeyColumns keys_;
+  bool has_only_events_ = true;
 };
 
 }  // namespace tarn::table

@@ -16,6 +16,7 @@ enum class WriteMode : std::uint8_t { Merge, Append, Overwrite };
 // What the partitions of one write share.
 struct WriteContext {
   Env& env;
+  const timeline::Snapshot& snapshot;  // The pending write's, in the columns that it commits.
   PendingWrite& pending;
   const slice::BaseEncoder& encoder;
   ProgressMeter& meter;
@@ -25,6 +26,7 @@ struct WriteContext {
 struct PartitionResult {
   std::vector<timeline::WriteStat> stats;
   WriteResult counts;
+  slice::KeyColumns remembered;  // For the delete ledger.
 };
 
 // `number` tells this partition from the write's others, in generated keys.

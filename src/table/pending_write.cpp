@@ -122,6 +122,18 @@ void PendingWrite::adopt(std::string path) {
   adopted_.push_back(std::move(path));
 }
 
+void PendingWrite::add_schema_history(const std::string& json) {
+  const std::string staged = staged_path("schemas");
+  const std::string target = schema_history_path(table_->path(), instant());
+  timeline::make_durable_directory(*storage_, parent_path(target));
+  unless_fenced([&] {
+    storage_->write(staged, json);
+    storage_->sync(staged);
+  });
+  if (storage_->rename(staged, target) != Moved::Done) fail_rolled_back();
+  storage_->sync(parent_path(target));
+}
+
 void PendingWrite::note(const std::string& key, std::string value) {
   const std::scoped_lock lock(mutex_);
   notes_[key] = std::move(value);

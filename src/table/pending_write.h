@@ -33,6 +33,8 @@ class PendingWrite {
 
   // One of tarn's own files, to remove if the write is rolled back.
   void adopt(std::string path);
+  // The whole history of the columns, which counts once this write commits.
+  void add_schema_history(const std::string& json);
 
   // Goes into the commit's metadata.
   void note(const std::string& key, std::string value);

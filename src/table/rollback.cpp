@@ -55,6 +55,7 @@ void fence_and_delete(storage::Storage& storage, const std::string& table_path, 
   // It also marks the rollback as tarn's own to resume.
   timeline::make_durable_directory(storage, staging + kFenced);
   storage.sync(storage::parent_path(staging));
+  storage.remove(schema_history_path(table_path, rollback.victim.time));
   rollback.files = marked_files(storage, table_path, rollback.victim.time);
   for (const auto& [partition, paths] : rollback.files) {
     for (const auto& path : paths) timeline::remove_with_checksum(storage, path);
@@ -70,6 +71,10 @@ std::string staging_folder(const std::string& table_path, const std::string& ins
 
 std::string marker_folder(const std::string& table_path, const std::string& instant) {
   return fmt::format("{}/.hoodie/.temp/{}", table_path, instant);
+}
+
+std::string schema_history_path(const std::string& table_path, const std::string& instant) {
+  return fmt::format("{0}/.hoodie/.schema/{1}_{1}.schemacommit", table_path, instant);
 }
 
 std::optional<std::string> find_rollback(storage::Storage& storage, const std::string& timeline_path,

@@ -16,6 +16,7 @@ inline constexpr const char* kWriterKey = "tarn.writer";
 // Where a write's files lie until they are complete, and where its markers lie.
 std::string staging_folder(const std::string& table_path, const std::string& instant);
 std::string marker_folder(const std::string& table_path, const std::string& instant);
+std::string schema_history_path(const std::string& table_path, const std::string& instant);
 
 // The pending rollback of `victim`, if there is one.
 std::optional<std::string> find_rollback(storage::Storage& storage, const std::string& timeline_path,

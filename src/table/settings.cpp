@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "slice/key_reader.h"
 #include "table/heartbeat.h"
+#include "table/hudi_options.h"
 #include "table/write_rules.h"
 #include "timeline/instant_time.h"
 
@@ -33,6 +34,13 @@ bool is_structural(const std::string& name) {
          !name.starts_with("hoodie.table.service");
 }
 
+// Structural, but for a new table to choose.
+bool is_choice(const std::string& name) {
+  const auto choices = {key::kHiveStyle,   key::kUrlEncode, key::kMergeMode, key::kBaseFormat,
+                        key::kPartialMode, key::kCdc,       key::kCdcMode};
+  return std::ranges::count(choices, name) > 0;
+}
+
 bool is_index_setting(const std::string& name) { return starts_with_any(name, {"hoodie.index.", "hoodie.bucket."}); }
 
 // Returns the value as it is to be stored.
@@ -45,29 +53,31 @@ std::string check_setting(const std::string& name, const std::string& value) {
          join({choices.begin(), choices.end()}, ", "));
   };
   // Stored as plain settings, these would leave a table without the key that its owner believes it has.
-  static const std::set<std::string> kDefinitions = {"primarykey",
-                                                     "precombinefield",
-                                                     "orderingfields",
-                                                     "type",
-                                                     "hoodie.datasource.write.recordkey.field",
-                                                     "hoodie.datasource.write.precombine.field",
-                                                     "hoodie.datasource.write.partitionpath.field",
-                                                     "hoodie.datasource.write.table.type",
-                                                     "hoodie.datasource.write.keygenerator.class",
-                                                     "hoodie.datasource.write.payload.class"};
-  if (kDefinitions.contains(lower(name))) {
+  if (is_definition_option(name)) {
     fail(ErrorKind::Invalid,
-         "{} is not a setting: a new table is defined by --key, --order-by, --partition-by and --type", name);
+         "{} is not a setting: a new table is defined by CREATE TABLE, or by --key, --order-by, --partition-by and "
+         "--type",
+         name);
   }
   if (name == key::kWriters && value == "shared") {
     fail(ErrorKind::Unsupported, "{}=shared is not supported: other engines must take turns with tarn (solo)", name);
   }
   if (name == key::kWriters) return choose({"solo"});
-  if (name == key::kRememberDeletes || name == key::kHiveStyle || name == key::kUrlEncode)
-    return choose({"true", "false"});
+  for (const char* flag :
+       {key::kRememberDeletes, key::kHiveStyle, key::kUrlEncode, key::kCdc, key::kPartialBlocks, key::kSchemaOnRead}) {
+    if (name == flag) return choose({"true", "false"});
+  }
+  if (name == key::kBaseFormat) return choose({"PARQUET", "ORC"});
+  if (name == key::kLogFormat) return choose({"avro", "parquet"});
+  if (name == key::kPartialMode) return choose({"IGNORE_DEFAULTS"});
+  if (name == key::kCdcMode) return choose({"DATA_BEFORE_AFTER", "DATA_BEFORE", "OP_KEY_ONLY"});
   if (name == key::kMetadataEnable) return choose({"false"});
   if (name == key::kMergeMode) return choose({"EVENT_TIME_ORDERING", "COMMIT_TIME_ORDERING"});
-  if (name == key::kIndexType) return choose({"SIMPLE", "BLOOM", "BUCKET"});
+  // The record indexes live in the metadata table, so Spark is to use the plain ones of the same reach.
+  if (name == key::kIndexType && lower(value) == "record_level_index") return "SIMPLE";
+  if (name == key::kIndexType && (lower(value) == "record_index" || lower(value) == "global_record_level_index"))
+    return "GLOBAL_SIMPLE";
+  if (name == key::kIndexType) return choose({"SIMPLE", "BLOOM", "BUCKET", "GLOBAL_SIMPLE", "GLOBAL_BLOOM"});
   if (name == key::kLocalZone) {
     timeline::to_wall_ms(0, value);
   } else if (name.empty() || name.starts_with("tarn.")) {
@@ -131,10 +141,11 @@ void drop_metadata_table(Env& env, const timeline::Snapshot& snapshot, SettingsC
     change.notices.push_back(fmt::format(
         "Dropped Hudi's metadata table ({}), which tarn does not maintain. Spark will list files instead.", listed));
   }
-  if (config.get(key::kWriters).empty() && !config.partition_fields.empty() && !config.key_fields.empty()) {
+  if (config.get(key::kWriters).empty() && !config.partition_fields.empty() && !config.key_fields.empty() &&
+      !timeline::TableConfig(change.properties).has_global_keys()) {
     change.notices.emplace_back(
         "tarn keeps keys unique within each partition. If this table's writers use a global index, a row whose "
-        "partition changes will be held twice.");
+        "partition changes will be held twice, unless hoodie.index.type=GLOBAL_SIMPLE is set along with tarn.writers.");
   }
   for (const char* name : {key::kMetadataEnable, kAutoUpgrade}) {
     if (std::exchange(change.properties[name], "false") == "false") continue;
@@ -152,19 +163,25 @@ void check_not_ahead(Env& env, const timeline::Snapshot& snapshot) {
 
 }  // namespace
 
-Properties new_table_properties(const TableName& name, const arrow::Schema& schema, const TableOptions& options) {
-  for (const char* reserved : {"tarn", "temp", "system", "memory", "information_schema", "pg_catalog"}) {
-    if (equals_ignoring_case(name.database, reserved))
-      fail(ErrorKind::Invalid, "SQL reserves the database name {}", reserved);
-  }
+void refuse_reserved_columns(const arrow::Schema& schema) {
   for (const auto& field : schema.fields()) {
-    const std::string column = lower(field->name());
     const bool is_flag = field->name() == timeline::kIsDeletedColumn && field->type()->id() == arrow::Type::BOOL;
-    if (column.starts_with("_hoodie_") && !is_flag) {
+    if (lower(field->name()).starts_with("_hoodie_") && !is_flag) {
       fail(ErrorKind::Invalid, "the column name {} is Hudi's own; only a boolean {} may be given", field->name(),
            timeline::kIsDeletedColumn);
     }
   }
+}
+
+void refuse_reserved_database(const std::string& name) {
+  for (const char* reserved : {"tarn", "temp", "system", "memory", "information_schema", "pg_catalog"}) {
+    if (equals_ignoring_case(name, reserved)) fail(ErrorKind::Invalid, "SQL reserves the database name {}", reserved);
+  }
+}
+
+Properties new_table_properties(const TableName& name, const arrow::Schema& schema, const TableOptions& options) {
+  refuse_reserved_database(name.database);
+  refuse_reserved_columns(schema);
   Properties properties = {{key::kName, name.name},
                            {key::kDatabase, name.database},
                            {key::kType, options.type == TableType::MergeOnRead ? "MERGE_ON_READ" : "COPY_ON_WRITE"},
@@ -179,7 +196,7 @@ Properties new_table_properties(const TableName& name, const arrow::Schema& sche
                            {kAutoUpgrade, "false"},
                            {key::kWriters, "solo"},
                            {"hoodie.table.format", "native"},
-                           {"hoodie.table.base.file.format", "PARQUET"},
+                           {key::kBaseFormat, "PARQUET"},
                            {"hoodie.timeline.layout.version", "2"},
                            {"hoodie.timeline.path", "timeline"},
                            {"hoodie.timeline.history.path", "history"},
@@ -187,9 +204,9 @@ Properties new_table_properties(const TableName& name, const arrow::Schema& sche
   describe_keys(schema, options, properties);
   for (const auto& [setting, given] : options.properties) {
     const std::string value = check_setting(setting, given);
-    const bool is_choice = setting == key::kHiveStyle || setting == key::kUrlEncode || setting == key::kMergeMode;
+
     const auto known = properties.find(setting);
-    if (is_structural(setting) && !is_choice && (known == properties.end() || known->second != value)) {
+    if (is_structural(setting) && !is_choice(setting) && (known == properties.end() || known->second != value)) {
       fail(ErrorKind::Unsupported, "a new table cannot have {}={}", setting, value);
     }
     properties[setting] = value;
@@ -231,12 +248,25 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
   return change;
 }
 
+Properties chosen_settings(const timeline::TableConfig& config) {
+  const Properties defaults =
+      new_table_properties({}, arrow::Schema({arrow::field("id", arrow::int64())}), {.key = {"id"}});
+  Properties chosen = config.properties;
+  std::erase_if(chosen, [&](const auto& setting) {
+    const auto& [name, value] = setting;
+    return (is_structural(name) && !is_choice(name)) || name == key::kMergeMode || name == key::kComment ||
+           value.empty() || (defaults.contains(name) && defaults.at(name) == value);
+  });
+  return chosen;
+}
+
 std::vector<std::string> ignored_settings(const Properties& settings) {
   static const std::set<std::string> kHonoured = {key::kIndexType,   key::kBucketCount,    key::kBucketFields,
-                                                  key::kMaxFileSize, key::kMetadataEnable, kAutoUpgrade};
+                                                  key::kMaxFileSize, key::kMetadataEnable, kAutoUpgrade,
+                                                  key::kLogFormat,   key::kSchemaOnRead,   key::kComment};
   std::vector<std::string> notices;
   for (const auto& [name, value] : settings) {
-    if (!name.starts_with("hoodie.") || is_structural(name) || kHonoured.contains(name)) continue;
+    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name)) continue;
     notices.push_back(fmt::format("{} is stored for other engines; tarn ignores it.", name));
   }
   return notices;

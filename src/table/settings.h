@@ -10,6 +10,9 @@
 
 namespace tarn::table {
 
+void refuse_reserved_columns(const arrow::Schema& schema);
+void refuse_reserved_database(const std::string& name);
+
 Properties new_table_properties(const TableName& name, const arrow::Schema& schema, const TableOptions& options);
 
 struct SettingsChange {
@@ -21,7 +24,10 @@ struct SettingsChange {
 // Throws for a change that would leave stored rows wrong, and for consent to a table that tarn cannot write.
 SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot, const Properties& changes);
 
-// A sentence for each of these Hudi settings that is stored for other engines, but has no effect on tarn.
+// The settings that a new table would need in order to be like this one, beside its key, ordering and type.
+Properties chosen_settings(const timeline::TableConfig& config);
+
+// A sentence for each of these settings that is stored for other engines, but has no effect on tarn.
 std::vector<std::string> ignored_settings(const Properties& settings);
 
 }  // namespace tarn::table

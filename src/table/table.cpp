@@ -82,6 +82,16 @@ std::vector<std::string> Table::set_properties(const Properties& changes) {
   return change.notices;
 }
 
+void Table::set_name(const TableName& name) {
+  timeline::Head(env_, path_).step([&](const timeline::StepContext& step) -> std::vector<timeline::Publication> {
+    check_writable(step.config, path_);
+    Properties properties = step.config.properties;
+    properties[timeline::key::kName] = name.name;
+    properties[timeline::key::kDatabase] = name.database;
+    return {{timeline::kPropertiesFile, timeline::format_config(properties), true}};
+  });
+}
+
 std::vector<std::string> Table::commit_metadata(const std::string& key) {
   const auto current = snapshot();
   std::vector<std::string> values;

@@ -17,7 +17,8 @@ namespace tarn::table {
 struct TableName {
   std::string database;
   std::string name;
-  std::string path;  // Absolute.
+  std::string path;          // Absolute.
+  bool is_attached = false;  // The name is in the catalog, and the files are elsewhere.
 };
 
 class Table {
@@ -42,6 +43,9 @@ class Table {
 
   // Returns one sentence for each thing that it changed.
   std::vector<std::string> set_properties(const Properties& changes);
+
+  // Changes the name in its properties, and moves nothing.
+  void set_name(const TableName& name);
 
   // The key's value in each commit since the table was last overwritten whole.
   std::vector<std::string> commit_metadata(const std::string& key);

@@ -55,6 +55,16 @@ Hits holding_end(Hits first, Hits end) {
   return std::find_if(first, end, [&](const Hit& hit) { return hit.key != first->key || hit.slice != first->slice; });
 }
 
+bool is_at(Place target, Place place) {
+  return target.slice == place.slice && (place.position == Place::kAny || target.position == place.position);
+}
+
+// A live row was accepted over every remembered delete, even if another engine wrote it beneath one.
+bool loses(const Version& change, const Outcome& state) {
+  if (state.live) return !later_wins({*state.live}, change);
+  return change.is_row() && state.floor && !later_wins({*state.floor, Effect::Delete}, change);
+}
+
 class Planner {
  public:
   explicit Planner(const PlanInput& input)
@@ -102,7 +112,7 @@ class Planner {
     const std::uint32_t only = key.events[0].row;
     if (key.events.size() == 1 && holdings_.empty() && !key.floor && !buckets_ && keys_.effect(only) == Effect::Row) {
       is_new_[only] = 1;
-      ++plan_.counts.inserted;
+      plan_.counts.inserted += input_.changes.role(only) == Role::Event ? 1 : 0;
       return;
     }
     const std::optional<Rank> remembered = key.floor;
@@ -115,18 +125,21 @@ class Planner {
     std::optional<Outcome> first;
     for (const Holding& holding : holdings_) {
       if (!holding.live()) continue;
-      const Outcome outcome = apply(keys_, key, holding.live());
+      const Outcome outcome = apply(input_.changes, key, holding.live(), {holding.slice});
       if (outcome.decisive >= 0 || holding.twin) change_group(holding.slice, &holding, key, outcome, !first);
       if (!first || first->decisive < 0) first = outcome;
     }
     const bool was_live = first.has_value();
-    const Outcome outcome = was_live ? *first : apply(keys_, key, std::nullopt);
+    const Outcome outcome = was_live ? *first : apply(input_.changes, key, std::nullopt);
     if (!was_live && outcome.live) place_new(key, outcome);
     // A delete that is tried in every partition would otherwise be remembered in every one.
     if (outcome.floor > remembered && outcome.floor != key.floor &&
         (was_live || !input_.changes.names_no_partition(key.events.back().row)))
       plan_.remembered.append(key.events[0].hash, {*outcome.floor, Effect::Delete});
-    count(key, was_live, outcome);
+    const auto is_event = [&](const slice::HashedRow& change) {
+      return input_.changes.role(change.row) == Role::Event;
+    };
+    if (std::ranges::any_of(key.events, is_event)) count(key, was_live, outcome);
   }
 
   // Spark's default index reads only base files, so a key that comes back must return to the one that still has it.
@@ -153,7 +166,7 @@ class Planner {
   void change_group(std::uint32_t slice, const Holding* holding, const KeyEvents& key, const Outcome& outcome,
                     bool is_home) {
     GroupChange& group = groups_[slice];
-    group.touches.push_back({key, is_home});
+    group.touches.push_back({key, is_home, holding != nullptr && holding->twin});
     group.rewrite =
         group.rewrite || input_.config.type == TableType::CopyOnWrite || (holding != nullptr && holding->twin);
     if (outcome.decisive < 0) return;
@@ -163,7 +176,10 @@ class Planner {
     if (outcome.live) {
       group.rows.push_back(row);
       group.inserts += holding == nullptr || !holding->live() ? 1 : 0;
-      group.rewrite = group.rewrite || !wins;
+      // From a log, a partial update would take its nulls from the row that it must replace, even a deleted one.
+      const bool would_be_filled = input_.config.merge.partial != timeline::PartialMode::Never && holding != nullptr &&
+                                   (!holding->live() || input_.changes.kind(row).clears_values);
+      group.rewrite = group.rewrite || !wins || would_be_filled;
     } else {
       group.deletes.push_back({row, wins && version.effect == Effect::Delete});
     }
@@ -209,23 +225,32 @@ class Planner {
 
 }  // namespace
 
-Outcome apply(const slice::KeyColumns& changes, const KeyEvents& key, std::optional<Rank> stored) {
+Outcome apply(const PartitionChanges& changes, const KeyEvents& key, std::optional<Rank> stored, Place place,
+              Sources* sources) {
   Outcome outcome{stored, key.floor};
+  if (sources != nullptr && stored) *sources = {kStoredRow};
   for (const slice::HashedRow& event : key.events) {
-    const Version change = changes.version(event.row);
-    if (outcome.live && !later_wins({*outcome.live}, change)) continue;
-    if (change.is_row()) {
-      // A live row was accepted over every remembered delete, even if another engine wrote it beneath one.
-      if (!outcome.live && outcome.floor && !later_wins({*outcome.floor, Effect::Delete}, change)) continue;
+    const Version change = changes.keys().version(event.row);
+    const Role role = changes.role(event.row);
+    if (role == Role::Edit && !is_at(changes.target(event.row), place)) continue;
+    if (role == Role::Event && loses(change, outcome)) {
+      if (sources != nullptr && outcome.live && change.is_row()) sources->push_back(event.row);
+    } else if (change.is_row()) {
       outcome.live = change.rank;
       outcome.decisive = event.row;
-      continue;
+      if (sources != nullptr) sources->insert(sources->begin(), event.row);
+    } else {
+      if (change.effect == Effect::Delete) outcome.floor = std::max(outcome.floor, std::optional(change.rank));
+      if (outcome.live) outcome.decisive = event.row;
+      outcome.live.reset();
+      if (sources != nullptr) sources->clear();
     }
-    if (change.effect == Effect::Delete) outcome.floor = std::max(outcome.floor, std::optional(change.rank));
-    if (outcome.live) outcome.decisive = event.row;
-    outcome.live.reset();
   }
   return outcome;
+}
+
+bool remembers_deletes(const timeline::TableConfig& config) {
+  return !config.ordering_fields.empty() && config.flag(timeline::key::kRememberDeletes, true);
 }
 
 WritePlan plan_changes(const PlanInput& input) { return Planner(input).run(); }
@@ -235,7 +260,7 @@ WritePlan plan_inserts(const PlanInput& input) {
   WritePlan plan;
   plan.new_rows.resize(changes.size());
   std::iota(plan.new_rows.begin(), plan.new_rows.end(), 0);
-  plan.counts.inserted = changes.size();
+  plan.counts.inserted = changes.event_count();
 
   // Spark would find a deleted key in its old base file as well as in the new one, and revive it there.
   const auto has_deletes = [](const timeline::FileSlice& slice) {

@@ -27,13 +27,22 @@ struct Outcome {
   std::int64_t decisive = -1;        // The change that wrote or deleted the row last; -1 if none did.
 };
 
-// Applies the changes one at a time, so the result cannot depend on how they were cut into commits.
-Outcome apply(const slice::KeyColumns& changes, const KeyEvents& key, std::optional<slice::Rank> stored);
+// The changes that a partial update takes a row's columns from, best first. The stored row is kStoredRow.
+using Sources = std::vector<std::uint32_t>;
+inline constexpr std::uint32_t kStoredRow = ~std::uint32_t{0};
+
+// Applies the changes one at a time, so the result cannot depend on how they were cut into commits. Edits count only
+// if they are of the stored row, which is at `place`.
+Outcome apply(const PartitionChanges& changes, const KeyEvents& key, std::optional<slice::Rank> stored,
+              Place place = {}, Sources* sources = nullptr);
+
+bool remembers_deletes(const timeline::TableConfig& config);
 
 struct GroupChange {
   struct Touch {
     KeyEvents key;
-    bool is_home = false;  // If the group holds no live row of the key, this is where one goes.
+    bool is_home = false;   // If the group holds no live row of the key, this is where one goes.
+    bool has_twin = false;  // The base file holds the key more than once.
   };
   struct Delete {
     std::uint32_t row = 0;
@@ -54,7 +63,7 @@ struct WritePlan {
   std::map<int, std::vector<std::uint32_t>> new_buckets;
   std::map<std::uint32_t, GroupChange> groups;  // By slice.
   slice::KeyColumns remembered;                 // For the delete ledger.
-  WriteResult counts;
+  WriteResult counts;                           // Of events alone.
 };
 
 struct PlanInput {

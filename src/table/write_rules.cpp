@@ -21,21 +21,22 @@ namespace key = timeline::key;
 
 // Empty if there is none.
 std::string unsupported_feature(const TableConfig& config) {
-  const std::string index = lower(config.get(key::kIndexType));
   if (config.version != 9)
     return fmt::format("table version {} (tarn writes version 9; upgrade it with Hudi)", config.version);
   if (!config.merge.custom_code.empty()) return config.merge.custom_code;
-  if (config.merge.partial != timeline::PartialMode::Never) return "partial updates (hoodie.table.partial.update.mode)";
+  if (config.merge.partial == timeline::PartialMode::WhereUnavailable)
+    return "partial updates that fill unavailable values";
   if (!config.has_meta_fields) return "rows without meta fields (hoodie.populate.meta.fields)";
-  if (config.get("hoodie.table.base.file.format", "PARQUET") != "PARQUET") return "base files other than Parquet";
   if (config.flag("hoodie.table.multiple.base.file.formats.enable", false)) return "mixed base file formats";
   if (config.flag("hoodie.partition.metafile.use.base.format", false)) return "partition markers in a base file format";
-  if (config.flag("hoodie.table.cdc.enabled", false)) return "CDC logs (hoodie.table.cdc.enabled)";
   if (config.flag(key::kDropPartitionColumns, false)) return "files without their partition columns";
   if (config.key_generator == timeline::KeyGenerator::Other) return "keys from a custom key generator";
   if (std::ranges::count(config.partition_is_plain, false) > 0)
     return "partitions named by a formatted time, or by an unrecorded key generator";
-  if (index.starts_with("global_") || index == "record_index") return "keys that are unique across partitions";
+  for (const char* index : {"hoodie.simple.index", "hoodie.bloom.index", "hoodie.record.index"}) {
+    if (config.has_global_keys() && !config.flag(fmt::format("{}.update.partition.path", index), true))
+      return "a global index that keeps a row in its first partition";
+  }
   if (config.get("hoodie.index.bucket.engine", "SIMPLE") != "SIMPLE") return "consistent-hashing buckets";
   return "";
 }
@@ -147,11 +148,11 @@ void check_writable(const timeline::Snapshot& snapshot) {
   const TableConfig& config = *snapshot.config;
   check_writable(config, snapshot.path);
   const arrow::Schema& schema = *snapshot.schema->data;
-  if (snapshot.schema->current_ids() != nullptr || schema.GetFieldIndex(timeline::kOperationColumn) >= 0) {
-    fail(ErrorKind::Unsupported, "{} is read-only: tarn cannot write {}", snapshot.path,
-         snapshot.schema->current_ids() != nullptr ? "a table with a schema history (schema on read)"
-                                                   : "Flink's changelog mode");
+  if (schema.GetFieldIndex(timeline::kOperationColumn) >= 0) {
+    fail(ErrorKind::Unsupported, "{} is read-only: tarn cannot write Flink's changelog mode", snapshot.path);
   }
+  if (config.has_global_keys() && !config.get(key::kBucketCount).empty())
+    fail(ErrorKind::Invalid, "buckets cannot keep keys unique across partitions");
   check_types(schema, config.key_fields, "key");
   check_types(schema, config.partition_fields, "partition");
   slice::rank_signature(slice::KeyReader(snapshot).ordering_types());

@@ -60,6 +60,7 @@ Archive read_old_archive(storage::Storage& storage, const std::string& folder) {
   std::int64_t total_bytes = 0;
   std::optional<std::int64_t> previous;
   for (const auto& [number, name] : numbered_files(storage, folder, ".commits_.archive.")) {
+    archive.is_cut = true;
     if (previous && number < *previous - 1) break;
     previous = number;
     Archive part;
@@ -72,6 +73,7 @@ Archive read_old_archive(storage::Storage& storage, const std::string& folder) {
       break;
     }
     archive.commits.merge(part.commits);
+    archive.is_cut = number > 1;
   }
   return archive;
 }

@@ -25,6 +25,7 @@ struct Archive {
 
   // The newest writes, up to a limit. They name files that must exist, so that a lost one is noticed.
   Commits commits;
+  bool is_cut = false;  // Whether a version 6 archive has older commits than those, or once had.
 };
 
 Archive read_archive(storage::Storage& storage, const std::string& table_path, const TableConfig& config);

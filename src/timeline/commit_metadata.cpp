@@ -45,11 +45,13 @@ Json to_json(const WriteStat& stat) {
     json[name] = 0;
   }
   if (const auto name = parse_file_name(stat.name); name && name->is_log) {
-    json.update({{"logVersion", name->log_version}, {"logOffset", 0}, {"baseFile", ""}});
-    json["logFiles"] = Json::array({stat.name});
+    json.update({{"logVersion", name->log_version}, {"logOffset", 0}, {"baseFile", stat.previous_base}});
+    json["logFiles"] = stat.earlier_logs;
+    json["logFiles"].push_back(stat.name);
   } else if (!stat.previous_base.empty()) {
     json["prevBaseFile"] = stat.previous_base;
   }
+  if (!stat.cdc_log.empty()) json["cdcStats"][storage::join_path(stat.partition, stat.cdc_log)] = stat.cdc_log_bytes;
   return json;
 }
 
@@ -70,9 +72,10 @@ CommitMetadata commit_from_json(const Json& record) {
       const auto path = value_of<std::string>(stat, "path");
       if (path.empty()) continue;
       const auto count = [&](const char* name) { return value_of<std::int64_t>(stat, name); };
+      const auto previous = value_of<std::string>(stat, "prevCommit");
       commit.stats.push_back({partition, value_of<std::string>(stat, "fileId"), storage::file_name(path),
                               count("fileSizeInBytes"), count("numWrites"), count("numInserts"),
-                              count("numUpdateWrites"), count("numDeletes")});
+                              count("numUpdateWrites"), count("numDeletes"), previous == "null" ? "" : previous});
     }
   }
   for (const auto& [partition, ids] : member(record, "partitionToReplaceFileIds").items()) {

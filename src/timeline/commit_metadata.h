@@ -15,6 +15,8 @@
 namespace tarn::timeline {
 
 struct WriteStat {
+  bool is_log() const { return name.starts_with('.'); }
+
   std::string partition;
   std::string file_id;
   std::string name;
@@ -24,9 +26,13 @@ struct WriteStat {
   std::int64_t updates = 0;
   std::int64_t deletes = 0;
 
-  // Written, but not read back.
   std::string previous_instant;  // Empty for a new file group.
+
+  // Written, but not read back. Hudi's CDC query needs a log's whole slice.
   std::string previous_base;
+  std::vector<std::string> earlier_logs;
+  std::string cdc_log;
+  std::int64_t cdc_log_bytes = 0;
 };
 
 struct CommitMetadata {

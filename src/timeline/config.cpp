@@ -45,7 +45,7 @@ void read_merge_properties(TableConfig& config) {
   merge.delete_field = property("hoodie.payload.delete.field", merge.delete_field);
   merge.delete_marker = property("hoodie.payload.delete.marker", merge.delete_marker);
   merge.unavailable_value = property("hoodie.write.partial.update.unavailable.value", merge.unavailable_value);
-  const std::string partial = config.get("hoodie.table.partial.update.mode");
+  const std::string partial = config.get(key::kPartialMode);
   if (partial == "IGNORE_DEFAULTS") {
     merge.partial = PartialMode::WhereNull;
   } else if (partial == "FILL_UNAVAILABLE") {
@@ -61,13 +61,10 @@ void read_merging(TableConfig& config) {
   const std::string java_class = config.get("hoodie.compaction.payload.class");
   const std::string strategy =
       config.get("hoodie.record.merge.strategy.id", config.get("hoodie.compaction.record.merger.strategy"));
-  const bool known_strategy = strategy.empty() || strategy == "00000000-0000-0000-0000-000000000000" ||
-                              strategy == "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5" ||
-                              strategy == "ce9acb64-bde0-424c-9b91-f6ebba25356d";
   bool event_time = mode != "COMMIT_TIME_ORDERING";
   if (mode != "EVENT_TIME_ORDERING" && mode != "COMMIT_TIME_ORDERING") {
     const Payload* payload = find_payload(java_class);
-    if (!known_strategy) {
+    if (!is_own_merge_strategy(strategy)) {
       config.merge.custom_code = "the custom record merger " + strategy;
     } else if (payload != nullptr) {
       event_time = payload->event_time;
@@ -124,7 +121,7 @@ void refuse_unreadable(const TableConfig& config) {
   if (config.version == 7 || config.version > 9) {
     fail(ErrorKind::Unsupported, "table version {} is not supported: tarn reads versions 6, 8 and 9", config.version);
   }
-  const std::string format = config.get("hoodie.table.base.file.format", "PARQUET");
+  const std::string format = config.get(key::kBaseFormat, "PARQUET");
   if (!equals_ignoring_case(format, "PARQUET") && !equals_ignoring_case(format, "ORC")) {
     fail(ErrorKind::Unsupported, "{} base files are not supported: tarn reads Parquet and ORC", format);
   }
@@ -151,6 +148,11 @@ Properties parse_checked(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_own_merge_strategy(std::string_view id) {
+  return id.empty() || id == "00000000-0000-0000-0000-000000000000" || id == "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5" ||
+         id == "ce9acb64-bde0-424c-9b91-f6ebba25356d";
+}
 
 TableConfig::TableConfig(Properties from) : properties(std::move(from)) {
   version = static_cast<int>(number(key::kVersion, 0));
@@ -182,6 +184,13 @@ std::int64_t TableConfig::number(const std::string& name, std::int64_t fallback)
   const auto value = parse_integer(trim(text));
   if (!value) fail(ErrorKind::Invalid, "{} must be a whole number, not '{}'", name, text);
   return *value;
+}
+
+bool TableConfig::has_orc_base() const { return equals_ignoring_case(get(key::kBaseFormat), "ORC"); }
+
+bool TableConfig::has_global_keys() const {
+  const std::string index = lower(get(key::kIndexType));
+  return !partition_fields.empty() && !key_fields.empty() && (index.starts_with("global_") || index == "record_index");
 }
 
 std::string TableConfig::timeline_zone() const {

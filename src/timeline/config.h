@@ -35,6 +35,14 @@ inline constexpr const char* kIndexType = "hoodie.index.type";
 inline constexpr const char* kBucketCount = "hoodie.bucket.index.num.buckets";
 inline constexpr const char* kBucketFields = "hoodie.bucket.index.hash.field";
 inline constexpr const char* kMaxFileSize = "hoodie.parquet.max.file.size";
+inline constexpr const char* kBaseFormat = "hoodie.table.base.file.format";
+inline constexpr const char* kLogFormat = "hoodie.logfile.data.block.format";
+inline constexpr const char* kPartialMode = "hoodie.table.partial.update.mode";
+inline constexpr const char* kCdc = "hoodie.table.cdc.enabled";
+inline constexpr const char* kCdcMode = "hoodie.table.cdc.supplemental.logging.mode";
+inline constexpr const char* kSchemaOnRead = "hoodie.schema.on.read.enable";
+inline constexpr const char* kComment = "comment";
+inline constexpr const char* kPartialBlocks = "tarn.partial.blocks";
 inline constexpr const char* kWriters = "tarn.writers";
 inline constexpr const char* kLocalZone = "tarn.timeline.timezone";
 inline constexpr const char* kRememberDeletes = "tarn.remember.deletes";
@@ -69,6 +77,9 @@ struct TableConfig {
     return !get(key::kMetadataPartitions, get(key::kMetadataPartitionsInflight)).empty();
   }
 
+  bool has_orc_base() const;
+  bool has_global_keys() const;  // Whether a key is unique across partitions.
+
   // An IANA name. Empty where the timeline is in a local time that nobody has named.
   std::string timeline_zone() const;
 
@@ -88,6 +99,9 @@ struct TableConfig {
   bool url_encode = false;
   MergeConfig merge;
 };
+
+// Whether the id is that of one of Hudi's own record mergers, or empty.
+bool is_own_merge_strategy(std::string_view id);
 
 inline constexpr const char* kPropertiesFile = ".hoodie/hoodie.properties";
 

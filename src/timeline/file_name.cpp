@@ -41,8 +41,8 @@ std::optional<FileName> parse_file_name(std::string_view name) {
   return name.starts_with('.') ? parse_log_name(name) : parse_base_name(name);
 }
 
-std::string base_file_name(std::string_view file_id, std::string_view instant) {
-  return fmt::format("{}_0-0-0_{}.parquet", file_id, instant);
+std::string base_file_name(std::string_view file_id, std::string_view instant, std::string_view format) {
+  return fmt::format("{}_0-0-0_{}.{}", file_id, instant, format);
 }
 
 std::string log_file_name(std::string_view file_id, std::string_view instant) {

@@ -20,7 +20,7 @@ struct FileName {
 // Empty for any other file, CDC logs and checksums among them.
 std::optional<FileName> parse_file_name(std::string_view name);
 
-std::string base_file_name(std::string_view file_id, std::string_view instant);
+std::string base_file_name(std::string_view file_id, std::string_view instant, std::string_view format);
 std::string log_file_name(std::string_view file_id, std::string_view instant);
 
 }  // namespace tarn::timeline

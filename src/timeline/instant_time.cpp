@@ -41,6 +41,11 @@ std::int64_t to_wall_ms(std::int64_t utc_ms, const std::string& zone) {
   }
 }
 
+std::int64_t to_utc_ms(std::int64_t wall_ms, const std::string& zone) {
+  const std::int64_t guess_ms = wall_ms - (to_wall_ms(wall_ms, zone) - wall_ms);
+  return wall_ms - (to_wall_ms(guess_ms, zone) - guess_ms);
+}
+
 std::string to_instant(std::string_view text) {
   constexpr std::string_view kPattern = "0000-00-00 00:00:00.000";
   std::string digits(trim(text));

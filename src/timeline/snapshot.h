@@ -26,6 +26,8 @@ struct DataFile {
 
 // A file group's current base file, and the logs to merge onto it, in order.
 struct FileSlice {
+  bool is_empty() const { return !base && logs.empty(); }
+
   std::string partition;
   std::string file_id;
   std::optional<DataFile> base;
@@ -37,7 +39,13 @@ struct Partition {
   std::string overwritten_at;     // The last instant that replaced it whole, as far as is known.
 };
 
+// The names of data files by partition path.
+using Listing = std::map<std::string, std::vector<std::string>>;
+
 struct Snapshot {
+  // Where the commit of this instant stands in completion order; the instant itself if that is not known.
+  std::string_view position_of(const std::string& instant) const;
+
   // Whether a log block of this instant counts.
   bool sees(std::string_view instant) const;
 
@@ -50,17 +58,14 @@ struct Snapshot {
   std::shared_ptr<const TableSchema> schema;
   std::shared_ptr<const Timeline> timeline;
   std::shared_ptr<const Archive> archive;
-  Commits commits;    // Those that it sees, archived ones included.
-  std::string as_of;  // Empty for the latest.
+  std::shared_ptr<const Listing> listing;  // The files of archived commits, and old logs.
+  Commits commits;                         // Those that it sees, archived ones included.
+  std::string as_of;                       // Empty for the latest.
   std::map<std::string, Partition> partitions;
   std::string table_overwritten_at;
 };
 
-// The names of data files by partition path.
-using Listing = std::map<std::string, std::vector<std::string>>;
-
-// Fills in the partitions, given the rest. Commits name the live files; `listing` supplies those of archived commits,
-// and old logs.
-void assemble_slices(Snapshot& snapshot, const Listing& listing);
+// Fills in the partitions, given the rest.
+void assemble_slices(Snapshot& snapshot);
 
 }  // namespace tarn::timeline

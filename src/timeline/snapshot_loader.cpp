@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "timeline/file_name.h"
+#include "timeline/history.h"
 
 namespace tarn::timeline {
 namespace {
@@ -57,8 +58,7 @@ const Commit* last_with_schema(const Commits& commits) {
   for (const auto& commit : commits | std::views::values | std::views::reverse) {
     const auto found = commit->metadata.extra.find("schema");
     if (found == commit->metadata.extra.end() || !found->second.starts_with('{')) continue;
-    const std::string& operation = commit->metadata.operation;
-    if (operation != "COMPACT" && operation != "CLUSTER" && operation != "LOG_COMPACT") return commit.get();
+    if (!is_service(*commit)) return commit.get();
     if (service == nullptr) service = commit.get();
   }
   return service;
@@ -70,18 +70,20 @@ void read_column_ids(Env& env, const Snapshot& snapshot, const Commit& last, Tab
   for (const Instant& version : versions.instants() | std::views::reverse) {
     if (!version.is_completed() || !snapshot.timeline->is_committed(version.time)) continue;
     const std::string path = join_path(folder, version.file_name());
-    schema.history = reading(path, [&] { return parse_schema_history(env.storage->read(path)); });
+    schema.history_json = env.storage->read(path);
+    schema.history = reading(path, [&] { return parse_schema_history(schema.history_json); });
     break;
   }
   if (schema.history.empty()) fail(ErrorKind::Corrupt, "its schema history in {} is missing", folder);
   // A compaction may run, and so name its columns, long after its instant.
+  std::string previous;
   for (const auto& [time, commit] : snapshot.commits) {
-    const std::string own = extra(*commit, "latest_schema");
-    if (!own.empty()) schema.history[time] = parse_column_ids(own);
+    std::string own = extra(*commit, kInternalSchemaKey);
+    if (!own.empty() && (own != previous || schema.history.contains(time)))
+      schema.history[time] = parse_column_ids(own);
+    previous = std::move(own);
   }
-  const std::string current = extra(last, "latest_schema");
-  schema.ids = parse_column_ids(current);
-  schema.fingerprint += std::to_string(std::hash<std::string>()(current));
+  schema.set_ids(extra(last, kInternalSchemaKey));
 }
 
 }  // namespace
@@ -125,10 +127,12 @@ std::shared_ptr<const Snapshot> SnapshotLoader::build(Snapshot snapshot) {
   }
   read_history(snapshot);
   snapshot.archive = archive_;
+  snapshot.listing = listing_;
   read_commits(snapshot);
-  if (!snapshot.as_of.empty()) refuse_cleaned(snapshot);
+
   snapshot.schema = reading(path_, [&] { return resolve_schema(snapshot); });
-  assemble_slices(snapshot, listing_);
+  assemble_slices(snapshot);
+  if (!snapshot.as_of.empty()) refuse_cleaned(snapshot);
   return std::make_shared<const Snapshot>(std::move(snapshot));
 }
 
@@ -138,15 +142,16 @@ void SnapshotLoader::read_history(const Snapshot& snapshot) {
   const bool has_old_logs = snapshot.config->has_old_logs() && snapshot.config->type == TableType::MergeOnRead;
   if (key != history_key_ || has_old_logs) {
     history_key_.clear();
-    listing_ = list_data_files(*env_, path_);
+    Listing listing = list_data_files(*env_, path_);
     // The files of an instant that is pending now would pass for committed once it was rolled back.
-    for (auto& [partition, names] : listing_) {
+    for (auto& [partition, names] : listing) {
       std::erase_if(names, [&](const std::string& name) {
         const auto file = parse_file_name(name);
         if (file && snapshot.timeline->instants().empty()) fail_without_timeline(snapshot);
         return !file || !(snapshot.timeline->is_before_start(file->instant) || (file->is_log && has_old_logs));
       });
     }
+    listing_ = std::make_shared<const Listing>(std::move(listing));
   }
   history_key_ = key;
 }
@@ -186,25 +191,41 @@ std::shared_ptr<const TableSchema> SnapshotLoader::resolve_schema(const Snapshot
   }
   const std::string json = last != nullptr ? extra(*last, "schema") : snapshot.config->get(key::kCreateSchema);
   if (json.empty()) fail(ErrorKind::Unsupported, "the table has no columns yet: no commit records a schema");
-  const bool has_ids = last != nullptr && !extra(*last, "latest_schema").empty();
+  const bool has_ids = last != nullptr && !extra(*last, kInternalSchemaKey).empty();
   if (!has_ids && latest_ && latest_->schema->json == json && latest_->schema->history.empty()) return latest_->schema;
   auto schema = std::make_shared<TableSchema>(json, *snapshot.config);
   if (has_ids) read_column_ids(*env_, snapshot, *last, *schema);
   return schema;
 }
 
-void SnapshotLoader::refuse_cleaned(const Snapshot& snapshot) {
-  if (!snapshot.commits.empty() && snapshot.timeline->is_savepointed(snapshot.commits.rbegin()->first)) return;
+// Empty if no clean says.
+std::string SnapshotLoader::clean_floor(const Snapshot& snapshot) const {
   for (const Instant& instant : snapshot.timeline->instants() | std::views::reverse) {
     if (instant.action != "clean" || !instant.is_completed()) continue;
     const std::string path = instant_path(snapshot, instant);
-    const std::string floor = reading(path, [&] { return parse_clean_floor(env_->storage->read(path)); });
-    if (snapshot.as_of < floor) {
-      fail(ErrorKind::NotFound, "{}: the snapshot as of {} was cleaned away; the oldest one left is {}", path_,
-           snapshot.as_of, floor);
-    }
-    if (!floor.empty()) return;
+    std::string floor = reading(path, [&] { return parse_clean_floor(env_->storage->read(path)); });
+    if (!floor.empty()) return floor;
   }
+  return "";
+}
+
+// A cleaner that keeps a number of versions records no floor, so the files themselves are looked for too.
+void SnapshotLoader::refuse_cleaned(const Snapshot& snapshot) {
+  if (!snapshot.commits.empty() && snapshot.timeline->is_savepointed(snapshot.commits.rbegin()->first)) return;
+  const bool is_archived = snapshot.timeline->is_before_start(snapshot.as_of);
+  if (!is_archived && std::ranges::count(snapshot.timeline->instants(), "clean", &Instant::action) == 0) return;
+  const History history(load_once(""));
+  StoredFiles files(*env_->storage, path_);
+  const std::string floor = clean_floor(snapshot);
+  const auto is_whole = [&](const Partition& partition) {
+    return std::ranges::all_of(partition.slices, [&](const FileSlice& slice) { return files.has_all(slice); });
+  };
+  const bool is_known = history.to_position(snapshot.as_of) >= history.horizon() || !floor.empty();
+  if (snapshot.as_of >= floor && is_known && std::ranges::all_of(snapshot.partitions | std::views::values, is_whole))
+    return;
+  const std::string oldest = snapshot.as_of < floor ? floor : oldest_whole_snapshot(history, files);
+  fail(ErrorKind::NotFound, "{}: the snapshot as of {} was cleaned away; the oldest one left is {}", path_,
+       snapshot.as_of, oldest);
 }
 
 std::string SnapshotLoader::instant_path(const Snapshot& snapshot, const Instant& instant) const {

@@ -23,6 +23,7 @@ class SnapshotLoader {
   void read_history(const Snapshot& snapshot);
   void read_commits(Snapshot& snapshot);
   std::shared_ptr<const TableSchema> resolve_schema(const Snapshot& snapshot);
+  std::string clean_floor(const Snapshot& snapshot) const;
   void refuse_cleaned(const Snapshot& snapshot);
   std::string instant_path(const Snapshot& snapshot, const Instant& instant) const;
 
@@ -36,7 +37,7 @@ class SnapshotLoader {
   // What lies before the active timeline changes only when its start moves.
   std::string history_key_;
   std::shared_ptr<const Archive> archive_;
-  Listing listing_;
+  std::shared_ptr<const Listing> listing_;
 };
 
 }  // namespace tarn::timeline

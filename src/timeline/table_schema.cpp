@@ -16,7 +16,8 @@ std::vector<ColumnId> children_of(const Json& type, int depth) {
   if (!type.is_object()) return {};
   if (depth > format::avro::kMaxNesting) fail(ErrorKind::Unsupported, "types nest too deep");
   if (type.contains("element")) return {{type.at("element_id"), "", children_of(type.at("element"), depth + 1)}};
-  if (type.contains("value")) return {{type.at("value_id"), "", children_of(type.at("value"), depth + 1)}};
+  if (type.contains("value"))
+    return {{type.at("value_id"), "", children_of(type.at("value"), depth + 1), type.value("key_id", -1)}};
   std::vector<ColumnId> children;
   for (const Json& field : type.at("fields")) {
     children.push_back({field.at("id"), field.at("name"), children_of(field.at("type"), depth + 1)});
@@ -51,7 +52,8 @@ const ColumnId* ColumnId::child_with_id(int wanted) const {
 }
 
 ColumnId parse_column_ids(std::string_view internal_schema) {
-  return {.children = children_of(Json::parse(internal_schema), 0)};
+  const Json schema = Json::parse(internal_schema);
+  return {schema.value("max_column_id", -1), "", children_of(schema, 0)};
 }
 
 std::map<std::string, ColumnId> parse_schema_history(std::string_view text) {
@@ -73,6 +75,12 @@ TableSchema::TableSchema(std::string avro_json, const TableConfig& config) : jso
   data = arrow::schema(arrow::FieldVector(fields.begin() + kMetaColumnCount, fields.end()));
   full = arrow::schema(std::move(fields));
   fingerprint = std::to_string(std::hash<std::string>()(json));
+}
+
+void TableSchema::set_ids(std::string internal_schema) {
+  ids_json = std::move(internal_schema);
+  ids = parse_column_ids(ids_json);
+  fingerprint += std::to_string(std::hash<std::string>()(ids_json));
 }
 
 const ColumnId* TableSchema::ids_at(const std::string& instant) const {

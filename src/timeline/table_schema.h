@@ -27,11 +27,16 @@ struct ColumnId {
   int id = -1;
   std::string name;
   std::vector<ColumnId> children;
+  int key_id = -1;  // Of a map's keys, in its child.
 
   const ColumnId* child_named(std::string_view wanted) const;
   const ColumnId* child_with_id(int wanted) const;
 };
 
+// The commit metadata that holds the columns' identities.
+inline constexpr const char* kInternalSchemaKey = "latest_schema";
+
+// The result's own id is the greatest ever given.
 ColumnId parse_column_ids(std::string_view internal_schema);
 
 // The schemas of a history file, by the instant from which each holds.
@@ -44,6 +49,8 @@ struct TableSchema {
   const ColumnId* current_ids() const { return history.empty() ? nullptr : &ids; }
   const ColumnId* ids_at(const std::string& instant) const;
 
+  void set_ids(std::string internal_schema);
+
   std::string json;       // As commits record it, without meta columns.
   std::string file_json;  // As log blocks record it.
   format::avro::TypePtr file_type;
@@ -52,6 +59,8 @@ struct TableSchema {
 
   ColumnId ids;
   std::map<std::string, ColumnId> history;
+  std::string ids_json;  // These two as stored, to carry forward.
+  std::string history_json;
 
   // Tells schemas apart in cache keys.
   std::string fingerprint;

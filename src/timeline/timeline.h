@@ -19,6 +19,7 @@ struct Instant {
   State state = State::Requested;
 
   bool is_completed() const { return state == State::Completed; }
+  const std::string& position() const { return completed > time ? completed : time; }  // In completion order.
   bool is_write() const;  // Whether it adds or replaces data files.
   std::string file_name() const { return file_name(state); }
   std::string file_name(State in_state) const;

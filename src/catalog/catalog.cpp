@@ -1,0 +1,115 @@
+#include "catalog/catalog.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace tarn::catalog {
+namespace {
+
+// Never edit one of these: add another.
+constexpr const char* kFormat1 = R"(
+  CREATE TABLE objects (
+    database TEXT COLLATE NOCASE, name TEXT COLLATE NOCASE, kind TEXT NOT NULL,
+    definition TEXT NOT NULL, home TEXT NOT NULL DEFAULT '', columns TEXT NOT NULL DEFAULT '[]',
+    comment TEXT NOT NULL DEFAULT '', PRIMARY KEY (database, name)) WITHOUT ROWID;
+  CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE consumers (path TEXT, name TEXT, position TEXT NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;)";
+
+}  // namespace
+
+Catalog::Catalog(const std::string& lake_path)
+    : lake_path_(table::absolute_path(lake_path)), store_(lake_path_ + "/.tarn/catalog.db", {kFormat1}) {}
+
+std::optional<table::TableName> Catalog::find_attached(const std::string& database, const std::string& name) {
+  const auto rows = store_.read(
+      "SELECT name, definition FROM objects WHERE database = ? AND name = ? AND kind = 'table'", {database, name});
+  if (rows.empty()) return std::nullopt;
+  return table::TableName{database, rows[0][0], rows[0][1], true};
+}
+
+std::vector<std::string> Catalog::names(const std::string& database, const char* kind) {
+  std::vector<std::string> found;
+  for (const auto& row :
+       store_.read("SELECT name FROM objects WHERE database = ? AND kind = ? ORDER BY name", {database, kind}))
+    found.push_back(row[0]);
+  return found;
+}
+
+std::vector<std::string> Catalog::attached_names(const std::string& database) { return names(database, "table"); }
+
+std::vector<std::string> Catalog::view_names(const std::string& database) { return names(database, "view"); }
+
+std::optional<View> Catalog::find_view(const std::string& database, const std::string& name) {
+  const auto rows = store_.read(
+      "SELECT name, definition, home, columns, comment FROM objects WHERE database = ? AND name = ? AND kind = 'view'",
+      {database, name});
+  if (rows.empty()) return std::nullopt;
+  const Store::Row& row = rows[0];
+  return View{database, row[0], row[1], row[2], nlohmann::json::parse(row[3]), row[4]};
+}
+
+bool Catalog::attach(const table::TableName& name) {
+  return store_.write("INSERT OR IGNORE INTO objects (database, name, kind, definition) VALUES (?, ?, 'table', ?)",
+                      {name.database, name.name, name.path}) > 0;
+}
+
+bool Catalog::add_view(const View& view, bool replaces) {
+  return store_.write(
+             "INSERT INTO objects VALUES (?1, ?2, 'view', ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE "
+             "SET definition = ?3, home = ?4, columns = ?5, comment = ?6 WHERE kind = 'view' AND ?7 = 'replace'",
+             {view.database, view.name, view.query, view.home, nlohmann::json(view.columns).dump(), view.comment,
+              replaces ? "replace" : ""}) > 0;
+}
+
+bool Catalog::rename(const table::TableName& from, const table::TableName& to) {
+  return store_.change("UPDATE OR IGNORE objects SET database = ?, name = ? WHERE database = ? AND name = ?",
+                       {to.database, to.name, from.database, from.name}) > 0;
+}
+
+void Catalog::remove(const std::string& database, const std::string& name) {
+  store_.change("DELETE FROM objects WHERE database = ? AND name = ?", {database, name});
+}
+
+std::string Catalog::database_comment(const std::string& database) {
+  const auto rows = store_.read("SELECT comment FROM databases WHERE name = ?", {database});
+  return rows.empty() ? "" : rows[0][0];
+}
+
+void Catalog::set_database_comment(const std::string& database, const std::string& comment) {
+  if (comment.empty()) {
+    store_.change("DELETE FROM databases WHERE name = ?", {database});
+  } else {
+    store_.write("REPLACE INTO databases VALUES (?, ?)", {database, comment});
+  }
+}
+
+// Relative where it can be, so that a lake may be moved.
+std::string Catalog::stored_path(const std::string& table_path) const {
+  return table_path.starts_with(lake_path_ + "/") ? table_path.substr(lake_path_.size() + 1) : table_path;
+}
+
+std::optional<std::string> Catalog::position(const std::string& table_path, const std::string& consumer) {
+  const auto rows =
+      store_.read("SELECT position FROM consumers WHERE path = ? AND name = ?", {stored_path(table_path), consumer});
+  return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
+}
+
+void Catalog::move_consumer(const std::string& table_path, const std::string& consumer,
+                            const std::optional<std::string>& from, const std::string& to) {
+  const std::string path = stored_path(table_path);
+  const int moved = from
+                        ? store_.write("UPDATE consumers SET position = ? WHERE path = ? AND name = ? AND position = ?",
+                                       {to, path, consumer, *from})
+                        : store_.write("INSERT OR IGNORE INTO consumers VALUES (?, ?, ?)", {path, consumer, to});
+  if (moved == 0) fail(ErrorKind::Conflict, "another process has moved the consumer {} of {}", consumer, table_path);
+}
+
+void Catalog::move_consumers(const std::string& table_path, const std::optional<std::string>& new_path) {
+  if (new_path)
+    store_.change("UPDATE OR REPLACE consumers SET path = ? WHERE path = ?",
+                  {stored_path(*new_path), stored_path(table_path)});
+  store_.change("DELETE FROM consumers WHERE path = ?", {stored_path(table_path)});
+}
+
+}  // namespace tarn::catalog

@@ -1,0 +1,55 @@
+// What a lake knows beside its tables' own files. Thread safe. Names match whatever their case.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/store.h"
+#include "table/directory.h"
+
+namespace tarn::catalog {
+
+struct View {
+  std::string database;
+  std::string name;
+  std::string query;
+  std::string home;                  // The database of the query's bare table names.
+  std::vector<std::string> columns;  // Names for the first of the query's.
+  std::string comment;
+};
+
+class Catalog : public table::Attachments {
+ public:
+  explicit Catalog(const std::string& lake_path);
+
+  std::optional<table::TableName> find_attached(const std::string& database, const std::string& name) override;
+  std::vector<std::string> attached_names(const std::string& database) override;
+  std::optional<View> find_view(const std::string& database, const std::string& name);
+  std::vector<std::string> view_names(const std::string& database);
+
+  // Attached tables and views share their names. These return false if the name is taken.
+  bool attach(const table::TableName& name);
+  bool add_view(const View& view, bool replaces);
+  bool rename(const table::TableName& from, const table::TableName& to);
+  void remove(const std::string& database, const std::string& name);
+
+  std::string database_comment(const std::string& database);
+  void set_database_comment(const std::string& database, const std::string& comment);
+
+  std::optional<std::string> position(const std::string& table_path, const std::string& consumer);
+  // Throws Conflict unless the consumer is at `from`, or new if that is empty.
+  void move_consumer(const std::string& table_path, const std::string& consumer, const std::optional<std::string>& from,
+                     const std::string& to);
+  // Without a new path, the table's consumers are forgotten.
+  void move_consumers(const std::string& table_path, const std::optional<std::string>& new_path);
+
+ private:
+  std::vector<std::string> names(const std::string& database, const char* kind);
+  std::string stored_path(const std::string& table_path) const;
+
+  const std::string lake_path_;
+  Store store_;
+};
+
+}  // namespace tarn::catalog

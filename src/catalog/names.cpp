@@ -1,0 +1,150 @@
+#include "catalog/names.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "table/settings.h"
+#include "timeline/head.h"
+
+namespace tarn::catalog {
+
+using storage::join_path;
+using storage::parent_path;
+using table::TableName;
+
+void fail_taken(const TableName& name) {
+  fail(ErrorKind::Invalid, "a table or view {}.{} exists already", name.database, name.name);
+}
+
+Names::Names(std::shared_ptr<Env> env, const std::string& lake_path)
+    : catalog_(std::make_shared<Catalog>(lake_path)), directory_(std::move(env), lake_path, catalog_) {}
+
+std::optional<std::string> Names::find_database(const std::string& name) const {
+  if (equals_ignoring_case(name, table::kDefaultDatabase)) return table::kDefaultDatabase;
+  std::optional<std::string> found;
+  for (const auto& database : directory_.databases()) {
+    if (database == name || (!found && equals_ignoring_case(database, name))) found = database;
+  }
+  return found;
+}
+
+std::string Names::database(const std::string& name) const {
+  const auto found = find_database(name);
+  if (!found) fail(ErrorKind::NotFound, "there is no database {} in {}", name, directory_.path());
+  return *found;
+}
+
+void Names::create_database(const std::string& name, const std::string& comment) {
+  table::refuse_reserved_database(name);
+  const std::string folder = parent_path(directory_.resolve_in(name, "any").path);
+  if (find_database(name)) fail(ErrorKind::Invalid, "the database {} exists already", name);
+  catalog_->set_database_comment(name, comment);
+  timeline::make_durable_directory(*directory_.env()->storage, folder);
+}
+
+void Names::drop_database(const std::string& name, bool with_contents) {
+  const std::string spelt = database(name);
+  if (spelt == table::kDefaultDatabase) fail(ErrorKind::Invalid, "the database {} cannot be dropped", spelt);
+  const std::vector<std::string> tables = directory_.tables(spelt);
+  const std::vector<std::string> views = catalog_->view_names(spelt);
+  if (!with_contents && !(tables.empty() && views.empty())) {
+    fail(ErrorKind::Invalid, "the database {} still has {}; drop that, or add CASCADE", spelt,
+         (tables.empty() ? views : tables)[0]);
+  }
+  // Whatever else lies in the folder is somebody's data. A killed statement may have left a `.tarn-` folder.
+  storage::Storage& storage = *directory_.env()->storage;
+  const std::string folder = join_path(directory_.path(), spelt);
+  for (const auto& entry : storage.list(folder)) {
+    if (entry.name.starts_with(".tarn-") || (entry.is_directory && directory_.is_table(join_path(folder, entry.name))))
+      continue;
+    fail(ErrorKind::Invalid, "{} holds {}, which is not a table; move it away first", folder, entry.name);
+  }
+  for (const auto& table : tables) check_droppable(directory_.resolve_in(spelt, table));
+
+  for (const auto& table : tables) drop_table(directory_.resolve_in(spelt, table));
+  for (const auto& view : views) catalog_->remove(spelt, view);
+  catalog_->set_database_comment(spelt, "");
+  storage.remove(folder);
+  storage.sync(directory_.path());
+}
+
+void Names::require_free(const TableName& name) {
+  database(name.database);
+  if (is_taken(name)) fail_taken(name);
+}
+
+void Names::require_creatable(const TableName& name) {
+  if (name.is_attached) directory_.open(name);
+  const bool is_in_lake = parent_path(parent_path(name.path)) == directory_.path();
+  if (is_in_lake && catalog_->find_view(name.database, name.name))
+    fail(ErrorKind::Invalid, "{} is a view, not a table", name.name);
+}
+
+void Names::move_folder(const std::string& from, const TableName& to) {
+  storage::Storage& storage = *directory_.env()->storage;
+  timeline::make_durable_directory(storage, parent_path(to.path));
+  const storage::Moved moved = storage.rename(from, to.path);
+  if (moved == storage::Moved::SourceMissing) fail(ErrorKind::NotFound, "{} was dropped or renamed meanwhile", from);
+  if (moved == storage::Moved::TargetExists) {
+    if (directory_.is_table(to.path)) fail_taken(to);
+    fail(ErrorKind::Invalid, "{} holds other files; move them away first", to.path);
+  }
+  for (const auto& path : {to.path, from}) storage.sync(parent_path(path));
+}
+
+void Names::create_table(const TableName& name, const arrow::Schema& schema, const TableOptions& options,
+                         const Fill& fill) {
+  require_free(name);
+  Env& env = *directory_.env();
+  const TableName staged{name.database, name.name,
+                         join_path(parent_path(name.path), ".tarn-new-" + env.random->nonce())};
+  const auto table = table::Table::define(directory_.env(), staged, schema, options);
+  try {
+    table->create();
+    if (fill) fill(table);
+    catalog_->move_consumers(name.path, std::nullopt);
+    move_folder(staged.path, name);
+  } catch (const std::exception&) {
+    env.storage->remove(staged.path);
+    throw;
+  }
+}
+
+void Names::attach(const TableName& name, const std::string& path) {
+  require_free(name);
+  if (!catalog_->attach({name.database, name.name, path})) fail_taken(name);
+}
+
+void Names::rename(const TableName& from, const TableName& to) {
+  require_free(to);
+  if (from.is_attached || !has_table(from)) {
+    if (!is_taken(from)) fail(ErrorKind::NotFound, "there is no table or view {}.{}", from.database, from.name);
+    if (!catalog_->rename(from, to)) fail_taken(to);
+    return;
+  }
+  check_droppable(from);
+  move_folder(from.path, to);
+  catalog_->move_consumers(from.path, to.path);
+  directory_.open(to)->set_name(to);
+}
+
+// A table that was copied into the lake's folder, or linked there, may be another engine's.
+void Names::check_droppable(const TableName& name) {
+  if (name.is_attached) return;
+  const auto config = timeline::read_config(*directory_.env()->storage, name.path);
+  if (!config || !config->get(timeline::key::kWriters).empty()) return;
+  fail(ErrorKind::Denied, "tarn did not create {}, so it will not move or delete it until {} is set", name.path,
+       timeline::key::kWriters);
+}
+
+void Names::drop_table(const TableName& name) {
+  if (name.is_attached) return catalog_->remove(name.database, name.name);
+  check_droppable(name);
+  // The table goes in one step, whenever the deleting ends.
+  Env& env = *directory_.env();
+  const std::string trash = join_path(parent_path(name.path), ".tarn-dropped-" + env.random->nonce());
+  move_folder(name.path, {.path = trash});
+  catalog_->move_consumers(name.path, std::nullopt);
+  env.storage->remove(trash);
+}
+
+}  // namespace tarn::catalog

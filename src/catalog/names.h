@@ -1,0 +1,55 @@
+// Creates, renames and drops a lake's databases, tables and views. Thread safe.
+// A database is a folder of the lake, and a table is a folder of its database or a name in the catalog.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "catalog/catalog.h"
+
+namespace tarn::catalog {
+
+class Names {
+ public:
+  Names(std::shared_ptr<Env> env, const std::string& lake_path);
+
+  table::Directory& directory() { return directory_; }
+  Catalog& catalog() { return *catalog_; }
+
+  // As it is spelt on storage.
+  std::optional<std::string> find_database(const std::string& name) const;
+  std::string database(const std::string& name) const;  // Throws NotFound.
+  void create_database(const std::string& name, const std::string& comment);
+  void drop_database(const std::string& name, bool with_contents);
+
+  bool has_table(const table::TableName& name) const { return name.is_attached || directory_.is_table(name.path); }
+  bool is_taken(const table::TableName& name) {
+    return has_table(name) || catalog_->find_view(name.database, name.name);
+  }
+  // Throws unless its database exists and the name is free.
+  void require_free(const table::TableName& name);
+  // For a table that is about to be made by other means, which also make its database.
+  void require_creatable(const table::TableName& name);
+
+  // `fill` may write to the table, which gets its name only afterwards.
+  using Fill = std::function<void(const std::shared_ptr<table::Table>&)>;
+  void create_table(const table::TableName& name, const arrow::Schema& schema, const TableOptions& options,
+                    const Fill& fill);
+  // The table must be at `path`.
+  void attach(const table::TableName& name, const std::string& path);
+  void rename(const table::TableName& from, const table::TableName& to);  // A view too.
+  void drop_table(const table::TableName& name);
+
+ private:
+  void check_droppable(const table::TableName& name);
+  void move_folder(const std::string& from, const table::TableName& to);
+
+  const std::shared_ptr<Catalog> catalog_;
+  table::Directory directory_;
+};
+
+[[noreturn]] void fail_taken(const table::TableName& name);
+
+}  // namespace tarn::catalog

@@ -1,0 +1,1 @@
+tarn_module(changes tarn_table)

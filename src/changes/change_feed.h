@@ -1,0 +1,18 @@
+// Every change in a range, worked out from the data files: the difference between each snapshot and the next.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+
+#include "changes/change_range.h"
+
+namespace tarn::changes {
+
+// `op`, `ts_ms` and `position` as text, and `before` and `after` as structs of the table's columns.
+std::shared_ptr<arrow::Schema> change_schema(const timeline::TableSchema& table);
+
+// Commits come in order of position, and within each its deletes come first. Throws at once if history is lost.
+std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range);
+
+}  // namespace tarn::changes

@@ -1,0 +1,101 @@
+#include "sql/statements/change.h"
+
+#include <duckdb/parser/statement/delete_statement.hpp>
+#include <duckdb/parser/statement/insert_statement.hpp>
+#include <duckdb/parser/statement/merge_into_statement.hpp>
+#include <duckdb/parser/statement/update_statement.hpp>
+#include <duckdb/parser/tableref/basetableref.hpp>
+
+#include "base/error.h"
+#include "sql/statements/change_query.h"
+#include "sql/statements/change_sink.h"
+#include "sql/statements/insert.h"
+#include "sql/statements/table_write.h"
+
+namespace tarn::sql {
+namespace {
+
+using duckdb::StatementType;
+
+struct Target {
+  TableReference table;
+  const char* unsupported = nullptr;
+};
+
+template <class Statement>
+Target target_of(const Statement& statement, const duckdb::TableRef& table) {
+  const auto& named = table.Cast<duckdb::BaseTableRef>();
+  return {{named.catalog_name, named.schema_name, named.table_name},
+          statement.returning_list.empty() ? nullptr : "RETURNING"};
+}
+
+std::optional<Target> find_target(const duckdb::SQLStatement& statement) {
+  switch (statement.type) {
+    case StatementType::INSERT_STATEMENT: {
+      const auto& insert = statement.Cast<duckdb::InsertStatement>();
+      Target target{{insert.catalog, insert.schema, insert.table}};
+      if (!insert.returning_list.empty()) target.unsupported = "RETURNING";
+      if (insert.on_conflict_info) target.unsupported = "ON CONFLICT (INSERT is an upsert)";
+      if (!insert.select_statement) target.unsupported = "DEFAULT VALUES";
+      return target;
+    }
+    case StatementType::UPDATE_STATEMENT: {
+      const auto& update = statement.Cast<duckdb::UpdateStatement>();
+      return target_of(update, *update.table);
+    }
+    case StatementType::DELETE_STATEMENT: {
+      const auto& removal = statement.Cast<duckdb::DeleteStatement>();
+      return target_of(removal, *removal.table);
+    }
+    case StatementType::MERGE_INTO_STATEMENT: {
+      const auto& merge = statement.Cast<duckdb::MergeIntoStatement>();
+      return target_of(merge, *merge.target);
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Change> to_change(const Request& request, const duckdb::SQLStatement& statement,
+                                        const SparkClauses& clauses) {
+  const auto target = find_target(statement);
+  if (!target) return nullptr;
+  const auto name = request.resolve(target->table);
+  if (!name && (clauses.overwrites || !clauses.partition.empty())) {
+    fail(ErrorKind::Unsupported, "OVERWRITE and PARTITION are for the lake's tables, and {} is not one",
+         target->table.name);
+  }
+  if (!name) return nullptr;
+  if (target->unsupported != nullptr)
+    fail(ErrorKind::Unsupported, "{} is not supported on the lake's tables", target->unsupported);
+  return std::make_shared<Change>(statement.Copy(), clauses, *name);
+}
+
+Reply run_change(const Request& request, const Change& change) {
+  // A pipe, such as /dev/stdin, would be empty the second time.
+  const bool can_repeat = change.statement->query.find("/dev/") == std::string::npos;
+  const auto fill = [&](const WriteTarget& target) {
+    if (change.statement->type == StatementType::INSERT_STATEMENT) return fill_by_insert(request, change, target);
+    return fill_by_changes(request, plan_change_query(request, change, *target.snapshot), target);
+  };
+  return report(write_table(request, change.target, fill, can_repeat));
+}
+
+duckdb::unique_ptr<duckdb::SQLStatement> query_of_change(const Request& request, const Change& change) {
+  const auto snapshot = request.open(change.target)->snapshot();
+  if (change.statement->type == StatementType::INSERT_STATEMENT) return insert_query(request, change, *snapshot);
+  return plan_change_query(request, change, *snapshot).query;
+}
+
+duckdb::unique_ptr<duckdb::SelectStatement> to_query(duckdb::unique_ptr<duckdb::QueryNode> node,
+                                                     const duckdb::SQLStatement& origin) {
+  auto query = duckdb::make_uniq<duckdb::SelectStatement>();
+  query->node = std::move(node);
+  query->named_param_map = origin.named_param_map;
+  query->query = origin.query;
+  return query;
+}
+
+}  // namespace tarn::sql

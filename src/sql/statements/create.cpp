@@ -1,0 +1,65 @@
+// CREATE DATABASE and CREATE VIEW.
+#include "base/error.h"
+#include "base/text.h"
+#include "sql/catalog.h"
+#include "sql/statements/statements.h"
+#include "sql/view_query.h"
+
+namespace tarn::sql {
+namespace {
+
+Reply create_database(const Request& request, Parser& parser) {
+  const bool may_exist = parser.accept("IF NOT EXISTS");
+  const std::string name = parser.name("a database");
+  if (parser.sees(".")) return nullptr;
+  const std::string comment = parser.accept("COMMENT") ? parser.text("a comment in quotes") : "";
+  if (parser.sees("LOCATION"))
+    fail(ErrorKind::Unsupported, "a database is a folder of the lake; give its tables a LOCATION instead");
+  parser.expect_end();
+  request.refuse_in_transaction();
+  if (!may_exist || !request.names().find_database(name)) request.names().create_database(name, comment);
+  return done();
+}
+
+// Binds the query, so that a view that could never be read is not stored.
+void check_view(const Request& request, const catalog::View& view) {
+  auto outer = duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(
+      std::move(request.parse("SELECT * LIMIT 0")[0]));
+  auto inner = view_query(request.names(), view);
+  if (!inner->named_param_map.empty()) fail(ErrorKind::Invalid, "a view cannot have parameters");
+  outer->query = inner->query;
+  outer->node->Cast<duckdb::SelectNode>().from_table = duckdb::make_uniq<duckdb::SubqueryRef>(std::move(inner));
+  const std::size_t width = request.run(std::move(outer))->columns().size();
+  if (view.columns.size() > width)
+    fail(ErrorKind::Invalid, "{} names are given for the view's {} columns", view.columns.size(), width);
+}
+
+}  // namespace
+
+Reply create_view(const Request& request, Parser& parser, bool replaces) {
+  const bool may_exist = parser.accept("IF NOT EXISTS");
+  const auto name = request.resolve(parser.table(), /*is_new=*/true);
+  if (!name) return nullptr;
+  catalog::View view{name->database, name->name, "", current_database(request.context())};
+  if (parser.sees("(")) view.columns = parser.names_in_parentheses();
+  if (parser.accept("COMMENT")) view.comment = parser.text("a comment in quotes");
+  parser.expect("AS");
+  view.query = parser.rest("a query");
+  request.refuse_in_transaction();
+
+  catalog::Names& names = request.names();
+  if (may_exist && names.is_taken(*name)) return done();
+  if (!replaces || !names.catalog().find_view(name->database, name->name)) names.require_free(*name);
+  check_view(request, view);
+  if (!names.catalog().add_view(view, replaces) && !may_exist) catalog::fail_taken(*name);
+  return done();
+}
+
+Reply run_create(const Request& request, Parser& parser) {
+  const bool replaces = parser.accept("OR REPLACE");
+  if (!replaces && (parser.accept("DATABASE") || parser.accept("SCHEMA"))) return create_database(request, parser);
+  if (parser.accept("TABLE") || parser.accept("EXTERNAL TABLE")) return create_table(request, parser, replaces);
+  return parser.accept("VIEW") ? create_view(request, parser, replaces) : nullptr;
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,219 @@
+// CREATE TABLE: with columns, from a query, or for a table that is there already.
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/avro_schema.h"
+#include "slice/columns.h"
+#include "sources/convert.h"
+#include "sql/statements/insert.h"
+#include "sql/statements/statements.h"
+#include "sql/statements/type_syntax.h"
+#include "table/hudi_options.h"
+#include "table/settings.h"
+
+namespace tarn::sql {
+namespace {
+
+using Names = std::vector<std::string>;
+
+struct Definition {
+  arrow::FieldVector columns;
+  TableOptions options;
+  Properties given;
+  bool is_hudi = false;
+  std::optional<std::string> location;
+  std::string query;
+};
+
+void refuse_any(const Parser& parser, std::initializer_list<const char*> clauses) {
+  for (const char* clause : clauses) {
+    if (parser.sees(clause)) fail(ErrorKind::Unsupported, "{} is not supported in CREATE TABLE", clause);
+  }
+}
+
+void set_key(Definition& table, Names key) {
+  if (!table.options.key.empty())
+    fail(ErrorKind::Invalid, "a table has one PRIMARY KEY; for several columns write PRIMARY KEY (a, b)");
+  table.options.key = std::move(key);
+}
+
+void parse_column(Parser& parser, Definition& table) {
+  if (parser.accept("CONSTRAINT")) parser.name("a constraint's name");
+  refuse_any(parser, {"UNIQUE (", "CHECK (", "FOREIGN KEY"});
+  if (parser.accept("PRIMARY KEY")) {
+    set_key(table, parser.names_in_parentheses());
+    parser.accept("NOT ENFORCED");
+    return;
+  }
+  const std::string name = parser.name("a column");
+  auto field = parse_attributes(parser, arrow::field(name, parse_type(parser)));
+  if (parser.accept("PRIMARY KEY")) {
+    set_key(table, {name});
+    parser.accept("NOT ENFORCED");
+  }
+  table.columns.push_back(parse_attributes(parser, field));
+  refuse_any(parser, {"DEFAULT", "CHECK", "UNIQUE", "REFERENCES", "GENERATED"});
+}
+
+// As in Hive, a partition column may be declared here.
+void parse_partitioning(Parser& parser, Definition& table) {
+  parser.expect("(");
+  do {
+    const std::string& name = table.options.partition_by.emplace_back(parser.name("a partition column"));
+    if (!parser.sees(",") && !parser.sees(")"))
+      table.columns.push_back(parse_attributes(parser, arrow::field(name, parse_type(parser))));
+  } while (parser.accept(","));
+  parser.expect(")");
+}
+
+void parse_clause(Parser& parser, Definition& table) {
+  refuse_any(parser, {"CLUSTERED BY", "STORED AS", "LIKE"});
+  if (parser.accept("USING")) {
+    const std::string format = lower(join(parser.dotted_name("hudi"), "."));
+    if (format != "hudi" && format != "org.apache.hudi")
+      fail(ErrorKind::Unsupported, "USING {} is not supported: every table is a Hudi table", format);
+    table.is_hudi = true;
+  } else if (parser.accept("PARTITIONED BY")) {
+    parse_partitioning(parser, table);
+  } else if (parser.accept("TBLPROPERTIES") || parser.accept("OPTIONS") || parser.accept("WITH")) {
+    table.given.merge(parser.properties());
+  } else if (parser.accept("COMMENT")) {
+    table.given[timeline::key::kComment] = parser.text("a comment in quotes");
+  } else if (parser.accept("LOCATION")) {
+    table.location = table::absolute_path(parser.text("a path in quotes"));
+  } else if (parser.accept("AS")) {
+    table.query = parser.rest("a query");
+  } else {
+    parser.unexpected("USING, PARTITIONED BY, COMMENT, TBLPROPERTIES, LOCATION or AS");
+  }
+}
+
+Definition parse_definition(Parser& parser) {
+  Definition table;
+  if (parser.accept("(")) {
+    do {
+      parse_column(parser, table);
+    } while (parser.accept(","));
+    parser.expect(")");
+  }
+  while (!parser.at_end()) parse_clause(parser, table);
+  if (!table.query.empty() && !table.columns.empty())
+    fail(ErrorKind::Invalid, "CREATE TABLE ... AS takes its columns from the query; name them there");
+  return table;
+}
+
+arrow::Schema table_schema(const Definition& table) {
+  arrow::FieldVector fields = table.columns;
+  for (const std::string& name : table.is_hudi ? table.options.partition_by : Names()) {
+    const int index = slice::find_source(name, fields, {}).index;
+    if (index >= 0) std::rotate(fields.begin() + index, fields.begin() + index + 1, fields.end());
+  }
+  return arrow::Schema(fields);
+}
+
+void check_agreement(const Definition& table, const timeline::Snapshot& stored) {
+  const auto compare = [&](const char* part, const Names& given, const Names& actual) {
+    if (given.empty() || std::ranges::is_permutation(given, actual, {}, lower, lower)) return;
+    fail(ErrorKind::Invalid, "the table at {} has {} {}, not {}", stored.path, part,
+         actual.empty() ? "(none)" : join(actual, ", "), join(given, ", "));
+  };
+  Names columns = arrow::Schema(table.columns).field_names();
+  std::erase_if(columns,
+                [](const std::string& name) { return std::ranges::count(timeline::kMetaColumns, lower(name)) > 0; });
+  compare("the columns", columns, stored.schema->data->field_names());
+  compare("the key", table.options.key, stored.config->key_fields);
+  compare("the partition columns", table.options.partition_by, stored.config->partition_fields);
+  if (!stored.config->ordering_fields.empty())
+    compare("the ordering fields", table.options.order_by, stored.config->ordering_fields);
+  if (table.options.type != stored.config->type)
+    fail(ErrorKind::Invalid, "the table at {} is of the other type", stored.path);
+}
+
+Reply attach(const Request& request, const table::TableName& name, Definition& definition, table::Table& table) {
+  if (!definition.query.empty())
+    fail(ErrorKind::Invalid, "there is a table at {} already; leave out AS to attach it", table.path());
+  const auto snapshot = table.snapshot();
+  Names notices;
+  definition.options.type = snapshot->config->type;
+  table::apply_hudi_options(definition.given, definition.options, notices);
+  check_agreement(definition, *snapshot);
+  const Properties& settings = definition.options.properties;
+  if (settings.contains(timeline::key::kWriters) || !snapshot->config->get(timeline::key::kWriters).empty()) {
+    if (!settings.empty()) std::ranges::move(table.set_properties(settings), std::back_inserter(notices));
+  } else {
+    for (const auto& [setting, value] : settings)
+      notices.push_back(fmt::format("{} is ignored, since the table is read-only.", setting));
+  }
+  request.names().attach(name, table.path());
+  return done(std::move(notices));
+}
+
+Reply create(const Request& request, const table::TableName& name, Definition& definition) {
+  Names notices;
+  table::apply_hudi_options(definition.given, definition.options, notices);
+  std::ranges::move(table::ignored_settings(definition.options.properties), std::back_inserter(notices));
+  Reply rows;
+  if (!definition.query.empty()) {
+    if (request.parse(definition.query).back()->type != duckdb::StatementType::SELECT_STATEMENT)
+      fail(ErrorKind::Invalid, "AS needs a query");
+    rows = request.run(definition.query);
+    for (const auto& field : rows->schema()->fields())
+      definition.columns.push_back(format::avro::as_stored(*field->WithType(sources::table_type(field->type()))));
+  }
+  if (definition.columns.empty()) {
+    fail(ErrorKind::Invalid, "{}a new table needs columns, or AS and a query",
+         definition.location ? fmt::format("there is no table at {}, and ", *definition.location) : "");
+  }
+
+  WriteResult result;
+  const auto fill = [&](const std::shared_ptr<table::Table>& table) {
+    if (!rows) return;
+    table::Transaction transaction(table, {.skips_empty = true});
+    add_rows(request, *rows, definition.columns, {}, Operation::Upsert, transaction);
+    result = transaction.commit(request.progress);
+  };
+  if (definition.location) {
+    const auto table =
+        table::Table::define(request.names().directory().env(), {name.database, name.name, *definition.location},
+                             table_schema(definition), definition.options);
+    fill(table);
+    table->create();
+    request.names().attach(name, *definition.location);
+  } else {
+    request.names().create_table(name, table_schema(definition), definition.options, fill);
+  }
+  return rows ? report(result, std::move(notices)) : done(std::move(notices));
+}
+
+}  // namespace
+
+Reply create_table(const Request& request, Parser& parser, bool replaces) {
+  const bool may_exist = parser.accept("IF NOT EXISTS");
+  const TableReference typed = parser.table();
+  const auto name = request.resolve(typed, /*is_new=*/true);
+  if (!name) return nullptr;
+  if (replaces)
+    fail(ErrorKind::Unsupported,
+         "CREATE OR REPLACE TABLE is not supported: use INSERT OVERWRITE, or drop the table first");
+  if (typed.name.find('/') != std::string::npos)
+    fail(ErrorKind::Invalid, "give the table a name, and its path as LOCATION");
+  Definition definition = parse_definition(parser);
+  request.refuse_in_transaction();
+  if (may_exist && request.names().is_taken(*name)) return done();
+  request.names().require_free(*name);
+  if (definition.location == name->path) {
+    fail(ErrorKind::Invalid, "{} is the table's own folder in the lake, which DROP TABLE deletes; leave out LOCATION",
+         name->path);
+  }
+  const auto existing =
+      definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
+  try {
+    return existing ? attach(request, *name, definition, *existing) : create(request, *name, definition);
+  } catch (const Error&) {
+    if (may_exist && request.names().is_taken(*name)) return done();  // Another process got in first.
+    throw;
+  }
+}
+
+}  // namespace tarn::sql

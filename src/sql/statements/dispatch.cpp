@@ -1,0 +1,148 @@
+// Finds who runs a statement, and runs those that only concern the session.
+#include <algorithm>
+#include <array>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/statement/execute_statement.hpp>
+#include <duckdb/parser/statement/explain_statement.hpp>
+#include <duckdb/parser/statement/prepare_statement.hpp>
+#include <duckdb/parser/statement/transaction_statement.hpp>
+#include <duckdb/parser/tableref/emptytableref.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sql/lake_transaction.h"
+#include "sql/statements/change.h"
+#include "sql/statements/statements.h"
+
+namespace tarn::sql {
+namespace {
+
+using duckdb::StatementType;
+using StatementPtr = duckdb::unique_ptr<duckdb::SQLStatement>;
+
+Reply run_set(const Request& request, Parser& parser) {
+  const auto is_sparks = [&](const char* start) {
+    return parser.sees(fmt::format("{} .", start)) ||
+           (!parser.at_end() && parser.peek()->value().starts_with(fmt::format("{}.", start)));
+  };
+  if (!is_sparks("spark") && !is_sparks("hoodie")) return nullptr;
+  const std::string text = parser.rest("a setting");
+  if (text.find('=') == std::string::npos) parser.unexpected("= and a value");
+  const auto unquoted = [](std::string_view part) {
+    const std::vector<Token> tokens = tokenize(part);
+    return tokens.size() == 1 ? tokens[0].value() : std::string(trim(part));
+  };
+  const std::string name = unquoted(text.substr(0, text.find('=')));
+  const std::string value = unquoted(text.substr(text.find('=') + 1));
+  if (lower(name) == "spark.sql.session.timezone") return request.run("SET TimeZone = " + quote_string(value));
+  if (lower(name) != "spark.sql.sources.partitionoverwritemode" && name != "hoodie.datasource.overwrite.mode") {
+    return done({fmt::format("{} is a setting of Spark's; tarn ignores it.", name)});
+  }
+  if (lower(value) != "static" && lower(value) != "dynamic")
+    fail(ErrorKind::Invalid, "{} cannot be '{}': choose from static, dynamic", name, value);
+  request.session.settings().overwrites_dynamically = lower(value) == "dynamic";
+  return done();
+}
+
+// Every statement sees the latest commit anyway.
+Reply run_refresh(const Request& request, Parser& parser) {
+  if (!parser.accept("TABLE")) return nullptr;
+  const auto name = request.resolve(parser.table());
+  parser.expect_end();
+  if (name && !request.names().is_taken(*name)) request.open(*name);
+  return done();
+}
+
+Reply run_own(const Request& request, std::string_view statement) {
+  using Run = Reply (*)(const Request&, Parser&);
+  static constexpr std::array<std::pair<const char*, Run>, 10> kVerbs = {{{"CREATE", run_create},
+                                                                          {"ALTER", run_alter},
+                                                                          {"COMMENT", run_comment},
+                                                                          {"DROP", run_drop},
+                                                                          {"TRUNCATE", run_truncate},
+                                                                          {"SHOW", run_show},
+                                                                          {"DESCRIBE", run_describe},
+                                                                          {"DESC", run_describe},
+                                                                          {"SET", run_set},
+                                                                          {"REFRESH", run_refresh}}};
+  Parser parser(statement);
+  for (const auto& [verb, run] : kVerbs) {
+    if (parser.accept(verb)) return run(request, parser);
+  }
+  if (parser.accept("DEALLOCATE")) {
+    parser.accept("PREPARE");
+    request.session.settings().prepared.erase(lower(parser.name("a prepared statement")));
+  }
+  return nullptr;
+}
+
+Reply commit(const Request& request, StatementPtr statement) {
+  // DuckDB would roll back without a word.
+  if (duckdb::ValidChecker::IsInvalidated(request.context().ActiveTransaction())) {
+    fail(ErrorKind::Invalid, "a statement of this transaction has failed, so it can only ROLLBACK");
+  }
+  try {
+    if (changes::Draft* draft = LakeTransaction::of(request.context()).draft()) draft->commit(request.progress);
+  } catch (const std::exception&) {
+    request.session.connection().Rollback();
+    throw;
+  }
+  return request.run(std::move(statement));
+}
+
+Reply execute(const Request& request, duckdb::ExecuteStatement& call, const Change& change) {
+  Request bound{request.session, request.progress, request.reports_progress};
+  for (auto& [name, argument] : call.named_values) {
+    auto node = duckdb::make_uniq<duckdb::SelectNode>();
+    node->select_list.push_back(std::move(argument));
+    node->from_table = duckdb::make_uniq<duckdb::EmptyTableRef>();
+    bound.parameters[name] = request.run(to_query(std::move(node), call))->first_value();
+  }
+  if (bound.parameters.size() > change.statement->named_param_map.size()) {
+    fail(ErrorKind::Invalid, "{} takes {} values, not {}", call.name, change.statement->named_param_map.size(),
+         bound.parameters.size());
+  }
+  return run_change(bound, change);
+}
+
+Reply run_parsed(const Request& request, StatementPtr statement, const SparkClauses& clauses) {
+  auto& prepared = request.session.settings().prepared;
+  if (statement->type == StatementType::PREPARE_STATEMENT) {
+    auto& prepare = statement->Cast<duckdb::PrepareStatement>();
+    prepared.erase(lower(prepare.name));
+    prepare.statement->query = prepare.query;
+    if (const auto change = to_change(request, *prepare.statement, clauses)) {
+      prepared[lower(prepare.name)] = change;
+      return done();
+    }
+  } else if (statement->type == StatementType::EXECUTE_STATEMENT) {
+    auto& call = statement->Cast<duckdb::ExecuteStatement>();
+    if (const auto found = prepared.find(lower(call.name)); found != prepared.end())
+      return execute(request, call, *found->second);
+  } else if (statement->type == StatementType::EXPLAIN_STATEMENT) {
+    auto& explain = statement->Cast<duckdb::ExplainStatement>();
+    if (const auto change = to_change(request, *explain.stmt, clauses))
+      explain.stmt = query_of_change(request, *change);
+  } else if (statement->type == StatementType::TRANSACTION_STATEMENT) {
+    const bool commits = statement->Cast<duckdb::TransactionStatement>().info->type == duckdb::TransactionType::COMMIT;
+    if (commits && request.in_transaction()) return commit(request, std::move(statement));
+  } else if (const auto change = to_change(request, *statement, clauses)) {
+    return run_change(request, *change);
+  }
+  return request.run(std::move(statement));
+}
+
+}  // namespace
+
+Reply run_statement(const Request& request, std::string_view statement) {
+  if (Reply own = run_own(request, statement)) return own;
+  const auto [sql, clauses] = take_spark_clauses(statement);
+  Reply reply;
+  for (auto& part : request.parse(sql)) {
+    Reply latest = run_parsed(request, std::move(part), clauses);
+    if (!reply || !latest->is_silent()) reply = std::move(latest);
+  }
+  return reply;
+}
+
+}  // namespace tarn::sql

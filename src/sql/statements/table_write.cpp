@@ -1,0 +1,98 @@
+#include "sql/statements/table_write.h"
+
+#include <algorithm>
+#include <duckdb/transaction/meta_transaction.hpp>
+
+#include "base/error.h"
+#include "sources/conform.h"
+#include "sql/lake_transaction.h"
+
+namespace tarn::sql {
+namespace {
+
+using Fill = std::function<Filled(const WriteTarget&)>;
+
+constexpr int kMaxAttempts = 30;
+constexpr std::int64_t kMaxPauseMs = 2000;
+
+WriteResult write_draft(const Request& request, const table::TableName& name, const Fill& fill) {
+  duckdb::MetaTransaction& outer = request.context().ActiveTransaction();
+  try {
+    if (outer.IsReadOnly()) fail(ErrorKind::Denied, "the transaction is read-only");
+    const auto table = request.open(name);
+    LakeTransaction& transaction = LakeTransaction::of(request.context());
+    changes::Draft& draft = transaction.draft_of(table);
+    const Filled filled = fill({draft.copy(), transaction.current(*table).snapshot});
+    WriteResult result = draft.apply(*filled.transaction, request.progress);
+    result.superseded += filled.superseded;
+    return result;
+  } catch (const std::exception&) {
+    request.context().CancelTransaction();
+    duckdb::ValidChecker::Invalidate(outer, "a write has failed");
+    throw;
+  }
+}
+
+// A transaction of DuckDB's holds the snapshot for as long as the statement reads.
+Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& table, const Fill& fill) {
+  duckdb::Connection& connection = request.session.connection();
+  connection.BeginTransaction();
+  Filled filled;
+  std::exception_ptr failure;
+  try {
+    filled = fill({table, LakeTransaction::of(request.context()).pinned(*table)});
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  // Not by a ROLLBACK statement, which a cancel could interrupt.
+  request.context().CancelTransaction();
+  request.context().transaction.Rollback(nullptr);
+  if (failure) std::rethrow_exception(failure);
+  return filled;
+}
+
+}  // namespace
+
+WriteResult write_table(const Request& request, const table::TableName& name, const Fill& fill, bool can_repeat) {
+  if (request.in_transaction()) return write_draft(request, name, fill);
+  const auto table = request.open(name);
+  Env& env = *table->env();
+  for (int attempt = 1;; ++attempt) {
+    const std::int64_t start_ms = env.clock->now_ms();
+    try {
+      const Filled filled = fill_alone(request, table, fill);
+      WriteResult result = filled.transaction->commit(request.progress);
+      result.superseded += filled.superseded;
+      return result;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Conflict || !can_repeat || attempt == kMaxAttempts) throw;
+    }
+    // Rivals that pause alike would meet again.
+    const std::int64_t limit_ms =
+        std::clamp<std::int64_t>((env.clock->now_ms() - start_ms + 5) * attempt, 1, kMaxPauseMs);
+    env.clock->sleep_ms(static_cast<std::int64_t>(env.random->next() % limit_ms));
+  }
+}
+
+Reply report(const WriteResult& result, std::vector<std::string> notices) {
+  std::string text =
+      fmt::format("inserted {}, updated {}, deleted {}", result.inserted, result.updated, result.deleted);
+  if (result.superseded > 0) text += fmt::format(", superseded {}", result.superseded);
+  if (result.not_found > 0) text += fmt::format(", not found {}", result.not_found);
+  if (result.partitions_replaced > 0) text += fmt::format(", partitions replaced {}", result.partitions_replaced);
+  notices.push_back(std::move(text));
+  return std::make_shared<Rows>(std::move(notices), result);
+}
+
+std::shared_ptr<arrow::RecordBatch> to_table_rows(const arrow::Schema& table, const std::vector<std::string>& names,
+                                                  const arrow::ArrayVector& columns) {
+  arrow::FieldVector fields;
+  for (std::size_t i = 0; i < names.size(); ++i) fields.push_back(arrow::field(names[i], columns[i]->type()));
+  const auto given = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), columns.at(0)->length(), columns);
+  const sources::Conformed conformed = sources::conform(*given, table, {.operation = Operation::Insert});
+  if (!conformed.bad.empty())
+    fail(ErrorKind::Invalid, "column {}: {}", conformed.bad[0].column, conformed.bad[0].reason);
+  return conformed.rows;
+}
+
+}  // namespace tarn::sql

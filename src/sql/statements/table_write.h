@@ -1,0 +1,33 @@
+// Commits what a statement writes: to the table, or within BEGIN and COMMIT to its draft.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "sql/statements/request.h"
+#include "table/transaction.h"
+
+namespace tarn::sql {
+
+// The statement's queries read the table in this snapshot.
+struct WriteTarget {
+  std::shared_ptr<table::Table> table;
+  std::shared_ptr<const timeline::Snapshot> snapshot;
+};
+
+struct Filled {
+  std::unique_ptr<table::Transaction> transaction;
+  std::int64_t superseded = 0;  // Changes that it was never given.
+};
+
+// Outside a transaction, `fill` runs again after a conflict, if it can.
+WriteResult write_table(const Request& request, const table::TableName& name,
+                        const std::function<Filled(const WriteTarget&)>& fill, bool can_repeat = true);
+
+Reply report(const WriteResult& result, std::vector<std::string> notices = {});
+
+// These columns of the table, in its own types; the others are null. Throws Invalid for a value that would change.
+std::shared_ptr<arrow::RecordBatch> to_table_rows(const arrow::Schema& table, const std::vector<std::string>& names,
+                                                  const arrow::ArrayVector& columns);
+
+}  // namespace tarn::sql

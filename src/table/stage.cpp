@@ -1,0 +1,136 @@
+#include "table/stage.h"
+
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "index/bucket.h"
+#include "table/settle.h"
+
+namespace tarn::table {
+namespace {
+
+void add_counts(const WriteResult& more, WriteResult& counts) {
+  counts.inserted += more.inserted;
+  counts.updated += more.updated;
+  counts.deleted += more.deleted;
+  counts.superseded += more.superseded;
+  counts.not_found += more.not_found;
+}
+
+}  // namespace
+
+Stage::Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> snapshot, bool prefixed_keys)
+    : env_(std::move(env)),
+      config_(snapshot->config),
+      prefixed_keys_(prefixed_keys),
+      preparer_(std::move(snapshot), prefixed_keys),
+      buffer_(env_, !config_->key_fields.empty()) {}
+
+// A bucket's new rows go to its log, where a repeated key merges anyway.
+bool Stage::takes_plain_inserts() const { return !index::Buckets::of(*config_) && !needs_settling(*config_); }
+
+std::vector<BadRow> Stage::add(const ChangeBatch& batch) {
+  if (batch.rows->num_rows() == 0) return {};
+  PreparedRows rows = preparer_.prepare(batch, batch.operation != Operation::Insert || !takes_plain_inserts());
+  if (config_->has_global_keys()) {
+    rows.partitions = {{{}}, std::vector<std::uint32_t>(rows.rows)};
+    rows.everywhere = false;
+  }
+  buffer_.add(rows, {Role::Event, batch.sequence});
+  return rows.bad_rows();
+}
+
+Editor& Stage::editor(const std::shared_ptr<const timeline::Snapshot>& snapshot) {
+  const std::scoped_lock lock(mutex_);
+  return editor_ ? *editor_ : editor_.emplace(snapshot, preparer_, buffer_);
+}
+
+bool Stage::has_puts() const {
+  return std::ranges::any_of(buffer_.decided() | std::views::values | std::views::join,
+                             [](const Run& run) { return run.chunk->kind.role == Role::Put; });
+}
+
+void Stage::refuse_repeats() const {
+  for (const auto& [path, runs] : buffer_.events()) {
+    const PartitionChanges changes(runs);
+    const auto sorted = slice::sort_by_hash(changes.keys().hashes());
+    const auto repeat = std::ranges::adjacent_find(sorted, {}, [](const slice::HashedRow& row) { return row.hash; });
+    if (repeat != sorted.end()) refuse_repeated_key(changes.record_key(repeat->row));
+  }
+}
+
+Stage::Jobs Stage::events_by_partition(const timeline::Snapshot& snapshot) const {
+  RunsByPartition by_path = buffer_.events();
+  if (!buffer_.everywhere().empty()) {
+    for (const auto& [path, partition] : snapshot.partitions) by_path[path];
+    for (auto& [path, runs] : by_path)
+      runs.insert(runs.end(), buffer_.everywhere().begin(), buffer_.everywhere().end());
+  }
+  return {by_path.begin(), by_path.end()};
+}
+
+void Stage::settle_events(const std::shared_ptr<const timeline::Snapshot>& snapshot, bool overwrites,
+                          Written& written) {
+  Jobs jobs = events_by_partition(*snapshot);
+  std::vector<Settlement> settled(jobs.size());
+  env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
+    settled[i] = settle(*env_, *snapshot, jobs[i].first, PartitionChanges(std::move(jobs[i].second)), overwrites,
+                        editor(snapshot));
+  });
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    add_counts(settled[i].counts, written.counts);
+    written.held.merge(settled[i].held);
+    if (settled[i].remembered.size() > 0) written.remembered[jobs[i].first] = std::move(settled[i].remembered);
+  }
+}
+
+// In a table without a key, edits have stored keys and new rows have none yet, so a partition has a job for each.
+Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot) const {
+  std::map<std::pair<std::string, bool>, std::vector<Run>> jobs;
+  const auto add = [&](const auto& by_partition) {
+    for (const auto& [path, runs] : by_partition) {
+      for (const Run& run : runs) jobs[{path, run.chunk->keys.size() > 0}].push_back(run);
+    }
+  };
+  add(buffer_.decided());
+  if (!needs_settling(*config_)) add(events_by_partition(snapshot));
+  Jobs list;
+  for (auto& [job, runs] : jobs) list.emplace_back(job.first, std::move(runs));
+  return list;
+}
+
+Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending,
+                            WriteMode mode, const ProgressCallback& progress) {
+  Written written;
+  ProgressMeter meter(progress, "writing", buffer_.rows());
+  if (needs_settling(*config_)) settle_events(snapshot, mode == WriteMode::Overwrite, written);
+  Jobs jobs = plan_jobs(*snapshot);
+  const slice::BaseEncoder encoder(*snapshot, pending.instant(), prefixed_keys_);
+  const WriteContext context{*env_, *snapshot, pending, encoder, meter, mode};
+  std::vector<PartitionResult> results(jobs.size());
+  env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
+    results[i] = write_partition(context, jobs[i].first, i, PartitionChanges(std::move(jobs[i].second)));
+  });
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    add_counts(results[i].counts, written.counts);
+    for (const auto& stat : results[i].stats)
+      written.counts.bytes_written += written.stats.emplace_back(stat).size_bytes;
+    if (results[i].remembered.size() > 0) written.remembered[jobs[i].first].append(results[i].remembered);
+  }
+  written.counts.files_written = std::ssize(written.stats);
+  complete_counts(written.counts);
+  return written;
+}
+
+// So far whole keys were counted. This adds the rows that lost within the write.
+void Stage::complete_counts(WriteResult& counts) const {
+  const std::int64_t rest =
+      std::max<std::int64_t>(0, buffer_.event_count() - counts.inserted - counts.updated - counts.deleted);
+  // A delete that names no partition is tried in each, so it is not found only if it deleted nothing anywhere.
+  if (!buffer_.everywhere().empty()) counts.not_found = rest - std::min(rest, counts.superseded);
+  counts.superseded = rest - counts.not_found;
+}
+
+}  // namespace tarn::table

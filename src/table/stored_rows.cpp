@@ -1,0 +1,92 @@
+#include "table/stored_rows.h"
+
+#include <arrow/record_batch.h>
+
+#include <numeric>
+
+#include "slice/key_reader.h"
+
+namespace tarn::table {
+namespace {
+
+std::vector<bool> parts_to_search(const slice::SliceReader& reader, std::span<const slice::KeyHash> wanted,
+                                  const slice::FindInBase& find_in_base) {
+  std::vector<bool> search(reader.part_count(), true);
+  const auto indexed = find_in_base && reader.base() != nullptr ? find_in_base(wanted) : std::nullopt;
+  if (!indexed) return search;
+  const format::ColumnarFile& layout = reader.base()->layout();
+  std::fill_n(search.begin(), reader.base_part_count(), false);
+  for (const auto& match : indexed->matches) {
+    if (match.position >= layout.rows()) return std::vector<bool>(search.size(), true);
+    if (reader.resolution() == nullptr || !reader.resolution()->is_superseded(match.position)) {
+      search[layout.part_of_row(match.position)] = true;
+    }
+  }
+  return search;
+}
+
+}  // namespace
+
+void KeyedRowsBuilder::add(const arrow::ArrayVector& columns, const slice::KeyColumns& keys,
+                           std::span<const std::uint32_t> rows) {
+  for (std::size_t i = 0; i < pieces_.size(); ++i) pieces_[i].push_back(slice::take(columns[i], rows));
+  for (const std::uint32_t row : rows) keys_.append(keys.hashes()[row], keys.version(row));
+}
+
+void KeyedRowsBuilder::add(const KeyedRows& rows) {
+  for (std::size_t i = 0; i < pieces_.size(); ++i) pieces_[i].push_back(rows.columns[i]);
+  keys_.append(rows.keys);
+}
+
+KeyedRows KeyedRowsBuilder::finish() {
+  KeyedRows rows{.keys = std::move(keys_)};
+  for (std::size_t i = 0; i < pieces_.size(); ++i)
+    rows.columns.push_back(slice::concatenate(std::exchange(pieces_[i], {}), types_[i]));
+  return rows;
+}
+
+std::vector<int> key_and_data_columns(const timeline::TableSchema& schema) {
+  std::vector<int> columns(schema.data->num_fields() + 1);
+  std::iota(columns.begin(), columns.end(), timeline::kMetaColumnCount - 1);
+  columns[0] = timeline::kRecordKey;
+  return columns;
+}
+
+arrow::DataTypeVector types_of(const timeline::TableSchema& schema, const std::vector<int>& columns) {
+  arrow::DataTypeVector types;
+  for (const int column : columns) types.push_back(schema.full->field(column)->type());
+  return types;
+}
+
+slice::KeyColumns read_keys(const timeline::Snapshot& snapshot, const slice::SliceReader& reader, int part) {
+  return slice::KeyReader(snapshot).read_base(
+      [&](const std::vector<int>& columns) { return reader.read(part, columns)->columns(); });
+}
+
+KeyedRows fetch_rows(Env& env, const timeline::Snapshot& snapshot, const timeline::FileSlice& slice,
+                     std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
+                     const slice::FindInBase& find_in_base) {
+  KeyedRowsBuilder found(types_of(*snapshot.schema, columns));
+  if (slice.is_empty() || wanted.empty()) return found.finish();
+  const slice::SliceReader reader(env, snapshot, slice, find_in_base);
+  const std::vector<bool> search = parts_to_search(reader, wanted, find_in_base);
+  const slice::HashFinder finder(wanted);
+  std::vector<std::uint32_t> positions;
+  for (int part = 0; part < reader.part_count(); ++part) {
+    if (!search[part]) continue;
+    const slice::KeyColumns keys = read_keys(snapshot, reader, part);
+    const std::vector<std::uint32_t> all_positions = reader.positions(part);
+    std::vector<std::uint32_t> rows;
+    for (std::uint32_t row = 0; row < keys.size(); ++row) {
+      if (finder.find(keys.hashes()[row]) < 0) continue;
+      rows.push_back(row);
+      positions.push_back(all_positions[row]);
+    }
+    if (!rows.empty()) found.add(reader.read(part, columns)->columns(), keys, rows);
+  }
+  KeyedRows rows = found.finish();
+  rows.positions = std::move(positions);
+  return rows;
+}
+
+}  // namespace tarn::table
