@@ -164,7 +164,8 @@ class Load {
     return {std::move(schema),
             {.operation = options_.operation,
              .rules = {.zone = zone_, .null_text = options_.null_text},
-             .key = top_columns({&config->key_fields})},
+             .key = top_columns({&config->key_fields}),
+             .null_leaves_alone = config->merge.partial != timeline::PartialMode::Never},
             std::move(add)};
   }
 

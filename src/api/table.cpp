@@ -64,7 +64,11 @@ void Transaction::write(Operation operation, ArrowArrayStream* rows) {
   auto batch = unwrap(arrow::RecordBatch::MakeEmpty(reader->schema()));
   for (; batch; batch = unwrap(reader->Next(), ErrorKind::Invalid)) {
     check(batch->ValidateFull(), ErrorKind::Invalid);
-    const auto conformed = sources::conform_rows(*batch, *transaction->schema(), operation);
+    // Where a null leaves a value alone, an upsert may leave columns out, as an insert may.
+    const bool is_partial =
+        operation == Operation::Upsert && transaction->config().merge.partial != timeline::PartialMode::Never;
+    const auto conformed =
+        sources::conform_rows(*batch, *transaction->schema(), is_partial ? Operation::Insert : operation);
     const auto bad = transaction->add({operation, conformed, state_->next_sequence++});
     if (!bad.empty()) {
       const std::int64_t row = rows_before + bad[0].row + 1;

@@ -1,8 +1,6 @@
 #include "changes/change_range.h"
 
 #include <algorithm>
-#include <ranges>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -32,36 +30,11 @@ std::string to_bound(const History& history, const std::string& text) {
               {.table = path});
 }
 
-// Whoever is past the last commit that a restore left may have seen those that it undid.
-void refuse_restored(const ChangeRange& range) {
-  for (const timeline::Instant& instant : range.history->latest()->timeline->instants()) {
-    if (instant.action != "restore" || instant.time <= range.since) continue;
-    const auto kept = range.history->commits("", instant.time);
-    if (range.since > (kept.empty() ? "" : kept.back()->instant.position())) {
-      fail_lost(range, "a restore has undone commits", instant.position());
-    }
-  }
-}
-
 bool is_readable(const History& history, const Commit& commit, timeline::StoredFiles& files) {
   return timeline::is_service(commit) ||
          std::ranges::all_of(history.steps(commit), [&](const timeline::GroupStep& step) {
            return !step.lacks_before && files.has_all(step.before) && files.has_all(step.after);
          });
-}
-
-Condition written_within(const ChangeRange& range) {
-  const timeline::Snapshot& latest = *range.history->latest();
-  const char* column = timeline::kMetaColumns[timeline::kCommitTime];
-  // Positions are instants here, and the snapshot has no row from after the range.
-  if (latest.config->version < 8) return {column, Comparison::Greater, {range.since}};
-  Condition condition{column, Comparison::In};
-  for (const Commit* commit : range.history->commits(range.since, range.until))
-    condition.values.emplace_back(commit->instant.time);
-  for (const auto& [instant, completed] : latest.archive->completions) {
-    if (completed > range.since && !latest.commits.contains(instant)) condition.values.emplace_back(instant);
-  }
-  return condition;
 }
 
 }  // namespace
@@ -74,6 +47,17 @@ ChangeRange::ChangeRange(std::shared_ptr<const timeline::Snapshot> latest, const
   if (until < since) fail(ErrorKind::Invalid, "the range ends at {}, before its start, {}", end, start);
 }
 
+// Whoever is past the last commit that a restore left may have seen those that it undid.
+void refuse_restored(const ChangeRange& range) {
+  for (const timeline::Instant& instant : range.history->latest()->timeline->instants()) {
+    if (instant.action != "restore" || instant.time <= range.since) continue;
+    const auto kept = range.history->commits("", instant.time);
+    if (range.since > (kept.empty() ? "" : kept.back()->instant.position())) {
+      fail_lost(range, "a restore has undone commits", instant.position());
+    }
+  }
+}
+
 void require_history(Env& env, const ChangeRange& range) {
   refuse_restored(range);
   const History& history = *range.history;
@@ -81,40 +65,9 @@ void require_history(Env& env, const ChangeRange& range) {
   const auto is_lost = [&](const Commit* commit) { return !is_readable(history, *commit, files); };
   if (range.since >= history.horizon() && std::ranges::none_of(history.commits(range.since, range.until), is_lost))
     return;
-  const auto newest_first = history.commits(history.horizon(), history.last_position()) | std::views::reverse;
-  const auto lost = std::ranges::find_if(newest_first, is_lost);
-  if (lost == newest_first.end()) fail_lost(range, "commits were archived", history.horizon());
-  fail_lost(range, "files were cleaned away", (*lost)->instant.position());
-}
-
-LatestState latest_state(Env& env, const ChangeRange& range) {
-  refuse_restored(range);
-  const History& history = *range.history;
-  const timeline::Snapshot& latest = *history.latest();
-  if (!range.since.empty() && !latest.config->has_meta_fields) {
-    fail(ErrorKind::Unsupported, "{} has no meta fields to say when a row was written; read its changes as 'cdc'",
-         latest.path);
-  }
-  timeline::SlicesByPartition slices = history.groups().all_at(range.until);
-  if (!range.since.empty() && range.since >= history.horizon()) {
-    std::set<std::pair<std::string, std::string>> written;
-    for (const Commit* commit : history.commits(range.since, range.until)) {
-      for (const auto& stat : commit->metadata.stats) written.emplace(stat.partition, stat.file_id);
-    }
-    for (auto& [partition, some] : slices) {
-      std::erase_if(some,
-                    [&](const timeline::FileSlice& slice) { return !written.contains({partition, slice.file_id}); });
-    }
-  }
-
-  timeline::StoredFiles files(*env.storage, latest.path);
-  if (range.until < history.horizon() || !files.has_all(slices)) {
-    fail(ErrorKind::NotFound, "{}: the snapshot at {} was cleaned away; the oldest one left is {}", latest.path,
-         range.until, timeline::oldest_whole_snapshot(history, files));
-  }
-  LatestState state{history.view(range.until, std::move(slices))};
-  if (!range.since.empty()) state.filter = {written_within(range)};
-  return state;
+  // A consumer must be able to copy the table there, too.
+  fail_lost(range, "they were cleaned or archived",
+            std::max(history.horizon(), history.to_position(timeline::oldest_whole_snapshot(history, files))));
 }
 
 }  // namespace tarn::changes

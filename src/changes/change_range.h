@@ -3,10 +3,9 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "base/env.h"
-#include "tarn/options.h"
+
 #include "timeline/history.h"
 
 namespace tarn::changes {
@@ -23,12 +22,7 @@ struct ChangeRange {
 // Throws NotFound, naming the earliest position that can be read from, unless every change in the range can be.
 void require_history(Env& env, const ChangeRange& range);
 
-// The rows that are live at the range's end and were written within it: those of `snapshot` that match `filter`.
-struct LatestState {
-  std::shared_ptr<const timeline::Snapshot> snapshot;
-  std::vector<Condition> filter;
-};
-
-LatestState latest_state(Env& env, const ChangeRange& range);
+// The part of that check which needs no data file.
+void refuse_restored(const ChangeRange& range);
 
 }  // namespace tarn::changes

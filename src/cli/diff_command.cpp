@@ -23,7 +23,7 @@ using sql::quote_string;
 
 constexpr auto kExamples = R"(Exits with 1 if the tables differ.
 
-Example:
+Examples:
   tarn diff orders /data/hudi/orders)";
 
 constexpr int kExamplesShown = 5;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include <arrow/array/concatenate.h>
 #include "base/error.h"
 
 namespace tarn::format {
@@ -35,8 +36,20 @@ std::shared_ptr<arrow::Field> stored_field(const std::shared_ptr<arrow::Field>& 
   }
 }
 
+// Arrow gives these negative nanoseconds, on which Java's reader fails.
+void refuse_early_fractions(const arrow::ArrayData& times) {
+  const bool in_millis = static_cast<const arrow::TimestampType&>(*times.type).unit() == arrow::TimeUnit::MILLI;
+  for (std::int64_t row = 0; row < times.length; ++row) {
+    const std::int64_t time = times.GetValues<std::int64_t>(1)[row];
+    if (time >= 0 || time % (in_millis ? 1000 : 1'000'000) == 0 || times.IsNull(row)) continue;
+    fail(ErrorKind::Unsupported,
+         "an ORC table cannot hold a TIMESTAMP before 1970 with a fraction of a second; use TIMESTAMP_NTZ or Parquet");
+  }
+}
+
 std::shared_ptr<arrow::ArrayData> relabel(const arrow::ArrayData& column,
                                           const std::shared_ptr<arrow::DataType>& type) {
+  if (type->id() == arrow::Type::TIMESTAMP) refuse_early_fractions(column);
   auto data = column.Copy();
   data->type = type;
   for (int i = 0; i < type->num_fields(); ++i)
@@ -97,8 +110,11 @@ OrcWriter::~OrcWriter() = default;
 
 void OrcWriter::add(const arrow::ArrayVector& columns) {
   arrow::ArrayVector stored;
-  for (int i = 0; i < schema_->num_fields(); ++i)
-    stored.push_back(arrow::MakeArray(relabel(*columns[i]->data(), schema_->field(i)->type())));
+  for (int i = 0; i < schema_->num_fields(); ++i) {
+    // Arrow's writer loses the offset of a struct that is a slice, and a copy has none.
+    const auto copy = unwrap(arrow::Concatenate({columns[i]}));
+    stored.push_back(arrow::MakeArray(relabel(*copy->data(), schema_->field(i)->type())));
+  }
   check(writer_->Write(*arrow::Table::Make(schema_, stored)));
   sink_->check_written();
 }

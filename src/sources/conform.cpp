@@ -41,7 +41,7 @@ bool fills_with_nulls(const std::string& name, const ConformOptions& options) {
   if (name == kDeletedColumn || (options.operation == Operation::Delete && !is_key)) return false;
   if (options.rules.cells == Cells::Json) return true;
   if (is_key) fail(ErrorKind::Invalid, "the key column {} is missing", name);
-  if (options.operation == Operation::Upsert) {
+  if (options.operation == Operation::Upsert && !options.null_leaves_alone) {
     fail(ErrorKind::Invalid, "column {} is missing, and an upsert would set its stored values to null; add it", name);
   }
   return true;

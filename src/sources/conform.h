@@ -24,6 +24,7 @@ struct ConformOptions {
   ConvertRules rules;
   std::function<Notation(const std::string& column)> notation;  // Takes the place of the one in `rules`.
   std::vector<std::string> key;                                 // Columns that every operation needs.
+  bool null_leaves_alone = false;                               // So an Upsert may leave columns out.
 };
 
 struct BadValue {

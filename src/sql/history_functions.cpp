@@ -65,7 +65,7 @@ Bound bind_table_changes(ClientContext& context, TableFunctionBindInput& input, 
     changes::LatestState state = changes::latest_state(*table->env(), range);
     auto binding =
         duckdb::make_uniq<ScanBinding>(input.info->Cast<LakeInfo>().lake, Pinned{table->env(), state.snapshot});
-    binding->required = std::move(state.filter);
+    if (!state.filter.empty()) binding->only = std::make_shared<changes::LatestState>(std::move(state));
     input.table_function = scan_function();
     return bind_scan(context, std::move(binding), types, names);
   });

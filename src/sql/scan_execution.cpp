@@ -10,7 +10,6 @@
 #include <duckdb/main/client_context.hpp>
 #include <optional>
 
-#include <algorithm>
 #include "base/error.h"
 #include "sql/arrow_import.h"
 #include "sql/direct_parquet.h"
@@ -18,7 +17,7 @@
 #include "sql/filters.h"
 #include "sql/scan_function.h"
 #include "table/address.h"
-#include "table/row_filter.h"
+
 #include "table/scan.h"
 
 namespace tarn::sql {
@@ -32,6 +31,7 @@ constexpr std::int64_t kParallelBytes = 1 << 20;
 
 struct OpenSlice {
   table::OpenTask task;
+  const timeline::FileSlice* files = nullptr;
   table::Address first_address = 0;
   std::unique_ptr<DirectFile> direct;  // Null where base parts too go through Arrow.
 };
@@ -45,7 +45,8 @@ struct Part {
 struct Request {
   Request(const ScanBinding& binding, const duckdb::TableFunctionInitInput& input) {
     options.mode = binding.mode;
-    options.filter = required = binding.required;
+    only = binding.only;
+    if (only) options.filter = only->filter;
     std::vector<std::int64_t> place_of(input.column_ids.size(), -1);
     const auto add = [&](idx_t i, const std::shared_ptr<arrow::Field>& field) {
       place_of[i] = std::ssize(fields);
@@ -77,13 +78,8 @@ struct Request {
         check(addresses.Append(slice.first_address + position));
       batch = unwrap(batch->AddColumn(batch->num_columns(), fields.back(), unwrap(addresses.Finish())));
     }
-    if (required.empty()) return batch;
-    std::vector<int> tested;
-    for (const Condition& condition : required) {
-      tested.push_back(static_cast<int>(std::ranges::find(timeline::kMetaColumns, condition.column) -
-                                        timeline::kMetaColumns.begin()));
-    }
-    const auto rows = table::matching_rows(required, slice.task.reader->read(part, tested)->columns());
+    if (!only) return batch;
+    const auto rows = only->rows(*slice.files, *slice.task.reader, part);
     arrow::ArrayVector kept;
     for (const auto& column : batch->columns()) kept.push_back(slice::take(column, rows));
     return arrow::RecordBatch::Make(batch->schema(), std::ssize(rows), std::move(kept));
@@ -91,7 +87,7 @@ struct Request {
 
   std::vector<int> columns;
   arrow::FieldVector fields;  // Those of `columns`, and then any address.
-  std::vector<Condition> required;
+  std::shared_ptr<const changes::LatestState> only;
   duckdb::TableFilterSet filters;
   ScanOptions options;
   std::vector<std::int64_t> outputs;  // For each output vector, its place among `fields`, or -1.
@@ -107,7 +103,7 @@ class SharedScan : public duckdb::GlobalTableFunctionState {
         scan_(binding.env, binding.snapshot, request_.options) {
     duckdb::Value direct;
     use_direct_ = !context.TryGetCurrentSetting(kDirectParquetSetting, direct) || direct.GetValue<bool>();
-    use_direct_ = use_direct_ && !request_.has_address() && request_.required.empty();
+    use_direct_ = use_direct_ && !request_.has_address() && !request_.only;
     if (request_.has_address()) addresses_.emplace(*binding.snapshot);
   }
 
@@ -157,8 +153,8 @@ class SharedScan : public duckdb::GlobalTableFunctionState {
     try {
       if (context.interrupted) throw duckdb::InterruptException();
       slice->task = scan_.open(task);
-      if (addresses_)
-        slice->first_address = addresses_->first_of(scan_.tasks()[task].slice.partition, scan_.tasks()[task].place);
+      slice->files = &scan_.tasks()[task].slice;
+      if (addresses_) slice->first_address = addresses_->first_of(slice->files->partition, scan_.tasks()[task].place);
       if (use_direct_ && !slice->task.parts.empty()) {
         slice->direct = DirectFile::open(context, *scan_.env(), lake_->open_files, *slice->task.reader,
                                          {request_.columns, types_.types(), &request_.filters});

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "changes/latest_state.h"
 #include "sql/lake_context.h"
 
 namespace tarn::sql {
@@ -30,7 +31,7 @@ struct ScanBinding : duckdb::TableFunctionData {
   std::shared_ptr<Env> env;
   std::shared_ptr<const timeline::Snapshot> snapshot;
   ReadMode mode = ReadMode::Snapshot;
-  std::vector<Condition> required;  // Of `_hoodie_` columns. Other rows are no part of the table.
+  std::shared_ptr<const changes::LatestState> only;  // Null for all of the snapshot's rows.
   duckdb::optional_ptr<duckdb::TableCatalogEntry> entry;
   std::vector<Condition> planned_filter;  // For EXPLAIN and estimates. The scan itself prunes by what it is given.
 };

@@ -7,6 +7,14 @@
 namespace tarn::table {
 namespace {
 
+bool has_partial_blocks(Env& env, const timeline::Snapshot& snapshot, const timeline::FileSlice& slice) {
+  const slice::LogBlocks blocks(env, snapshot, slice);
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    if (blocks.is_partial(block)) return true;
+  }
+  return false;
+}
+
 // Gives the files to the key index.
 index::SourceKeys list_keys(std::vector<Written>& written) {
   index::SourceKeys all;
@@ -39,6 +47,10 @@ PartitionResult write_partition(const WriteContext& context, const std::string& 
       std::ranges::count(snapshot.timeline->instants(), "compaction", &timeline::Instant::action) > 0;
   const PlanInput input{config, slices, changes, index, ledger ? &*ledger : nullptr, overwrites, compacting};
   WritePlan plan = has_key && context.mode != WriteMode::Append ? plan_changes(input) : plan_inserts(input);
+
+  for (std::uint32_t i = 0; i < slices.size() && context.folds_partial_blocks; ++i) {
+    if (has_partial_blocks(context.env, snapshot, slices[i])) plan.groups[i].rewrite = true;
+  }
 
   const GroupWriter writer(context, partition, number, changes);
   std::vector<std::function<Written()>> jobs;

@@ -21,6 +21,7 @@ struct WriteContext {
   const slice::BaseEncoder& encoder;
   ProgressMeter& meter;
   WriteMode mode;
+  bool folds_partial_blocks = false;  // Groups that have any are rewritten, with changes or without.
 };
 
 struct PartitionResult {

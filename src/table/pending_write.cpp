@@ -212,6 +212,18 @@ void PendingWrite::check_window(const timeline::Timeline& timeline, const timeli
   }
 }
 
+void PendingWrite::withdraw() {
+  const std::string folder = join_path(table_->path(), snapshot_->config->timeline_folder);
+  // The inflight file goes last, as it marks the instant as tarn's to roll back.
+  for (const State state : {State::Requested, State::Inflight}) {
+    storage_->remove(join_path(folder, instant_.file_name(state)));
+    storage_->sync(folder);
+  }
+  settled_ = true;
+  heartbeat_.reset();
+  remove_leftovers(*storage_, table_->path(), instant());
+}
+
 void PendingWrite::commit(timeline::CommitMetadata metadata) {
   metadata.extra.merge(notes_);
   unless_fenced([&] { place_files(); });

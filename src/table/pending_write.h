@@ -41,6 +41,8 @@ class PendingWrite {
 
   // Every file must be closed. Throws Conflict if another commit completed since it began.
   void commit(timeline::CommitMetadata metadata);
+  // For a write that made no file: takes its instant off the timeline, without the record that a rollback leaves.
+  void withdraw();
 
  private:
   struct File {

@@ -10,7 +10,7 @@
 
 namespace tarn::table {
 
-// In the inflight file's metadata, to tell tarn's own pending instants from other engines'.
+// In the metadata of inflight files and commits, to tell tarn's own from other engines'.
 inline constexpr const char* kWriterKey = "tarn.writer";
 
 // Where a write's files lie until they are complete, and where its markers lie.

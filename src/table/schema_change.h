@@ -1,4 +1,4 @@
-// Changes to a table's columns. None rewrites a file: readers map old files to the new columns.
+// Changes to a table's columns. Readers map old files to the new columns.
 #pragma once
 
 #include <memory>

@@ -102,13 +102,16 @@ Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot) const {
 }
 
 Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending,
-                            WriteMode mode, const ProgressCallback& progress) {
+                            WriteMode mode, bool folds_partial_blocks, const ProgressCallback& progress) {
   Written written;
   ProgressMeter meter(progress, "writing", buffer_.rows());
   if (needs_settling(*config_)) settle_events(snapshot, mode == WriteMode::Overwrite, written);
   Jobs jobs = plan_jobs(*snapshot);
+  for (const auto& [path, partition] : snapshot->partitions) {
+    if (folds_partial_blocks && buffer_.rows() == 0) jobs.emplace_back(path, std::vector<Run>());
+  }
   const slice::BaseEncoder encoder(*snapshot, pending.instant(), prefixed_keys_);
-  const WriteContext context{*env_, *snapshot, pending, encoder, meter, mode};
+  const WriteContext context{*env_, *snapshot, pending, encoder, meter, mode, folds_partial_blocks};
   std::vector<PartitionResult> results(jobs.size());
   env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
     results[i] = write_partition(context, jobs[i].first, i, PartitionChanges(std::move(jobs[i].second)));

@@ -37,7 +37,7 @@ class Stage {
   void refuse_repeats() const;
 
   Written write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending, WriteMode mode,
-                const ProgressCallback& progress);
+                bool folds_partial_blocks, const ProgressCallback& progress);
 
  private:
   using Jobs = std::vector<std::pair<std::string, std::vector<Run>>>;

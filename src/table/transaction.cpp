@@ -7,6 +7,7 @@
 #include "index/bucket.h"
 #include "index/delete_ledger.h"
 #include "table/pending_write.h"
+#include "table/rollback.h"
 #include "table/settle.h"
 #include "table/stage.h"
 #include "table/write_rules.h"
@@ -149,8 +150,11 @@ void Transaction::write(const ProgressCallback& progress) {
   check_current(pending_->snapshot());
   const auto snapshot = std::make_shared<Snapshot>(pending_->snapshot());
   describe_schema(*snapshot);
+  metadata_.extra[kWriterKey] = TARN_VERSION;
 
-  Stage::Written written = stage_->write(snapshot, *pending_, mode, progress);
+  // With a schema history, Spark reads the columns that a partial block lacks as null.
+  const bool folds_partial_blocks = schema_change_ && schema_change_->starts_history();
+  Stage::Written written = stage_->write(snapshot, *pending_, mode, folds_partial_blocks, progress);
   metadata_.stats = std::move(written.stats);
   written.counts.updated += result_.updated;
   written.counts.deleted += result_.deleted;
@@ -172,7 +176,7 @@ void Transaction::write(const ProgressCallback& progress) {
     pending_->adopt(index::DeleteLedger(*table_->env(), *snapshot, partition).add(pending_->instant(), keys));
   }
   is_skipped_ = options_.skips_empty && changes_nothing();
-  if (is_skipped_) return pending_.reset();
+  if (is_skipped_) return std::exchange(pending_, nullptr)->withdraw();
   result_.instant = pending_->instant();
 }
 

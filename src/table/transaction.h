@@ -44,6 +44,7 @@ class Transaction {
 
   // The data columns that batches must match.
   const std::shared_ptr<arrow::Schema>& schema() const { return snapshot_->schema->data; }
+  const timeline::TableConfig& config() const { return *snapshot_->config; }
 
   // Thread safe. Keeps the good rows, and returns the others in row order. An overwrite with no rows still needs
   // one empty batch, to say what it is.

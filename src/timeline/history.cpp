@@ -70,7 +70,11 @@ std::vector<GroupStep> History::steps(const Commit& commit) const {
     return step->second;
   };
   for (const auto& [partition, ids] : commit.metadata.replaced) {
-    for (const auto& id : ids) step_of(partition, id).may_delete = true;
+    for (const auto& id : ids) {
+      GroupStep& step = step_of(partition, id);
+      step.may_delete = true;
+      step.lacks_before = step.before.is_empty() && !horizon_.empty();
+    }
   }
   for (const WriteStat& stat : commit.metadata.stats) {
     GroupStep& step = step_of(stat.partition, stat.file_id);

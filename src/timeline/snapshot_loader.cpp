@@ -221,9 +221,12 @@ void SnapshotLoader::refuse_cleaned(const Snapshot& snapshot) {
     return std::ranges::all_of(partition.slices, [&](const FileSlice& slice) { return files.has_all(slice); });
   };
   const bool is_known = history.to_position(snapshot.as_of) >= history.horizon() || !floor.empty();
-  if (snapshot.as_of >= floor && is_known && std::ranges::all_of(snapshot.partitions | std::views::values, is_whole))
-    return;
-  const std::string oldest = snapshot.as_of < floor ? floor : oldest_whole_snapshot(history, files);
+  const bool has_files = std::ranges::all_of(snapshot.partitions | std::views::values, is_whole);
+  if (snapshot.as_of >= floor && is_known && has_files) return;
+  // A clean deletes only what is obsolete, so snapshots from before its floor may be whole too.
+  std::string oldest = oldest_whole_snapshot(history, files);
+  if (has_files && !oldest.empty() && snapshot.as_of >= oldest) return;
+  if (snapshot.as_of < floor && (oldest.empty() || floor < oldest)) oldest = floor;
   fail(ErrorKind::NotFound, "{}: the snapshot as of {} was cleaned away; the oldest one left is {}", path_,
        snapshot.as_of, oldest);
 }

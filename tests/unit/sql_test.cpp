@@ -142,10 +142,7 @@ TEST_F(Sql, ADamagedPageIsAnErrorOfItsOwnKindAndTheSessionLivesOn) {
   garble(base, 0.6);
   expect_error(ErrorKind::Corrupt, base, [&] { query("SELECT max(val) FROM t"); });
   expect_error(ErrorKind::NotFound, "nope", [&] { query("FROM hudi_query('nope')"); });
-  for (const char* change :
-       {"DELETE FROM t", "UPDATE t SET ver = 2", "INSERT INTO t VALUES (1, 1, 'a')", "DROP TABLE t"}) {
-    expect_error(ErrorKind::Unsupported, "not supported", [&] { query(change); });
-  }
+  expect_error(ErrorKind::Corrupt, base, [&] { query("UPDATE t SET ver = 2"); });
   EXPECT_THAT(query("SELECT count(*) FROM t"), ElementsAre("3000"));
 }
 
@@ -165,6 +162,55 @@ TEST_F(Sql, ABadRowEndsTheTransaction) {
   expect_error(ErrorKind::Invalid, "row 2, column id", [&] { transaction.upsert(&stream); });
   expect_error(ErrorKind::Invalid, "ended", [&] { transaction.commit(); });
   EXPECT_EQ(lake.table("t").scan().task_count(), 0);
+}
+
+TEST_F(Sql, ParametersAreValuesAndCountsComeBack) {
+  scratch.create();
+  const std::string text = "'); DROP TABLE t; --";
+  const Result result = connection.execute("INSERT INTO t VALUES (?, ?, ?), (2, 1, ?)",
+                                           {{"1", 1}, {"2", "5"}, {"3", text}, {"4", std::nullopt}});
+  const WriteResult written = result.written().value_or(WriteResult());
+  EXPECT_EQ(written.inserted, 2);
+  EXPECT_THAT(query("SELECT DISTINCT _hoodie_commit_time FROM t"), ElementsAre(written.instant));
+  EXPECT_THAT(query("FROM t ORDER BY id"), ElementsAre("1,5," + text, "2,1,NULL"));
+  expect_error(ErrorKind::Invalid, "val", [&] { connection.execute("DELETE FROM t WHERE val = $val", {{"id", 1}}); });
+  EXPECT_FALSE(connection.query("SELECT 1").written());
+}
+
+TEST_F(Sql, ATransactionIsUnseenUntilItCommitsAndConflictsWithALaterCommit) {
+  write(scratch.create(), R"([[1, 1, "a"], [2, 1, "a"]])");
+  query("BEGIN");
+  query("UPDATE t SET val = 'mine' WHERE id = 1");
+  EXPECT_TRUE(connection.has_uncommitted_writes());
+  EXPECT_THAT(read(scratch.open()), ElementsAre("1,1,a", "2,1,a"));
+  write(scratch.open(), R"([[2, 2, "theirs"], [3, 1, "theirs"]])");
+  query("DELETE FROM t WHERE id > 1");
+  EXPECT_THAT(query("FROM t"), ElementsAre("1,1,mine"));
+  expect_error(ErrorKind::Conflict, "another commit", [&] { query("COMMIT"); });
+  EXPECT_FALSE(connection.has_uncommitted_writes());
+  EXPECT_THAT(query("FROM t ORDER BY id"), ElementsAre("1,1,a", "2,2,theirs", "3,1,theirs"));
+}
+
+TEST_F(Sql, AStatementThatIsOvertakenRunsAgainOnTheNewRows) {
+  write(scratch.create(), R"([[1, 1, "a"]])");
+  bool overtaken = false;
+  connection.query("UPDATE t SET val = val || '+'", [&](const Progress& progress) {
+    if (progress.stage == "reading" && !std::exchange(overtaken, true)) write(scratch.open(), R"([[1, 2, "b"]])");
+    return true;
+  });
+  EXPECT_THAT(query("FROM t"), ElementsAre("1,2,b+"));
+}
+
+TEST_F(Sql, AChangeThatIsCancelledAtAnyStageWritesNothing) {
+  write(scratch.create(), R"([[1, 1, "a"]])");
+  for (const std::string_view stage : {"reading", "writing"}) {
+    const auto cancel = [&](const Progress& progress) {
+      if (progress.stage == stage) connection.cancel();
+      return true;
+    };
+    expect_error(ErrorKind::Cancelled, "cancelled", [&] { connection.query("UPDATE t SET val = 'b'", cancel); });
+    EXPECT_THAT(query("FROM t"), ElementsAre("1,1,a"));
+  }
 }
 
 TEST(Dialect, LeavesStringsAndCommentsAlone) {

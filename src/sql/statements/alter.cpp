@@ -26,8 +26,10 @@ Reply change_columns(const Request& request, const TableName& name, const Change
   std::vector<std::string> notices;
   if (table::SchemaChange(*snapshot, changes).starts_history()) {
     table->set_properties({{timeline::key::kSchemaOnRead, "true"}});
-    notices.push_back(fmt::format("Spark now needs {}=true in its session, or it reads renamed columns as null.",
-                                  timeline::key::kSchemaOnRead));
+    notices.push_back(snapshot->config->has_orc_base()
+                          ? "Spark cannot follow this change in ORC files: it reads renamed columns as null."
+                          : fmt::format("Spark now needs {}=true in its session, or it reads renamed columns as null.",
+                                        timeline::key::kSchemaOnRead));
   }
   write_table(request, name, [&](const WriteTarget& target) {
     return Filled{

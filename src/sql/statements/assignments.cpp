@@ -72,8 +72,19 @@ std::string Assignments::sql(int column, bool updates, QueryTemplate& query) con
   const std::string stored =
       updates ? quote_name(alias_) + "." + quote_name(snapshot_->schema->data->field(column)->name()) : "";
   const std::string value = sql_at({column}, types_[column], stored, query);
-  const bool null_leaves_alone = updates && snapshot_->config->merge.partial != timeline::PartialMode::Never;
-  return null_leaves_alone && value != stored ? fmt::format("coalesce({}, {})", value, stored) : value;
+  if (!updates || snapshot_->config->merge.partial == timeline::PartialMode::Never || value == stored) return value;
+  // In a partial-update table, the winner takes its nulls from the loser.
+  std::vector<std::string> incoming;
+  std::vector<std::string> standing;
+  for (const std::string& field : snapshot_->config->ordering_fields) {
+    const Path path = locate(field);
+    if (path.size() != 1) continue;
+    standing.push_back(quote_name(alias_) + "." + quote_name(field));
+    incoming.push_back(sql_at(path, types_[path[0]], standing.back(), query));
+  }
+  if (incoming == standing) return fmt::format("coalesce({}, {})", value, stored);
+  return fmt::format("CASE WHEN row({2}) < row({3}) THEN coalesce({1}, {0}) ELSE coalesce({0}, {1}) END", value, stored,
+                     join(incoming, ", "), join(standing, ", "));
 }
 
 std::string Assignments::sql_at(const Path& path, const duckdb::LogicalType& type, const std::string& stored,

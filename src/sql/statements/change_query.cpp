@@ -57,7 +57,7 @@ class Planner {
     TableRefPtr from = target(*update.table);
     if (update.from_table) from = join_tables(std::move(from), update.from_table->Copy(), duckdb::JoinRefType::CROSS);
     branches_.push_back({"true", Kind::Update, updates(*update.set_info, "")});
-    return finish(std::move(from), update.set_info->condition.get(), update.cte_map, "");
+    return finish(std::move(from), update.set_info->condition.get(), update.cte_map);
   }
 
   ChangeQuery plan(const duckdb::DeleteStatement& removal) {
@@ -66,7 +66,7 @@ class Planner {
       from = join_tables(std::move(from), other->Copy(), duckdb::JoinRefType::CROSS);
     may_repeat_ = !removal.using_clauses.empty();
     branches_.push_back({"true", Kind::Delete, no_values()});
-    return finish(std::move(from), removal.condition.get(), removal.cte_map, "");
+    return finish(std::move(from), removal.condition.get(), removal.cte_map);
   }
 
   ChangeQuery plan(const duckdb::MergeIntoStatement& merge) {
@@ -89,7 +89,8 @@ class Planner {
     joined.condition = merge.join_condition ? merge.join_condition->Copy() : nullptr;
     joined.using_columns = merge.using_columns;
     may_repeat_ = order.empty();
-    return finish(std::move(from), nullptr, merge.cte_map, order.empty() ? "" : only_greatest(order));
+    if (!order.empty()) outdone_ = is_outdone(order);
+    return finish(std::move(from), nullptr, merge.cte_map);
   }
 
  private:
@@ -221,7 +222,7 @@ class Planner {
   }
 
   // Rows that match nothing are rivals if every INSERT would give them one key.
-  std::string only_greatest(const std::vector<std::string>& order) {
+  std::string is_outdone(const std::vector<std::string>& order) {
     const timeline::TableConfig& config = *snapshot_.config;
     std::vector<std::string> identity = config.key_fields;
     if (!config.has_global_keys())
@@ -239,12 +240,12 @@ class Planner {
       rivals += fmt::format(", CASE WHEN {} IS NULL THEN {} END", stored(kAddressColumn),
                             is_agreed && value != nullptr ? template_.hole(value->Copy()) : incoming(kSourceRow));
     }
-    return fmt::format("QUALIFY row_number() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST, {} DESC) = 1", rivals,
+    return fmt::format("row_number() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST, {} DESC) > 1", rivals,
                        join(order, " DESC NULLS LAST, "), incoming(kSourceRow));
   }
 
   ChangeQuery finish(TableRefPtr from, const duckdb::ParsedExpression* where,
-                     const duckdb::CommonTableExpressionMap& ctes, const std::string& qualify) {
+                     const duckdb::CommonTableExpressionMap& ctes) {
     ChangeQuery plan{.refuses_repeats = may_repeat_};
     const bool only_deletes = std::ranges::all_of(
         branches_, [](const Branch& branch) { return branch.kind.value_or(Kind::Delete) == Kind::Delete; });
@@ -258,17 +259,20 @@ class Planner {
     plan.columns.assign(columns.begin(), columns.end());
 
     std::string cases;
-    for (const Branch& branch : branches_) {
-      // A number that no action has does nothing.
-      std::string values = fmt::format("a := {}", branch.kind ? std::ssize(plan.actions) : -1);
+    const auto add_case = [&](const Branch& branch, std::int64_t number) {
+      std::string values = fmt::format("a := {}", number);
       for (const int column : plan.columns)
         values += fmt::format(", c{} := {}", column, branch.values.sql(column, branch.kind == Kind::Update, template_));
       cases += fmt::format(" WHEN {} THEN struct_pack({})", branch.condition, values);
+    };
+    if (!outdone_.empty()) add_case({outdone_, std::nullopt, no_values()}, ChangeQuery::kOutdone);
+    for (const Branch& branch : branches_) {
+      add_case(branch, branch.kind ? std::ssize(plan.actions) : ChangeQuery::kNothing);
       if (branch.kind) plan.actions.push_back({*branch.kind, branch.values.columns()});
     }
     auto node = template_.parse(fmt::format(
-        "SELECT {} {}, {}, CASE {} END{} {}", only_deletes && may_repeat_ ? "DISTINCT" : "", stored(kAddressColumn),
-        stored(timeline::kMetaColumns[timeline::kRecordKey]), cases, stored_ordering, qualify));
+        "SELECT {} {}, {}, CASE {} END{}", only_deletes && may_repeat_ ? "DISTINCT" : "", stored(kAddressColumn),
+        stored(timeline::kMetaColumns[timeline::kRecordKey]), cases, stored_ordering));
     node->from_table = std::move(from);
     node->where_clause = where != nullptr ? where->Copy() : nullptr;
     node->cte_map = ctes.Copy();
@@ -283,6 +287,7 @@ class Planner {
   std::string alias_;
   std::string source_;  // Empty for a join, whose tables keep their own.
   bool may_repeat_ = false;
+  std::string outdone_;  // Whether another source row acts in this one's place.
   std::vector<Branch> branches_;
   QueryTemplate template_;
 };

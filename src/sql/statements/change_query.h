@@ -18,6 +18,10 @@ struct Action {
 // ordering field. The struct is null where nothing is to be done. It has the action's number and then the new
 // values of `columns`.
 struct ChangeQuery {
+  // In place of an action's number.
+  static constexpr int kNothing = -1;
+  static constexpr int kOutdone = -2;  // By another source row.
+
   duckdb::unique_ptr<duckdb::SelectStatement> query;
   std::vector<Action> actions;
   std::vector<int> columns;

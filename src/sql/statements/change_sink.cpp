@@ -27,7 +27,9 @@ class Sink {
     const auto numbers = std::static_pointer_cast<arrow::Int32Array>(change->field(0));
     std::vector<RowNumbers> by_action(plan_.actions.size());
     for (std::uint32_t row = 0; row < batch.num_rows(); ++row) {
-      if (change->IsValid(row) && numbers->Value(row) >= 0) by_action[numbers->Value(row)].push_back(row);
+      const int number = change->IsValid(row) ? numbers->Value(row) : ChangeQuery::kNothing;
+      if (number >= 0) by_action[number].push_back(row);
+      if (number == ChangeQuery::kOutdone) ++filled_.superseded;
     }
     for (std::size_t i = 0; i < by_action.size(); ++i) {
       drop_late(plan_.actions[i], batch, *change, by_action[i]);

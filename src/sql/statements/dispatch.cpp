@@ -4,7 +4,7 @@
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/statement/execute_statement.hpp>
 #include <duckdb/parser/statement/explain_statement.hpp>
-#include <duckdb/parser/statement/prepare_statement.hpp>
+
 #include <duckdb/parser/statement/transaction_statement.hpp>
 #include <duckdb/parser/tableref/emptytableref.hpp>
 
@@ -53,9 +53,27 @@ Reply run_refresh(const Request& request, Parser& parser) {
   return done();
 }
 
+Reply run_deallocate(const Request& request, Parser& parser) {
+  parser.accept("PREPARE");
+  request.session.settings().prepared.erase(lower(parser.name("a prepared statement")));
+  return nullptr;
+}
+
+Reply run_prepare(const Request& request, Parser& parser) {
+  const std::string name = lower(parser.name("a name for the statement"));
+  auto& prepared = request.session.settings().prepared;
+  prepared.erase(name);
+  if (!parser.accept("AS")) return nullptr;
+  const auto [sql, clauses] = take_spark_clauses(parser.rest("a statement"));
+  const auto change = to_change(request, *request.parse(sql).front(), clauses);
+  if (!change) return nullptr;
+  prepared[name] = change;
+  return done();
+}
+
 Reply run_own(const Request& request, std::string_view statement) {
   using Run = Reply (*)(const Request&, Parser&);
-  static constexpr std::array<std::pair<const char*, Run>, 10> kVerbs = {{{"CREATE", run_create},
+  static constexpr std::array<std::pair<const char*, Run>, 12> kVerbs = {{{"CREATE", run_create},
                                                                           {"ALTER", run_alter},
                                                                           {"COMMENT", run_comment},
                                                                           {"DROP", run_drop},
@@ -64,14 +82,12 @@ Reply run_own(const Request& request, std::string_view statement) {
                                                                           {"DESCRIBE", run_describe},
                                                                           {"DESC", run_describe},
                                                                           {"SET", run_set},
-                                                                          {"REFRESH", run_refresh}}};
+                                                                          {"REFRESH", run_refresh},
+                                                                          {"PREPARE", run_prepare},
+                                                                          {"DEALLOCATE", run_deallocate}}};
   Parser parser(statement);
   for (const auto& [verb, run] : kVerbs) {
     if (parser.accept(verb)) return run(request, parser);
-  }
-  if (parser.accept("DEALLOCATE")) {
-    parser.accept("PREPARE");
-    request.session.settings().prepared.erase(lower(parser.name("a prepared statement")));
   }
   return nullptr;
 }
@@ -106,16 +122,8 @@ Reply execute(const Request& request, duckdb::ExecuteStatement& call, const Chan
 }
 
 Reply run_parsed(const Request& request, StatementPtr statement, const SparkClauses& clauses) {
-  auto& prepared = request.session.settings().prepared;
-  if (statement->type == StatementType::PREPARE_STATEMENT) {
-    auto& prepare = statement->Cast<duckdb::PrepareStatement>();
-    prepared.erase(lower(prepare.name));
-    prepare.statement->query = prepare.query;
-    if (const auto change = to_change(request, *prepare.statement, clauses)) {
-      prepared[lower(prepare.name)] = change;
-      return done();
-    }
-  } else if (statement->type == StatementType::EXECUTE_STATEMENT) {
+  const auto& prepared = request.session.settings().prepared;
+  if (statement->type == StatementType::EXECUTE_STATEMENT) {
     auto& call = statement->Cast<duckdb::ExecuteStatement>();
     if (const auto found = prepared.find(lower(call.name)); found != prepared.end())
       return execute(request, call, *found->second);

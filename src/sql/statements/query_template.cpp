@@ -33,7 +33,7 @@ duckdb::unique_ptr<duckdb::SelectNode> QueryTemplate::parse(const std::string& t
   auto node = duckdb::unique_ptr_cast<duckdb::QueryNode, duckdb::SelectNode>(
       std::move(parser.statements.at(0)->Cast<duckdb::SelectStatement>().node));
   for (auto& expression : node->select_list) fill(expression);
-  if (node->qualify) fill(node->qualify);
+
   return node;
 }
 

@@ -16,7 +16,7 @@ class QueryTemplate {
  public:
   // The text that stands for the expression.
   std::string hole(ExpressionPtr expression);
-  // Holes may be in the select list and in QUALIFY.
+  // Holes may be in the select list.
   duckdb::unique_ptr<duckdb::SelectNode> parse(const std::string& text) const;
 
  private:
