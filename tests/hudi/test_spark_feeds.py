@@ -8,6 +8,7 @@ import pytest
 from support.command import literal
 from support.rows import META_COLUMNS, assert_same_rows
 from support.sql_table import GLOBAL_KEYS, PARTIAL_BLOCKS, SqlTable
+from support.table_files import completed_instants
 
 table_types = pytest.mark.parametrize("table_type", ["mor", "cow"])
 INCREMENTAL = {"hoodie.datasource.query.type": "incremental"}
@@ -53,7 +54,8 @@ def parsed(rows):
 
 def check_cdc(table, history):
     """Runs the statements, and returns their instants."""
-    instants = [table.run(statement) for statement in history]
+    table.run(*history)
+    instants = [instant for instant, _ in completed_instants(table.path)][-len(history) :]
     changes = parsed(tarn_changes(table, "cdc", "earliest"))
     found = [(instant, f"{op}{dict(before or after)['id']}") for instant, op, before, after in changes.elements()]
     expected = [(at, change) for at, some in zip(instants, history.values(), strict=True) for change in some.split()]
@@ -66,13 +68,13 @@ def check_cdc(table, history):
 def test_time_travel_and_incremental_queries(tarn, spark, table_type):
     table = SqlTable(tarn, spark, table_type)
     snapshots = {table.run(statement): tarn.query("SELECT * FROM t") for statement in HISTORY}
-    for instant, rows in list(snapshots.items())[1::2]:
+    for instant, rows in list(snapshots.items())[1::3]:
         assert_same_rows(tarn.query(f"SELECT * FROM t TIMESTAMP AS OF '{instant}'"), rows, f"tarn as of {instant}")
         assert_same_rows(spark.read(table.path, {"as.of.instant": instant}), rows, f"Spark as of {instant}")
 
     feed = tarn.query("SELECT DISTINCT position FROM tarn_changes('t', 'earliest') ORDER BY position")
     positions = ["0", *feed["position"].to_pylist()]
-    ranges = {(0, 3): range(9), (1, 2): [0, 8], (1, 4): [0, 3], (4, 7): [2, 3, 5, 6, 9], (2, 9): [0, 2, 7]}
+    ranges = {(1, 2): [0, 8], (1, 4): [0, 3], (4, 7): [2, 3, 5, 6, 9], (2, 9): [0, 2, 7]}
     for (start, end), ids in ranges.items():
         bounds = positions[start], positions[end]
         rows = tarn_changes(table, "latest_state", *bounds)

@@ -162,6 +162,13 @@ def test_added_and_promoted_columns_over_other_formats(tarn, spark, options):
         check_old_rows(table, "the changes", {"a": "old", "n": 7, "note": None}, [(4, "old", 7, "new")], ids=(1, 2, 3))
 
 
+def test_a_rename_over_partial_blocks(tarn, spark, history):
+    table = old_table(tarn, spark, "mor", "a STRING, n INT", "'old', 7", PARTIAL_BLOCKS)
+    table.run("ALTER TABLE t RENAME COLUMN a TO b", "UPDATE t SET n = 8 WHERE id = 4")
+    check_old_rows(table, "the rename", {"b": "old", "n": 7}, [(4, "old", 8)], ids=(1, 2, 3))
+    assert tarn.query("SELECT * FROM tarn_changes('t', 'earliest') WHERE op = 'u'").num_rows == 3
+
+
 @table_types
 def test_tarn_writes_after_sparks_changes(tarn, spark, table_type, history):
     table = old_table(tarn, spark, table_type, "a STRING, n INT, gone INT", "'old', 7, 8")

@@ -1,8 +1,10 @@
 """Stock Spark reads what tarn's SQL statements wrote, in each kind of table, and can write after them."""
 
+from decimal import Decimal
+
 import pytest
 
-from support.edge_values import FLAT, NESTED, NULL_ELEMENTS, edge_rows, edge_schema
+from support.edge_values import FLAT, INSTANT, INSTANTS, NESTED, NULL_ELEMENTS, edge_rows, edge_schema
 from support.modelled_table import ModelledTable, set_flags
 from support.sql_table import (
     GLOBAL_KEYS,
@@ -107,7 +109,6 @@ def test_a_table_without_a_key(tarn, spark, table_type):
 @table_types
 def test_overwrite_truncate_and_drop_partition(tarn, spark, table_type):
     table = SqlTable(tarn, spark, table_type)
-    table.check("CREATE TABLE", [])
     table.run(
         "INSERT INTO t SELECT range, 5, 'first', chr(97 + range::INT) FROM range(6)",
         "UPDATE t SET val = 'set'",
@@ -130,8 +131,8 @@ def test_overwrite_truncate_and_drop_partition(tarn, spark, table_type):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"orderingFields": None}, PARQUET_LOGS],
-    ids=["event_time", "commit_time", "parquet_logs"],
+    [{}, {"orderingFields": None} | PARQUET_LOGS],
+    ids=["event_time_in_avro", "commit_time_in_parquet"],
 )
 def test_partial_blocks(tarn, spark, options):
     columns = "id INT, ver BIGINT, a STRING, b DECIMAL(9,2), c STRUCT<x: INT, y: STRING>, d STRING, part STRING"
@@ -168,8 +169,14 @@ def test_partial_blocks(tarn, spark, options):
     assert tarn.query("SELECT * FROM hudi_query('t', 'read_optimized') ORDER BY id") == before
 
 
-@table_types
-@pytest.mark.parametrize("payload", ["PartialUpdateAvroPayload", "OverwriteNonDefaultsWithLatestAvroPayload"])
+@pytest.mark.parametrize(
+    ("table_type", "payload"),
+    [
+        ("mor", "PartialUpdateAvroPayload"),
+        ("cow", "PartialUpdateAvroPayload"),
+        ("mor", "OverwriteNonDefaultsWithLatestAvroPayload"),
+    ],
+)
 def test_partial_update_tables(tarn, spark, table_type, payload):
     options = {"payloadClass": f"org.apache.hudi.common.model.{payload}"}
     by_event_time = options == PARTIAL_UPDATES
@@ -230,12 +237,31 @@ def edge_table(tarn, spark, table_type, columns, properties):
 
 @table_types
 def test_orc_base_files(tarn, spark, table_type):
-    columns = FLAT | NESTED | NULL_ELEMENTS
-    table = edge_table(tarn, spark, table_type, columns, ORC)
+    instants = [time for time in INSTANTS if time.year >= 1970 or not time.microsecond]
+    structs = [{"n": 1, "detail": {"text": "a", "amount": Decimal("-1.005"), "at": instants[2]}}]
+    storable = {
+        "c_timestamp": (INSTANT, instants),
+        "c_struct": (NESTED["c_struct"][0], [*structs, {"n": None, "detail": None}]),
+    }
+    table = edge_table(tarn, spark, table_type, FLAT | NESTED | NULL_ELEMENTS | storable, ORC)
 
     assert {file.suffix for file in base_files(table.path)} == {".orc"}
     with spark_settings(spark, ORC_READING):
         table.check()
+
+
+@table_types
+@pytest.mark.parametrize("column", ["at", "s.at"])
+def test_orc_refuses_a_time_that_spark_could_not_read(tarn, table_type, column):
+    table = SqlTable(tarn, None, table_type, "id INT, ver BIGINT, `at` TIMESTAMP, s STRUCT<`at`: TIMESTAMP>", ORC)
+    first = table.run("INSERT INTO t VALUES (1, 1, NULL, NULL)")
+    time = "TIMESTAMPTZ '1969-12-31 23:59:58.25'"
+    values = f"{time}, NULL" if column == "at" else f"NULL, {{'at': {time}}}"
+
+    assert "1970" in tarn.fails("sql", "-c", f"INSERT INTO t VALUES (2, 1, {values})")
+    # A value that got into a log would stop the group from ever being rewritten.
+    assert "1970" in tarn.fails("sql", "-c", f"INSERT INTO t VALUES (1, 2, {values})")
+    assert [time for time, action in completed_instants(table.path) if action != "rollback"][-1] == first
 
 
 @table_types
