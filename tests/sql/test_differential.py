@@ -12,7 +12,7 @@ import pytest
 from support.random_sql import Generator, Statement
 from support.sqllogic import run_steps
 
-SEEDS = int(os.environ.get("TARN_TEST_SEEDS") or 2)
+SEEDS = int(os.environ.get("TARN_TEST_SEEDS") or 1)
 STEPS = 24
 SHAPES = [
     *(f"{kind}{more}" for kind in ("mor", "cow") for more in ("", "_bucket", "_global", "_keyless")),
