@@ -24,7 +24,7 @@ ChangeReader Lake::changes(const std::string& table, const ChangeOptions& option
   if (!options.consumer.empty())
     state->saved = state->names->catalog().position(state->table->path(), options.consumer);
   state->position = options.since.empty() ? state->saved.value_or("")
-                                          : changes::ChangeRange(state->table->snapshot(), options.since, "").since;
+                                          : changes::start_position({state->table->snapshot(), options.since, ""});
   return ChangeReader(std::move(state));
 }
 
@@ -41,6 +41,7 @@ std::optional<Result> ChangeReader::poll() {
   const changes::ChangeRange range(snapshot, since, "");
   // Also with no new commit, since a restore may have undone those that were read.
   changes::require_history(*state.table->env(), range);
+  changes::refuse_other_table(range);
   std::optional<Result> rows;
   if (range.until > range.since) {
     rows = state.connection.execute("FROM tarn_changes(?, ?, ?)",

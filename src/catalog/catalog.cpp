@@ -12,7 +12,7 @@ constexpr const char* kFormat1 = R"(
   CREATE TABLE objects (
     database TEXT COLLATE NOCASE, name TEXT COLLATE NOCASE, kind TEXT NOT NULL,
     definition TEXT NOT NULL, home TEXT NOT NULL DEFAULT '', columns TEXT NOT NULL DEFAULT '[]',
-    comment TEXT NOT NULL DEFAULT '', PRIMARY KEY (database, name)) WITHOUT ROWID;
+    comment TEXT NOT NULL DEFAULT '', outputs TEXT NOT NULL DEFAULT '[]', PRIMARY KEY (database, name)) WITHOUT ROWID;
   CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE consumers (path TEXT, name TEXT, position TEXT NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;)";
 
@@ -38,15 +38,26 @@ std::vector<std::string> Catalog::names(const std::string& database, const char*
 
 std::vector<std::string> Catalog::attached_names(const std::string& database) { return names(database, "table"); }
 
+std::vector<table::TableName> Catalog::attached_within(const std::string& folder) {
+  std::vector<table::TableName> found;
+  for (const auto& row : store_.read(
+           "SELECT database, name, definition FROM objects WHERE kind = 'table' AND instr(definition || '/', ?) = 1",
+           {folder + "/"})) {
+    found.push_back({row[0], row[1], row[2], true});
+  }
+  return found;
+}
+
 std::vector<std::string> Catalog::view_names(const std::string& database) { return names(database, "view"); }
 
 std::optional<View> Catalog::find_view(const std::string& database, const std::string& name) {
   const auto rows = store_.read(
-      "SELECT name, definition, home, columns, comment FROM objects WHERE database = ? AND name = ? AND kind = 'view'",
+      "SELECT name, definition, home, columns, comment, outputs FROM objects WHERE database = ? AND name = ? AND kind "
+      "= 'view'",
       {database, name});
   if (rows.empty()) return std::nullopt;
   const Store::Row& row = rows[0];
-  return View{database, row[0], row[1], row[2], nlohmann::json::parse(row[3]), row[4]};
+  return View{database, row[0], row[1], row[2], nlohmann::json::parse(row[3]), row[4], nlohmann::json::parse(row[5])};
 }
 
 bool Catalog::attach(const table::TableName& name) {
@@ -56,10 +67,11 @@ bool Catalog::attach(const table::TableName& name) {
 
 bool Catalog::add_view(const View& view, bool replaces) {
   return store_.write(
-             "INSERT INTO objects VALUES (?1, ?2, 'view', ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE "
-             "SET definition = ?3, home = ?4, columns = ?5, comment = ?6 WHERE kind = 'view' AND ?7 = 'replace'",
+             "INSERT INTO objects VALUES (?1, ?2, 'view', ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE "
+             "SET definition = ?3, home = ?4, columns = ?5, comment = ?6, outputs = ?7 WHERE kind = 'view' AND ?8 = "
+             "'replace'",
              {view.database, view.name, view.query, view.home, nlohmann::json(view.columns).dump(), view.comment,
-              replaces ? "replace" : ""}) > 0;
+              nlohmann::json(view.outputs).dump(), replaces ? "replace" : ""}) > 0;
 }
 
 bool Catalog::rename(const table::TableName& from, const table::TableName& to) {

@@ -17,6 +17,7 @@ struct View {
   std::string home;                  // The database of the query's bare table names.
   std::vector<std::string> columns;  // Names for the first of the query's.
   std::string comment;
+  std::vector<std::string> outputs;  // What its `*` stood for when it was made. Empty if it has none.
 };
 
 class Catalog : public table::Attachments {
@@ -25,6 +26,8 @@ class Catalog : public table::Attachments {
 
   std::optional<table::TableName> find_attached(const std::string& database, const std::string& name) override;
   std::vector<std::string> attached_names(const std::string& database) override;
+  // Those at or below a folder.
+  std::vector<table::TableName> attached_within(const std::string& folder);
   std::optional<View> find_view(const std::string& database, const std::string& name);
   std::vector<std::string> view_names(const std::string& database);
 

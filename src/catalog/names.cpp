@@ -1,5 +1,7 @@
 #include "catalog/names.h"
 
+#include <algorithm>
+#include <filesystem>
 #include "base/error.h"
 #include "base/text.h"
 #include "table/settings.h"
@@ -10,6 +12,19 @@ namespace tarn::catalog {
 using storage::join_path;
 using storage::parent_path;
 using table::TableName;
+
+namespace {
+
+// Whether it holds no more than a writer makes again while its table is being dropped.
+bool is_husk(storage::Storage& storage, const std::string& folder) {
+  return std::ranges::all_of(storage.list(folder), [&](const storage::Entry& entry) {
+    const bool is_scratch = storage::file_name(folder) == ".hoodie" &&
+                            (entry.name == ".tarn" || entry.name == ".heartbeat" || entry.name == ".temp");
+    return entry.is_directory && (is_scratch || is_husk(storage, join_path(folder, entry.name)));
+  });
+}
+
+}  // namespace
 
 void fail_taken(const TableName& name) {
   fail(ErrorKind::Invalid, "a table or view {}.{} exists already", name.database, name.name);
@@ -53,14 +68,19 @@ void Names::drop_database(const std::string& name, bool with_contents) {
   // Whatever else lies in the folder is somebody's data. A killed statement may have left a `.tarn-` folder.
   storage::Storage& storage = *directory_.env()->storage;
   const std::string folder = join_path(directory_.path(), spelt);
+  if (std::filesystem::is_symlink(folder))
+    fail(ErrorKind::Invalid, "{} is a link to a folder elsewhere; remove the link instead", folder);
   for (const auto& entry : storage.list(folder)) {
-    if (entry.name.starts_with(".tarn-") || (entry.is_directory && directory_.is_table(join_path(folder, entry.name))))
+    const std::string path = join_path(folder, entry.name);
+    if (entry.name.starts_with(".tarn-") ||
+        (entry.is_directory && (directory_.is_table(path) || is_husk(storage, path))))
       continue;
     fail(ErrorKind::Invalid, "{} holds {}, which is not a table; move it away first", folder, entry.name);
   }
-  for (const auto& table : tables) check_droppable(directory_.resolve_in(spelt, table));
+  for (const auto& table : tables) check_droppable(directory_.resolve_in(spelt, table), spelt);
 
-  for (const auto& table : tables) drop_table(directory_.resolve_in(spelt, table));
+  for (const auto& table : catalog_->attached_names(spelt)) catalog_->remove(spelt, table);
+  for (const auto& table : directory_.tables(spelt)) drop_table(directory_.resolve_in(spelt, table));
   for (const auto& view : views) catalog_->remove(spelt, view);
   catalog_->set_database_comment(spelt, "");
   storage.remove(folder);
@@ -82,7 +102,11 @@ void Names::require_creatable(const TableName& name) {
 void Names::move_folder(const std::string& from, const TableName& to) {
   storage::Storage& storage = *directory_.env()->storage;
   timeline::make_durable_directory(storage, parent_path(to.path));
-  const storage::Moved moved = storage.rename(from, to.path);
+  storage::Moved moved = storage.rename(from, to.path);
+  if (moved == storage::Moved::TargetExists && is_husk(storage, to.path)) {
+    storage.remove(to.path);
+    moved = storage.rename(from, to.path);
+  }
   if (moved == storage::Moved::SourceMissing) fail(ErrorKind::NotFound, "{} was dropped or renamed meanwhile", from);
   if (moved == storage::Moved::TargetExists) {
     if (directory_.is_table(to.path)) fail_taken(to);
@@ -109,6 +133,23 @@ void Names::create_table(const TableName& name, const arrow::Schema& schema, con
   }
 }
 
+void Names::require_location(const std::string& path) const {
+  const std::string& lake = directory_.path();
+  if ((path + "/").starts_with(lake + "/") || lake.starts_with(path + "/")) {
+    fail(ErrorKind::Invalid,
+         "a new table's LOCATION must lie apart from the lake, {}, whose folders DROP deletes; leave it out to create "
+         "one there",
+         lake);
+  }
+  for (std::string above = parent_path(path); above.size() > 1; above = parent_path(above)) {
+    if (directory_.is_table(above)) fail(ErrorKind::Invalid, "{} is within the table at {}", path, above);
+  }
+  for (const auto& entry : directory_.env()->storage->list(path)) {
+    if (entry.is_directory && directory_.is_table(join_path(path, entry.name)))
+      fail(ErrorKind::Invalid, "{} holds the table {}", path, entry.name);
+  }
+}
+
 void Names::attach(const TableName& name, const std::string& path) {
   require_free(name);
   if (!catalog_->attach({name.database, name.name, path})) fail_taken(name);
@@ -128,8 +169,13 @@ void Names::rename(const TableName& from, const TableName& to) {
 }
 
 // A table that was copied into the lake's folder, or linked there, may be another engine's.
-void Names::check_droppable(const TableName& name) {
+void Names::check_droppable(const TableName& name, const std::string& dropped_database) {
   if (name.is_attached) return;
+  for (const TableName& other : catalog_->attached_within(name.path)) {
+    if (other.database == dropped_database) continue;
+    fail(ErrorKind::Invalid, "{} holds the files of the attached table {}.{}; drop that name first", name.path,
+         other.database, other.name);
+  }
   const auto config = timeline::read_config(*directory_.env()->storage, name.path);
   if (!config || !config->get(timeline::key::kWriters).empty()) return;
   fail(ErrorKind::Denied, "tarn did not create {}, so it will not move or delete it until {} is set", name.path,

@@ -37,13 +37,15 @@ class Names {
   using Fill = std::function<void(const std::shared_ptr<table::Table>&)>;
   void create_table(const table::TableName& name, const arrow::Schema& schema, const TableOptions& options,
                     const Fill& fill);
+  // Throws unless a new table can lie there without mingling with others.
+  void require_location(const std::string& path) const;
   // The table must be at `path`.
   void attach(const table::TableName& name, const std::string& path);
   void rename(const table::TableName& from, const table::TableName& to);  // A view too.
   void drop_table(const table::TableName& name);
 
  private:
-  void check_droppable(const table::TableName& name);
+  void check_droppable(const table::TableName& name, const std::string& dropped_database = "");
   void move_folder(const std::string& from, const table::TableName& to);
 
   const std::shared_ptr<Catalog> catalog_;

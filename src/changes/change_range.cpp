@@ -58,6 +58,21 @@ void refuse_restored(const ChangeRange& range) {
   }
 }
 
+std::string start_position(const ChangeRange& range) {
+  refuse_restored(range);
+  if (range.since <= range.history->horizon()) return range.since;
+  const auto done = range.history->commits(range.history->horizon(), range.since);
+  return done.empty() ? range.history->horizon() : done.back()->instant.position();
+}
+
+void refuse_other_table(const ChangeRange& range) {
+  if (start_position(range) == range.since) return;
+  fail(ErrorKind::NotFound,
+       "{} has no commit at the position {}, so it is not the table that was being read: that was replaced. Start "
+       "again from earliest",
+       range.history->latest()->path, range.since);
+}
+
 void require_history(Env& env, const ChangeRange& range) {
   refuse_restored(range);
   const History& history = *range.history;

@@ -25,4 +25,9 @@ void require_history(Env& env, const ChangeRange& range);
 // The part of that check which needs no data file.
 void refuse_restored(const ChangeRange& range);
 
+// For a reader that keeps a position. It starts from a commit's own, so that it can tell whether the table is still
+// the one that had that commit.
+std::string start_position(const ChangeRange& range);
+void refuse_other_table(const ChangeRange& range);
+
 }  // namespace tarn::changes

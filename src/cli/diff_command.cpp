@@ -56,19 +56,22 @@ struct Side {
   std::vector<ResultColumn> columns;
 };
 
-// Returns those that both have in one type.
-Names compare_columns(const Side& a, const Side& b, std::string& report) {
+// Returns those that both have. Two types are compared as the wider number, or else as text.
+Names compare_columns(const Side& a, const Side& b, Names& selected, std::string& report) {
   Names shared;
   for (const ResultColumn& column : a.columns) {
     const ResultColumn* other = b.find(column.name);
     if (other == nullptr) {
       report += fmt::format("column {} is only in {}\n", column.name, a.name);
-    } else if (other->type != column.type) {
+      continue;
+    }
+    const bool is_alike = other->type == column.type;
+    if (!is_alike)
       report +=
           fmt::format("column {} is {} in {}, and {} in {}\n", column.name, column.type, a.name, other->type, b.name);
-    } else {
-      shared.push_back(column.name);
-    }
+    const bool as_text = !is_alike && (column.kind != ColumnKind::Number || other->kind != ColumnKind::Number);
+    selected.push_back(fmt::format("{0}{1} AS {0}", quote_name(column.name), as_text ? "::VARCHAR" : ""));
+    shared.push_back(column.name);
   }
   for (const ResultColumn& column : b.columns) {
     if (a.find(column.name) == nullptr) report += fmt::format("column {} is only in {}\n", column.name, b.name);
@@ -88,14 +91,13 @@ Names identity_of(const Table& table, const Names& shared) {
   return std::ranges::all_of(fields, is_shared) ? fields : Names();
 }
 
-std::string row_query(const Names& shared, const Names& identity) {
-  Names columns;
+std::string row_query(const Names& shared, const Names& selected, const Names& identity) {
   Names differences;
   for (const std::string& name : shared) {
     differences.push_back(
         fmt::format("CASE WHEN x.{0} IS DISTINCT FROM y.{0} THEN concat({1}, ' is ', coalesce(x.{0}::VARCHAR, 'NULL'), "
                     "' and ', coalesce(y.{0}::VARCHAR, 'NULL')) END",
-                    columns.emplace_back(quote_name(name)), quote_string(name)));
+                    quote_name(name), quote_string(name)));
   }
   Names key;
   for (const std::string& field : identity) {
@@ -103,7 +105,7 @@ std::string row_query(const Names& shared, const Names& identity) {
     std::ranges::transform(path, path.begin(), quote_name);
     key.push_back(fmt::format("{} := {}", quote_name(field), join(path, ".")));
   }
-  return fmt::format(kQuery, join(columns, ", "), fmt::format("struct_pack({})", join(key, ", ")),
+  return fmt::format(kQuery, join(selected, ", "), fmt::format("struct_pack({})", join(key, ", ")),
                      join(differences, ", "), kExamplesShown);
 }
 
@@ -134,13 +136,14 @@ int run_diff(const Names& tables, const GlobalFlags& global) {
   const Side a(lake, connection, tables[0]);
   const Side b(lake, connection, tables[1]);
   std::string report;
-  const Names shared = compare_columns(a, b, report);
+  Names selected;
+  const Names shared = compare_columns(a, b, selected, report);
   bool differs = !report.empty();
   const Names identity = identity_of(a.table, shared);
   if (identity.empty()) {
     report += "the rows cannot be matched, since the columns that identify them differ\n";
   } else {
-    differs = compare_rows(connection, a, b, row_query(shared, identity), report) || differs;
+    differs = compare_rows(connection, a, b, row_query(shared, selected, identity), report) || differs;
   }
   report.pop_back();
   print(display_lines(report));

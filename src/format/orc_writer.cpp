@@ -36,20 +36,11 @@ std::shared_ptr<arrow::Field> stored_field(const std::shared_ptr<arrow::Field>& 
   }
 }
 
-// Arrow gives these negative nanoseconds, on which Java's reader fails.
-void refuse_early_fractions(const arrow::ArrayData& times) {
-  const bool in_millis = static_cast<const arrow::TimestampType&>(*times.type).unit() == arrow::TimeUnit::MILLI;
-  for (std::int64_t row = 0; row < times.length; ++row) {
-    const std::int64_t time = times.GetValues<std::int64_t>(1)[row];
-    if (time >= 0 || time % (in_millis ? 1000 : 1'000'000) == 0 || times.IsNull(row)) continue;
-    fail(ErrorKind::Unsupported,
-         "an ORC table cannot hold a TIMESTAMP before 1970 with a fraction of a second; use TIMESTAMP_NTZ or Parquet");
-  }
-}
-
 std::shared_ptr<arrow::ArrayData> relabel(const arrow::ArrayData& column,
                                           const std::shared_ptr<arrow::DataType>& type) {
-  if (type->id() == arrow::Type::TIMESTAMP) refuse_early_fractions(column);
+  for (std::int64_t row = 0; row < column.length && type->id() == arrow::Type::TIMESTAMP; ++row) {
+    if (!orc_can_hold(column, row)) fail(ErrorKind::Unsupported, "{}", kOrcLimit);
+  }
   auto data = column.Copy();
   data->type = type;
   for (int i = 0; i < type->num_fields(); ++i)
@@ -58,6 +49,13 @@ std::shared_ptr<arrow::ArrayData> relabel(const arrow::ArrayData& column,
 }
 
 }  // namespace
+
+bool orc_can_hold(const arrow::ArrayData& values, std::int64_t row) {
+  if (values.type->id() != arrow::Type::TIMESTAMP || values.IsNull(row)) return true;
+  const auto& type = static_cast<const arrow::TimestampType&>(*values.type);
+  const std::int64_t time = values.GetValues<std::int64_t>(1)[row];
+  return type.timezone().empty() || time >= 0 || time % (type.unit() == arrow::TimeUnit::MILLI ? 1000 : 1'000'000) == 0;
+}
 
 // ORC's library keeps only the text of a failure, so the error itself is kept here.
 class OrcWriter::Sink : public arrow::io::OutputStream {

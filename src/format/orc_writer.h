@@ -16,6 +16,12 @@ class ORCFileWriter;
 
 namespace tarn::format {
 
+inline constexpr const char* kOrcLimit =
+    "an ORC table cannot hold a TIMESTAMP before 1970 with a fraction of a second; use TIMESTAMP_NTZ or Parquet";
+
+// Arrow gives such a time negative nanoseconds, on which Java's reader fails. Nested values are not looked into.
+bool orc_can_hold(const arrow::ArrayData& values, std::int64_t row);
+
 class OrcWriter {
  public:
   OrcWriter(std::unique_ptr<storage::OutputFile> file, const arrow::Schema& schema,

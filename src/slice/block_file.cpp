@@ -6,6 +6,8 @@
 
 #include <utility>
 
+#include <arrow/array.h>
+#include <arrow/buffer.h>
 #include "base/error.h"
 #include "format/avro_rows.h"
 #include "format/parquet_writer.h"

@@ -80,6 +80,12 @@ class LakeCatalog : public duckdb::Catalog {
     refuse_change("MERGE");
   }
 
+  duckdb::unique_ptr<duckdb::LogicalOperator> BindCreateIndex(
+      duckdb::Binder& /*binder*/, duckdb::CreateStatement& /*statement*/, duckdb::TableCatalogEntry& /*table*/,
+      duckdb::unique_ptr<duckdb::LogicalOperator> /*plan*/) override {
+    refuse_change("CREATE INDEX (a table's key is always indexed)");
+  }
+
  private:
   void DropSchema(ClientContext& /*context*/, duckdb::DropInfo& /*info*/) override { refuse_change("DROP SCHEMA"); }
 

@@ -129,7 +129,7 @@ class DatabaseEntry : public duckdb::SchemaCatalogEntry {
  private:
   Found open(ClientContext& context, const std::string& table_name, const duckdb::BoundAtClause* at) {
     const table::TableName resolved = lake_->directory().resolve_in(name, table_name);
-    const auto table = lake_->directory().find(resolved);
+    const auto table = resolved.is_attached ? lake_->directory().open(resolved) : lake_->directory().find(resolved);
     if (!table) return nullptr;
     Pinned pinned = LakeTransaction::of(context).current(*table);
     if (at != nullptr) pinned = {table->env(), table->snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};

@@ -107,6 +107,61 @@ Edit rlike(std::span<const Token> tokens, const Token* previous) {
   return {at, at == 2 ? " !=~ (" : " =~ (", tokens[end - 1].text.end()};
 }
 
+bool touches(const Token& left, const Token& right) { return left.text.end() == right.text.begin(); }
+
+// 10L, 1.5D and the like.
+Edit typed_number(std::span<const Token> tokens) {
+  if (tokens[0].kind != TokenKind::Number || tokens.size() < 2 || !touches(tokens[0], tokens[1])) return {};
+  if (tokens[1].is("BD")) return {2, std::string(tokens[0].text)};
+  for (const auto& [suffix, type] :
+       {std::pair("L", "BIGINT"), {"D", "DOUBLE"}, {"F", "FLOAT"}, {"S", "SMALLINT"}, {"Y", "TINYINT"}}) {
+    if (tokens[1].is(suffix)) return {2, fmt::format("CAST({} AS {})", tokens[0].text, type)};
+  }
+  return {};
+}
+
+// These only arrange rows among Spark's tasks.
+Edit arrangement(std::span<const Token> tokens, const Token* previous) {
+  if (tokens.size() < 3 || !is_any(tokens[0], {"distribute", "cluster", "sort"}) || !tokens[1].is("by") ||
+      previous == nullptr || !ends_operand(*previous))
+    return {};
+  std::size_t end = 2;
+  for (int depth = 0; end < tokens.size(); ++end) {
+    if (depth == 0 && is_any(tokens[end], {")", ";", "limit", "union", "except", "intersect"})) break;
+    depth += tokens[end].is("(") ? 1 : (tokens[end].is(")") ? -1 : 0);
+  }
+  if (end < tokens.size() && tokens[end].is("limit")) return {};  // Then the order chooses the rows.
+  return {end, ""};
+}
+
+Edit operator_or_join(std::span<const Token> tokens, const Token* previous) {
+  if (tokens.size() < 2 || previous == nullptr) return {};
+  if (tokens[0].is("<") && tokens[1].is("=>")) return {2, " IS NOT DISTINCT FROM "};
+  if (tokens[0].is("left") && is_any(tokens[1], {"semi", "anti"})) return {1, ""};
+  const bool starts_operand = tokens[1].kind == TokenKind::Number || tokens[1].is("(") ||
+                              (!ends_table_reference(tokens[1]) && !tokens[1].is("from"));
+  const bool follows_operand =
+      previous->kind == TokenKind::Number || previous->is(")") ||
+      (ends_operand(*previous) && !is_any(*previous, {"table", "into", "view", "exists", "update", "using", "with"}));
+  const bool is_name = is_any(tokens[1], {"as", "is", "in", "and", "or", "not", "like", "between", "asc", "desc",
+                                          "then", "else", "end", "set"});
+  return tokens[0].is("div") && follows_operand && starts_operand && !is_name ? Edit{1, "//"} : Edit();
+}
+
+// FROM parquet.`/path`, and Spark's name for its catalog.
+Edit qualified_table(std::span<const Token> tokens, const Token* previous) {
+  if (tokens.size() < 3 || !tokens[1].is(".")) return {};
+  if (tokens[0].is("spark_catalog")) return {1, "tarn"};
+  if (previous == nullptr || !is_any(*previous, {"from", "join", "using"}) || tokens[2].text[0] != '`' ||
+      tokens[2].text.find('/') == std::string::npos)
+    return {};
+  for (const auto& [format, reader] :
+       {std::pair("hudi", "hudi_query"), {"parquet", "read_parquet"}, {"csv", "read_csv"}, {"json", "read_json"}}) {
+    if (tokens[0].is(format)) return {3, fmt::format("{}({})", reader, quote_string(tokens[2].value()))};
+  }
+  return {};
+}
+
 Edit edit_at(std::span<const Token> tokens, const Token* previous) {
   if (tokens[0].kind == TokenKind::QuotedName) return {1, spell(tokens[0])};
   if (tokens[0].is("default") &&
@@ -114,7 +169,12 @@ Edit edit_at(std::span<const Token> tokens, const Token* previous) {
     return {1, quote_name("default")};
   }
   if (calls_type_name(tokens)) return {1, quote_name(tokens[0].text)};
-  if (Edit edit = rlike(tokens, previous); edit.tokens > 0) return edit;
+  if (tokens.size() > 2 && tokens[0].is("map") && tokens[1].is("(") && tokens[2].kind == TokenKind::String)
+    return {1, "map_of_pairs"};
+  for (const auto mend : {rlike, arrangement, operator_or_join, qualified_table}) {
+    if (Edit edit = mend(tokens, previous); edit.tokens > 0) return edit;
+  }
+  if (Edit edit = typed_number(tokens); edit.tokens > 0) return edit;
   return time_travel(tokens);
 }
 

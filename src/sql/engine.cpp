@@ -12,6 +12,7 @@
 #include "sql/history_functions.h"
 #include "sql/scan_function.h"
 #include "sql/spark/functions.h"
+#include "sql/store_cast.h"
 
 namespace tarn::sql {
 namespace {
@@ -44,6 +45,7 @@ Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<L
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
     duckdb::ExtensionLoader loader(instance, kCatalogName);
     loader.RegisterFunction(hudi_query_function(lake_));
+    loader.RegisterFunction(store_cast_function());
     for (auto& function : history_functions(lake_)) loader.RegisterFunction(std::move(function));
     register_spark_functions(instance);
     const auto attached =

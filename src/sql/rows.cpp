@@ -15,6 +15,7 @@
 #include "sql/arrow_import.h"
 #include "sql/errors.h"
 #include "sql/session.h"
+#include "sql/store_cast.h"
 #include "sql/value_text.h"
 
 namespace tarn::sql {
@@ -90,7 +91,10 @@ void Rows::cast_to(const arrow::FieldVector& fields) {
   duckdb::ClientContext& context = *session_->connection().context;
   cast_ = std::make_unique<duckdb::DataChunk>();
   cast_->Initialize(context, ArrowTypes(context, fields).types());
-  for (std::size_t i = 0; i < fields.size(); ++i) columns_[i].name = fields[i]->name();
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    refuse_lost_fields(result_->types[i], cast_->data[i].GetType());
+    columns_[i].name = fields[i]->name();
+  }
   schema_.reset();
 }
 

@@ -6,6 +6,7 @@
 #include <duckdb/parser/tableref/basetableref.hpp>
 #include <set>
 
+#include <duckdb/parser/expression/columnref_expression.hpp>
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/dialect.h"
@@ -59,7 +60,14 @@ duckdb::unique_ptr<duckdb::SelectStatement> view_query(catalog::Names& names, co
     table.catalog_name = kCatalogName;
     table.schema_name = view.home;
   });
-  return query;
+  if (view.outputs.empty()) return query;
+  auto node = duckdb::make_uniq<duckdb::SelectNode>();
+  for (const std::string& column : view.outputs)
+    node->select_list.push_back(duckdb::make_uniq<duckdb::ColumnRefExpression>(column));
+  node->from_table = duckdb::make_uniq<duckdb::SubqueryRef>(std::move(query), view.name);
+  auto pinned = duckdb::make_uniq<duckdb::SelectStatement>();
+  pinned->node = std::move(node);
+  return pinned;
 }
 
 }  // namespace tarn::sql

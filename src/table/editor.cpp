@@ -16,12 +16,19 @@ Editor::Editor(std::shared_ptr<const timeline::Snapshot> snapshot, const RowPrep
 void Editor::claim(const Edits& edits) {
   const std::scoped_lock lock(mutex_);
   for (std::int64_t row = 0; row < std::ssize(edits.addresses); ++row) {
-    std::vector<bool>& claimed = claimed_[edits.addresses[row] >> 32];
+    std::vector<Claim>& claimed = claimed_[edits.addresses[row] >> 32];
     const auto position = static_cast<std::uint32_t>(edits.addresses[row]);
     if (position >= claimed.size()) claimed.resize(std::max<std::size_t>(position + 1, claimed.size() * 2));
-    if (claimed[position]) refuse_repeated_key(edits.keys->GetView(row));
-    claimed[position] = true;
+    if (claimed[position] != Claim::None) refuse_repeated_key(edits.keys->GetView(row));
+    claimed[position] = edits.rows ? Claim::Updated : Claim::Deleted;
   }
+}
+
+bool Editor::has_deleted(Address address) {
+  const std::scoped_lock lock(mutex_);
+  const auto slice = claimed_.find(address >> 32);
+  const auto position = static_cast<std::uint32_t>(address);
+  return slice != claimed_.end() && position < slice->second.size() && slice->second[position] == Claim::Deleted;
 }
 
 Partitioned Editor::stored_partitions(const Edits& edits) const {

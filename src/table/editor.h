@@ -19,8 +19,11 @@ class Editor {
   // Each row can be edited once. Returns how many were updated and deleted.
   WriteResult edit(const Edits& edits);
   void put(const std::shared_ptr<arrow::RecordBatch>& rows);
+  bool has_deleted(Address address);
 
  private:
+  enum class Claim : std::uint8_t { None, Updated, Deleted };
+
   void claim(const Edits& edits);
   Partitioned stored_partitions(const Edits& edits) const;
   std::vector<bool> find_moves(const Edits& edits, PreparedRows& rows) const;
@@ -30,7 +33,7 @@ class Editor {
   const RowPreparer& preparer_;
   ChangeBuffer& buffer_;
   std::mutex mutex_;
-  std::map<Address, std::vector<bool>> claimed_;  // By slice and position.
+  std::map<Address, std::vector<Claim>> claimed_;  // By slice and position.
 };
 
 // For a statement that gives one key several rows, with nothing to choose between them.

@@ -5,28 +5,41 @@
 
 #include <algorithm>
 
+#include <arrow/type_traits.h>
 #include "base/error.h"
 #include "base/text.h"
+#include "format/orc_writer.h"
 
 namespace tarn::table {
 namespace {
 
 using slice::ArrayPtr;
 
-bool breaks_not_null(const arrow::Field& field, const arrow::Array& values, std::int64_t row) {
-  if (values.IsNull(row)) return !field.nullable();
+// Whether `is_bad` holds of the row's value, or of any within it.
+template <class IsBad>
+bool any_within(const arrow::Field& field, const arrow::Array& values, std::int64_t row, const IsBad& is_bad) {
+  if (is_bad(field, values, row)) return true;
+  if (values.IsNull(row)) return false;
   if (values.type_id() == arrow::Type::STRUCT) {
     for (int i = 0; i < values.num_fields(); ++i) {
-      if (breaks_not_null(*field.type()->field(i), *static_cast<const arrow::StructArray&>(values).field(i), row))
+      if (any_within(*field.type()->field(i), *static_cast<const arrow::StructArray&>(values).field(i), row, is_bad))
         return true;
     }
   } else if (arrow::is_nested(values.type_id())) {
     const auto& lists = static_cast<const arrow::ListArray&>(values);
     for (std::int64_t item = lists.value_offset(row); item < lists.value_offset(row + 1); ++item) {
-      if (breaks_not_null(*field.type()->field(0), *lists.values(), item)) return true;
+      if (any_within(*field.type()->field(0), *lists.values(), item, is_bad)) return true;
     }
   }
   return false;
+}
+
+bool breaks_not_null(const arrow::Field& field, const arrow::Array& values, std::int64_t row) {
+  return !field.nullable() && values.IsNull(row);
+}
+
+bool breaks_orc(const arrow::Field& /*field*/, const arrow::Array& values, std::int64_t row) {
+  return !format::orc_can_hold(*values.data(), row);
 }
 
 bool may_break_not_null(const arrow::Field& field, const arrow::ArrayData& values) {
@@ -166,9 +179,13 @@ void RowPreparer::find_bad_rows(bool compares, PreparedRows& prepared) const {
   }
   for (int i = 0; i < snapshot_->schema->data->num_fields(); ++i) {
     const arrow::Field& field = *snapshot_->schema->data->field(i);
+    if (snapshot_->config->has_orc_base()) {
+      reject_where(field.name(), format::kOrcLimit,
+                   [&](std::int64_t row) { return any_within(field, *prepared.data[i], row, breaks_orc); });
+    }
     if (!may_break_not_null(field, *prepared.data[i]->data())) continue;
     reject_where(field.name(), "a required value is null", [&](std::int64_t row) {
-      return !prepared.is_delete(row) && breaks_not_null(field, *prepared.data[i], row);
+      return !prepared.is_delete(row) && any_within(field, *prepared.data[i], row, breaks_not_null);
     });
   }
   const auto& paths = prepared.partitions.paths;

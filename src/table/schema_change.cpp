@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include <arrow/type_traits.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "table/settings.h"
@@ -145,11 +146,12 @@ void SchemaChange::apply(const ColumnChange& change) {
     }
     needs_history_ = needs_history_ || !is_promotion(type.id(), change.type->id());
     node->field = node->field->WithType(change.type);
+    widens_ = true;
   } else if (change.kind == Kind::Comment) {
     node->field = format::avro::with_comment(*node->field, change.text);
   } else if (change.kind == Kind::AllowNulls) {
     node->field = node->field->WithNullable(true);
-  } else if (change.kind == Kind::Move) {
+  } else if (change.kind == Kind::Move && !equals_ignoring_case(change.after.value_or(""), path.back())) {
     ColumnNode moved = std::move(*node);
     parent->children.erase(node);
     insert(*parent, std::move(moved), change.after);

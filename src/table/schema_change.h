@@ -29,6 +29,8 @@ class SchemaChange {
 
   // Whether columns go by identity from now on, which they did not before.
   bool starts_history() const { return needs_history_ && old_->current_ids() == nullptr; }
+  // Spark misreads partial blocks under a schema history, and fails on those with a column that has widened.
+  bool outdates_partial_blocks() const { return starts_history() || widens_; }
   std::shared_ptr<const timeline::TableSchema> schema_at(const std::string& instant) const;
 
  private:
@@ -40,6 +42,7 @@ class SchemaChange {
   std::shared_ptr<const timeline::TableSchema> old_;
   timeline::ColumnTree tree_;
   bool needs_history_;
+  bool widens_ = false;
   std::string json_;
   std::string earlier_history_;
 };

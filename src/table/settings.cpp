@@ -248,6 +248,12 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
   return change;
 }
 
+void check_removable(const std::string& name) {
+  const auto needed = {key::kWriters, key::kLocalZone, key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
+  if (is_structural(name) || is_index_setting(name) || std::ranges::count(needed, name) > 0)
+    fail(ErrorKind::Invalid, "{} cannot be unset", name);
+}
+
 Properties chosen_settings(const timeline::TableConfig& config) {
   const Properties defaults =
       new_table_properties({}, arrow::Schema({arrow::field("id", arrow::int64())}), {.key = {"id"}});

@@ -24,6 +24,9 @@ struct SettingsChange {
 // Throws for a change that would leave stored rows wrong, and for consent to a table that tarn cannot write.
 SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot, const Properties& changes);
 
+// Throws for a setting that the table's files or its other writers rely on.
+void check_removable(const std::string& name);
+
 // The settings that a new table would need in order to be like this one, beside its key, ordering and type.
 Properties chosen_settings(const timeline::TableConfig& config);
 

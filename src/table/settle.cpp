@@ -55,7 +55,9 @@ class Settler {
     for (std::size_t first = 0; first < distinct.size(); first += round) {
       const auto hashes = std::span(distinct).subspan(first, std::min(round, distinct.size() - first));
       stored_ = fetch(hashes);
-      const auto copies = slice::sort_by_hash(stored_.rows.keys.hashes());
+      auto copies = slice::sort_by_hash(stored_.rows.keys.hashes());
+      std::erase_if(copies,
+                    [&](const slice::HashedRow& row) { return editor_.has_deleted(stored_.addresses[row.row]); });
       auto copy = copies.begin();
       for (std::size_t key = 0; key < hashes.size(); ++key) {
         const auto is_other = [&](const slice::HashedRow& row) { return row.hash != hashes[key]; };

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include <arrow/type.h>
 #include "slice/key_reader.h"
 
 namespace tarn::table {

@@ -1,5 +1,6 @@
 #include "table/table.h"
 
+#include <algorithm>
 #include "base/error.h"
 #include "table/settings.h"
 #include "table/write_rules.h"
@@ -82,13 +83,27 @@ std::vector<std::string> Table::set_properties(const Properties& changes) {
   return change.notices;
 }
 
-void Table::set_name(const TableName& name) {
+void Table::edit_properties(const std::function<void(Properties&)>& edit) {
   timeline::Head(env_, path_).step([&](const timeline::StepContext& step) -> std::vector<timeline::Publication> {
     check_writable(step.config, path_);
     Properties properties = step.config.properties;
+    edit(properties);
+    if (properties == step.config.properties) return {};
+    return {{timeline::kPropertiesFile, timeline::format_config(properties), true}};
+  });
+}
+
+void Table::unset_properties(const std::vector<std::string>& names) {
+  std::ranges::for_each(names, check_removable);
+  edit_properties([&](Properties& properties) {
+    for (const std::string& name : names) properties.erase(name);
+  });
+}
+
+void Table::set_name(const TableName& name) {
+  edit_properties([&](Properties& properties) {
     properties[timeline::key::kName] = name.name;
     properties[timeline::key::kDatabase] = name.database;
-    return {{timeline::kPropertiesFile, timeline::format_config(properties), true}};
   });
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "base/env.h"
 #include "tarn/options.h"
 #include "timeline/snapshot_loader.h"
@@ -44,6 +45,7 @@ class Table {
   // Returns one sentence for each thing that it changed.
   std::vector<std::string> set_properties(const Properties& changes);
 
+  void unset_properties(const std::vector<std::string>& names);
   // Changes the name in its properties, and moves nothing.
   void set_name(const TableName& name);
 
@@ -51,6 +53,8 @@ class Table {
   std::vector<std::string> commit_metadata(const std::string& key);
 
  private:
+  void edit_properties(const std::function<void(Properties&)>& edit);
+
   const std::shared_ptr<Env> env_;
   const std::string path_;
   const std::shared_ptr<const timeline::Snapshot> definition_;

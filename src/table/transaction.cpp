@@ -152,8 +152,7 @@ void Transaction::write(const ProgressCallback& progress) {
   describe_schema(*snapshot);
   metadata_.extra[kWriterKey] = TARN_VERSION;
 
-  // With a schema history, Spark reads the columns that a partial block lacks as null.
-  const bool folds_partial_blocks = schema_change_ && schema_change_->starts_history();
+  const bool folds_partial_blocks = schema_change_ && schema_change_->outdates_partial_blocks();
   Stage::Written written = stage_->write(snapshot, *pending_, mode, folds_partial_blocks, progress);
   metadata_.stats = std::move(written.stats);
   written.counts.updated += result_.updated;

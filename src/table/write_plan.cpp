@@ -136,10 +136,7 @@ class Planner {
     if (outcome.floor > remembered && outcome.floor != key.floor &&
         (was_live || !input_.changes.names_no_partition(key.events.back().row)))
       plan_.remembered.append(key.events[0].hash, {*outcome.floor, Effect::Delete});
-    const auto is_event = [&](const slice::HashedRow& change) {
-      return input_.changes.role(change.row) == Role::Event;
-    };
-    if (std::ranges::any_of(key.events, is_event)) count(key, was_live, outcome);
+    count_events(key, was_live, outcome);
   }
 
   // Spark's default index reads only base files, so a key that comes back must return to the one that still has it.
@@ -177,12 +174,24 @@ class Planner {
       group.rows.push_back(row);
       group.inserts += holding == nullptr || !holding->live() ? 1 : 0;
       // From a log, a partial update would take its nulls from the row that it must replace, even a deleted one.
-      const bool would_be_filled = input_.config.merge.partial != timeline::PartialMode::Never && holding != nullptr &&
-                                   (!holding->live() || input_.changes.kind(row).clears_values);
+      const bool would_be_filled =
+          input_.config.merge.partial != timeline::PartialMode::Never && holding != nullptr &&
+          (!holding->live() || input_.changes.kind(row).clears_values || input_.changes.role(row) == Role::Put);
       group.rewrite = group.rewrite || !wins || would_be_filled;
     } else {
       group.deletes.push_back({row, wins && version.effect == Effect::Delete});
     }
+  }
+
+  // Edits come first, and are counted by whoever made them. Events meet what they left.
+  void count_events(const KeyEvents& key, bool was_live, Outcome outcome) {
+    const PartitionChanges& changes = input_.changes;
+    std::size_t edits = 0;
+    for (; edits < key.events.size() && changes.role(key.events[edits].row) != Role::Event; ++edits)
+      was_live = keys_.version(key.events[edits].row).is_row();
+    if (edits == key.events.size()) return;
+    if (outcome.decisive >= 0 && changes.role(outcome.decisive) != Role::Event) outcome.decisive = -1;
+    count(key, was_live, outcome);
   }
 
   void count(const KeyEvents& key, bool was_live, const Outcome& outcome) {

@@ -33,6 +33,7 @@ PROPERTIES = {
     "orc": "'hoodie.table.base.file.format' = 'ORC'",
     "parquetlogs": "'hoodie.logfile.data.block.format' = 'parquet'",
     "partialblocks": "'tarn.partial.blocks' = 'true'",
+    "partial": "'hoodie.table.partial.update.mode' = 'IGNORE_DEFAULTS'",
 }
 COUNT = re.compile(r"(inserted|updated|deleted|superseded|not found|partitions replaced) (\d+)")
 ERROR = re.compile(r"error: script\.sql, line (\d+): (.*)")

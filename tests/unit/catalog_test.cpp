@@ -26,11 +26,11 @@ TEST(Catalog, Format1Opens) {
   const Scratch scratch;
   catalog::Store(catalog_path(scratch), {R"(
     CREATE TABLE objects (database TEXT COLLATE NOCASE, name TEXT COLLATE NOCASE, kind TEXT, definition TEXT, home TEXT,
-                          columns TEXT, comment TEXT, PRIMARY KEY (database, name));
+                          columns TEXT, comment TEXT, outputs TEXT, PRIMARY KEY (database, name));
     CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT);
     CREATE TABLE consumers (path TEXT, name TEXT, position TEXT, PRIMARY KEY (path, name));
-    INSERT INTO objects VALUES ('shop', 'trips', 'table', '/data/trips', '', '[]', ''),
-                               ('shop', 'daily', 'view', 'SELECT 1', 'default', '["n"]', 'By day');
+    INSERT INTO objects VALUES ('shop', 'trips', 'table', '/data/trips', '', '[]', '', '[]'),
+                               ('shop', 'daily', 'view', 'SELECT 1', 'default', '["n"]', 'By day', '[]');
     INSERT INTO consumers VALUES ('shop/orders', 'warehouse', '20260301020000123');)"})
       .write("INSERT INTO databases VALUES ('shop', 'Sales')", {});
   catalog::Catalog catalog(scratch.path());

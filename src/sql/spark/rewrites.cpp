@@ -95,6 +95,14 @@ Expression named_struct(Context& context, Expressions arguments) {
   return call(context, "struct_pack", std::move(fields));
 }
 
+Expression map_of_pairs(Context& context, Expressions arguments) {
+  if (arguments.size() % 2 != 0) throw duckdb::BinderException("map takes pairs of a key and a value");
+  Expressions keys;
+  Expressions values;
+  for (std::size_t i = 0; i < arguments.size(); ++i) (i % 2 == 0 ? keys : values).push_back(std::move(arguments[i]));
+  return call(context, "map", list_of(array(context, std::move(keys)), array(context, std::move(values))));
+}
+
 Expression size(Context& context, Expressions arguments) {
   const char* counter = arguments[0]->return_type.id() == Type::MAP ? "cardinality" : "array_length";
   return nvl(context, list_of(cast(context, call(context, counter, std::move(arguments)), Type::INTEGER),
@@ -140,6 +148,7 @@ std::vector<duckdb::ScalarFunction> rewritten_functions() {
       define<nvl2>("nvl2", {kAny, kAny, kAny}),
       define<array>("array", {}, kAny),
       define<named_struct>("named_struct", {kAny, kAny}, kAny),
+      define<map_of_pairs>("map_of_pairs", {kAny, kAny}, kAny),
       define<size>("size", {kAny}),
       define<element_at>("element_at", {LogicalType::LIST(kAny), Type::BIGINT}),
       define<date_add>("date_add", {kAny, kAny}),

@@ -129,6 +129,23 @@ Reply drop_partitions(const Request& request, Parser& parser, const TableName& n
   return empty_partitions(request, name, specs);
 }
 
+Reply unset_properties(const Request& request, Parser& parser, const TableName& name) {
+  const bool may_be_missing = parser.accept("IF EXISTS");
+  const auto table = request.open(name);
+  std::vector<std::string> names;
+  parser.expect("(");
+  do {
+    names.push_back(parser.text("a property's name in quotes"));
+    if (!may_be_missing && !table->snapshot()->config->properties.contains(names.back()))
+      fail(ErrorKind::Invalid, "{} is not set", names.back());
+  } while (parser.accept(","));
+  parser.expect(")");
+  parser.expect_end();
+  request.refuse_in_transaction();
+  table->unset_properties(names);
+  return done();
+}
+
 std::string parse_comment(Parser& parser) {
   parser.expect("IS");
   std::string comment = parser.accept("NULL") ? "" : parser.text("a comment in quotes, or NULL");
@@ -165,7 +182,12 @@ Reply run_alter(const Request& request, Parser& parser) {
   }
   if (parser.accept("DROP PARTITION") || parser.accept("DROP IF EXISTS PARTITION"))
     return drop_partitions(request, parser, *name);
-  if (parser.accept("SET TBLPROPERTIES")) {
+  if (parser.sees("ADD PARTITION (") || parser.sees("ADD IF NOT EXISTS PARTITION (")) {
+    request.open(*name);
+    return done({"A partition appears with its first rows, so tarn ignores this statement."});
+  }
+  if (parser.accept("UNSET TBLPROPERTIES")) return unset_properties(request, parser, *name);
+  if (parser.accept("SET TBLPROPERTIES") || parser.accept("SET SERDEPROPERTIES")) {
     const Properties properties = parser.properties();
     parser.expect_end();
     request.refuse_in_transaction();

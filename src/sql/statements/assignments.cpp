@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "slice/key_reader.h"
 #include "sql/arrow_import.h"
+#include "sql/store_cast.h"
 #include "sql/tokens.h"
 
 namespace tarn::sql {
@@ -93,8 +94,7 @@ std::string Assignments::sql_at(const Path& path, const duckdb::LogicalType& typ
   const bool is_assigned = next != values_.end() && is_within(next->first, path);
   if (!is_assigned && !stored.empty()) return stored;
   if (!is_assigned || next->first == path) {
-    return query.hole(
-        duckdb::make_uniq<duckdb::CastExpression>(type, is_assigned ? next->second->Copy() : null_value()));
+    return query.hole(store_cast(is_assigned ? next->second->Copy() : null_value(), type));
   }
   std::vector<std::string> members;
   Path inner = path;

@@ -10,6 +10,7 @@
 #include <numeric>
 #include <set>
 
+#include <duckdb/parser/expression/lambda_expression.hpp>
 #include <ranges>
 #include "base/error.h"
 #include "base/text.h"
@@ -76,17 +77,21 @@ class Planner {
     source_ = alias_of(*source);
     const bool inserts = merge.actions.contains(MergeActionCondition::WHEN_NOT_MATCHED_BY_TARGET);
     const bool sees_unmatched = merge.actions.contains(MergeActionCondition::WHEN_NOT_MATCHED_BY_SOURCE);
+    if (source->type == duckdb::TableReferenceType::BASE_TABLE)
+      source_database_ = source->Cast<duckdb::BaseTableRef>().schema_name;
+    if (!source_.empty()) source_columns_ = column_names(merge, *source);
     for (const auto& [when, actions] : merge.actions) {
       for (const auto& action : actions) add_branch(when, *action, sees_unmatched);
     }
-    const std::vector<std::string> order = source_ordering(merge, *source);
-    if (!order.empty() || sees_unmatched) source = numbered(std::move(source), !order.empty());
+    const std::vector<std::string> order = source_ordering();
+    if (!order.empty() || sees_unmatched)
+      source = numbered(std::move(source), !order.empty(), !merge.cte_map.map.empty());
 
     TableRefPtr from = join_tables(std::move(source), std::move(stored), duckdb::JoinRefType::REGULAR);
     auto& joined = from->Cast<duckdb::JoinRef>();
     if (inserts) joined.type = duckdb::JoinType::LEFT;
     if (sees_unmatched) joined.type = inserts ? duckdb::JoinType::OUTER : duckdb::JoinType::RIGHT;
-    joined.condition = merge.join_condition ? merge.join_condition->Copy() : nullptr;
+    joined.condition = merge.join_condition ? qualified(*merge.join_condition, "") : nullptr;
     joined.using_columns = merge.using_columns;
     may_repeat_ = order.empty();
     if (!order.empty()) outdone_ = is_outdone(order);
@@ -120,9 +125,19 @@ class Planner {
   // Where only one side has a row, a bare name means that side's column.
   ExpressionPtr qualified(const duckdb::ParsedExpression& typed, const std::string& side) const {
     ExpressionPtr copy = typed.Copy();
+    std::set<std::string> parameters;
+    duckdb::ParsedExpressionIterator::VisitExpression<duckdb::LambdaExpression>(*copy, [&](const auto& lambda) {
+      duckdb::ParsedExpressionIterator::VisitExpression<duckdb::ColumnRefExpression>(
+          *lambda.lhs, [&](const auto& name) { parameters.insert(name.column_names[0]); });
+    });
     duckdb::ParsedExpressionIterator::VisitExpressionMutable<duckdb::ColumnRefExpression>(*copy, [&](auto& column) {
+      auto& parts = column.column_names;
+      // The source may be wrapped in a query, which has no database.
+      if (parts.size() > 2 && equals_ignoring_case(parts[0], source_database_) &&
+          equals_ignoring_case(parts[1], source_))
+        parts.erase(parts.begin());
       const bool is_shared = slice::find_source(column.column_names[0], table().fields(), {}).index >= 0;
-      if (!side.empty() && is_shared && !column.IsQualified())
+      if (!side.empty() && is_shared && parts.size() == 1 && !parameters.contains(parts[0]))
         column.column_names.insert(column.column_names.begin(), side);
     });
     return copy;
@@ -149,6 +164,9 @@ class Planner {
            join(names, ", "));
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
+      if (action.expressions.empty() && !source_.empty() && std::ranges::count(source_columns_, lower(names[i])) == 0) {
+        fail(ErrorKind::Invalid, "* needs every column of the table, and the source has no column {}", names[i]);
+      }
       values.set(names[i], action.expressions.empty() ? qualified(duckdb::ColumnRefExpression(names[i]), source_)
                                                       : qualified(*action.expressions[i], side));
     }
@@ -173,6 +191,13 @@ class Planner {
     std::string condition = fmt::format("{} IS {} NULL", stored(kAddressColumn), is_new ? "" : "NOT");
     if (sees_unmatched) condition += fmt::format(" AND {} IS {} NULL", incoming(kSourceRow), lacks_source ? "" : "NOT");
     if (action.condition) condition += " AND " + template_.hole(qualified(*action.condition, side));
+    // `*` takes the source's delete mark too, whether or not the table stores it.
+    const bool is_star =
+        (kind == Kind::Insert || kind == Kind::Update) && !action.update_info && action.expressions.empty();
+    if (is_star && std::ranges::count(source_columns_, timeline::kIsDeletedColumn) > 0) {
+      branches_.push_back({condition + " AND " + incoming(timeline::kIsDeletedColumn),
+                           is_new ? std::nullopt : std::optional(Kind::Delete), no_values()});
+    }
     branches_.push_back({condition, kind, merge_values(action, side)});
   }
 
@@ -188,17 +213,17 @@ class Planner {
 
   // The source's column for each ordering field, as SQL, or nothing if it lacks one. Deletes are given them to compete
   // with.
-  std::vector<std::string> source_ordering(const duckdb::MergeIntoStatement& merge, duckdb::TableRef& source) {
+  std::vector<std::string> source_ordering() {
     if (ordering_.empty() || source_.empty()) return {};
-    const std::vector<std::string> names = column_names(merge, source);
+
     std::vector<std::string> columns;
     for (const slice::FieldRef& field : ordering_) {
       std::string name = lower(field.name);
       for (const Branch& branch : branches_ | std::views::reverse) {
         const std::string copied = lower(branch.values.copied_column(field.name, source_));
-        if (std::ranges::count(names, copied) > 0) name = copied;
+        if (std::ranges::count(source_columns_, copied) > 0) name = copied;
       }
-      if (!field.steps.empty() || std::ranges::count(names, name) == 0) return {};
+      if (!field.steps.empty() || std::ranges::count(source_columns_, name) == 0) return {};
       columns.push_back(name);
     }
     std::vector<std::string> order;
@@ -214,9 +239,18 @@ class Planner {
     return order;
   }
 
-  TableRefPtr numbered(TableRefPtr source, bool in_order) const {
+  TableRefPtr numbered(TableRefPtr source, bool in_order, bool has_ctes) const {
+    std::string hidden;
+    if (source->type == duckdb::TableReferenceType::BASE_TABLE && !has_ctes) {
+      const auto& named = source->Cast<duckdb::BaseTableRef>();
+      const auto name = table::is_legal_name(named.table_name)
+                            ? request_.resolve({named.catalog_name, named.schema_name, named.table_name})
+                            : std::nullopt;
+      if (name && request_.names().has_table(*name))
+        hidden = ", " + join({timeline::kMetaColumns.begin(), timeline::kMetaColumns.end()}, ", ");
+    }
     auto node = QueryTemplate().parse(
-        fmt::format("SELECT *, {} AS {}", in_order ? "row_number() OVER ()" : "1", quote_name(kSourceRow)));
+        fmt::format("SELECT *{}, {} AS {}", hidden, in_order ? "row_number() OVER ()" : "1", quote_name(kSourceRow)));
     node->from_table = std::move(source);
     return duckdb::make_uniq<duckdb::SubqueryRef>(to_query(std::move(node), *change_.statement), source_);
   }
@@ -286,6 +320,8 @@ class Planner {
   const std::vector<slice::FieldRef> ordering_;
   std::string alias_;
   std::string source_;  // Empty for a join, whose tables keep their own.
+  std::string source_database_;
+  std::vector<std::string> source_columns_;  // In lower case.
   bool may_repeat_ = false;
   std::string outdone_;  // Whether another source row acts in this one's place.
   std::vector<Branch> branches_;

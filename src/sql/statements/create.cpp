@@ -1,4 +1,5 @@
 // CREATE DATABASE and CREATE VIEW.
+#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/catalog.h"
@@ -21,15 +22,21 @@ Reply create_database(const Request& request, Parser& parser) {
   return done();
 }
 
-// Binds the query, so that a view that could never be read is not stored.
-void check_view(const Request& request, const catalog::View& view) {
+// Binds the query. As in Spark, a `*` keeps the columns that it has now.
+void bind_view(const Request& request, catalog::View& view) {
   auto outer = duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(
       std::move(request.parse("SELECT * LIMIT 0")[0]));
   auto inner = view_query(request.names(), view);
   if (!inner->named_param_map.empty()) fail(ErrorKind::Invalid, "a view cannot have parameters");
+  const bool has_star =
+      inner->node->type == duckdb::QueryNodeType::SELECT_NODE &&
+      std::ranges::count(inner->node->Cast<duckdb::SelectNode>().select_list, duckdb::ExpressionClass::STAR,
+                         [](const auto& item) { return item->GetExpressionClass(); }) > 0;
   outer->query = inner->query;
   outer->node->Cast<duckdb::SelectNode>().from_table = duckdb::make_uniq<duckdb::SubqueryRef>(std::move(inner));
-  const std::size_t width = request.run(std::move(outer))->columns().size();
+  const std::vector<ResultColumn> columns = request.run(std::move(outer))->columns();
+  const std::size_t width = columns.size();
+  for (std::size_t i = 0; i < width && has_star; ++i) view.outputs.push_back(columns[i].name);
   if (view.columns.size() > width)
     fail(ErrorKind::Invalid, "{} names are given for the view's {} columns", view.columns.size(), width);
 }
@@ -49,10 +56,23 @@ Reply create_view(const Request& request, Parser& parser, bool replaces) {
 
   catalog::Names& names = request.names();
   if (may_exist && names.is_taken(*name)) return done();
-  if (!replaces || !names.catalog().find_view(name->database, name->name)) names.require_free(*name);
-  check_view(request, view);
+  const auto replaced = replaces ? names.catalog().find_view(name->database, name->name) : std::nullopt;
+  if (!replaced) names.require_free(*name);
+  bind_view(request, view);
   if (!names.catalog().add_view(view, replaces) && !may_exist) catalog::fail_taken(*name);
-  return done();
+
+  // Only now does it show whether the view reads itself, or something that only this session has.
+  duckdb::Connection stranger(*request.context().db);
+  stranger.Query(fmt::format("USE {}.{}", kCatalogName, quote_name(view.home)));
+  const auto trial =
+      stranger.Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
+  if (!trial->HasError()) return done();
+  if (replaced) {
+    names.catalog().add_view(*replaced, true);
+  } else {
+    names.catalog().remove(view.database, view.name);
+  }
+  fail(ErrorKind::Invalid, "another session could not read this view: {}", trial->GetErrorObject().RawMessage());
 }
 
 Reply run_create(const Request& request, Parser& parser) {

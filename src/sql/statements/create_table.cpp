@@ -174,6 +174,7 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
     result = transaction.commit(request.progress);
   };
   if (definition.location) {
+    request.names().require_location(*definition.location);
     const auto table =
         table::Table::define(request.names().directory().env(), {name.database, name.name, *definition.location},
                              table_schema(definition), definition.options);
@@ -202,10 +203,6 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
   request.refuse_in_transaction();
   if (may_exist && request.names().is_taken(*name)) return done();
   request.names().require_free(*name);
-  if (definition.location == name->path) {
-    fail(ErrorKind::Invalid, "{} is the table's own folder in the lake, which DROP TABLE deletes; leave out LOCATION",
-         name->path);
-  }
   const auto existing =
       definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
   try {

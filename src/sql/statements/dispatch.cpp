@@ -25,7 +25,8 @@ Reply run_set(const Request& request, Parser& parser) {
     return parser.sees(fmt::format("{} .", start)) ||
            (!parser.at_end() && parser.peek()->value().starts_with(fmt::format("{}.", start)));
   };
-  if (!is_sparks("spark") && !is_sparks("hoodie")) return nullptr;
+  if (std::ranges::none_of(std::array{"spark", "hoodie", "hive", "mapreduce", "mapred", "parquet"}, is_sparks))
+    return nullptr;
   const std::string text = parser.rest("a setting");
   if (text.find('=') == std::string::npos) parser.unexpected("= and a value");
   const auto unquoted = [](std::string_view part) {
@@ -44,13 +45,14 @@ Reply run_set(const Request& request, Parser& parser) {
   return done();
 }
 
-// Every statement sees the latest commit anyway.
-Reply run_refresh(const Request& request, Parser& parser) {
-  if (!parser.accept("TABLE")) return nullptr;
+// Spark's upkeep of its caches, statistics and lists of partitions. Here every statement sees the latest commit.
+Reply run_upkeep(const Request& request, Parser& parser) {
+  if (!parser.accept("TABLE") && !parser.accept("REPAIR TABLE") && !parser.accept("LAZY TABLE")) return nullptr;
+  const bool may_be_missing = parser.accept("IF EXISTS");
   const auto name = request.resolve(parser.table());
-  parser.expect_end();
-  if (name && !request.names().is_taken(*name)) request.open(*name);
-  return done();
+  if (!parser.accept("COMPUTE STATISTICS")) parser.expect_end();
+  if (name && !may_be_missing && !request.names().is_taken(*name)) request.open(*name);
+  return done({"tarn does not need this statement, and ignores it."});
 }
 
 Reply run_deallocate(const Request& request, Parser& parser) {
@@ -73,7 +75,7 @@ Reply run_prepare(const Request& request, Parser& parser) {
 
 Reply run_own(const Request& request, std::string_view statement) {
   using Run = Reply (*)(const Request&, Parser&);
-  static constexpr std::array<std::pair<const char*, Run>, 12> kVerbs = {{{"CREATE", run_create},
+  static constexpr std::array<std::pair<const char*, Run>, 16> kVerbs = {{{"CREATE", run_create},
                                                                           {"ALTER", run_alter},
                                                                           {"COMMENT", run_comment},
                                                                           {"DROP", run_drop},
@@ -82,7 +84,11 @@ Reply run_own(const Request& request, std::string_view statement) {
                                                                           {"DESCRIBE", run_describe},
                                                                           {"DESC", run_describe},
                                                                           {"SET", run_set},
-                                                                          {"REFRESH", run_refresh},
+                                                                          {"REFRESH", run_upkeep},
+                                                                          {"CACHE", run_upkeep},
+                                                                          {"UNCACHE", run_upkeep},
+                                                                          {"MSCK", run_upkeep},
+                                                                          {"ANALYZE", run_upkeep},
                                                                           {"PREPARE", run_prepare},
                                                                           {"DEALLOCATE", run_deallocate}}};
   Parser parser(statement);

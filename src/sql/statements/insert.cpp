@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "slice/columns.h"
 #include "sql/arrow_import.h"
+#include "sql/store_cast.h"
 #include "table/editor.h"
 
 namespace tarn::sql {
@@ -63,9 +64,10 @@ duckdb::unique_ptr<duckdb::SelectStatement> insert_query(const Request& request,
     values->expected_types = ArrowTypes(request.context(), fields).types();
     for (const auto& field : fields) values->expected_names.push_back(field->name());
     for (auto& row : values->values) {
-      for (auto& value : row) {
-        if (value->GetExpressionType() == duckdb::ExpressionType::VALUE_DEFAULT)
-          value = duckdb::make_uniq<duckdb::ConstantExpression>(duckdb::Value());
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        if (row[i]->GetExpressionType() == duckdb::ExpressionType::VALUE_DEFAULT)
+          row[i] = duckdb::make_uniq<duckdb::ConstantExpression>(duckdb::Value());
+        if (values->expected_types[i].IsNested()) row[i] = store_cast(std::move(row[i]), values->expected_types[i]);
       }
     }
   }
