@@ -153,7 +153,7 @@ def test_nested_widening(tarn, spark, table_type, request):
 def test_added_and_promoted_columns_over_other_formats(tarn, spark, options):
     table = old_table(tarn, spark, "mor", "a STRING, n INT", "'old', 7", options)
     table.run(
-        "UPDATE t SET n = 7 WHERE id = 2",  # Hudi cannot promote a partial block that lies over another log record.
+        "UPDATE t SET n = 7 WHERE id IN (2, 3)",  # Hudi cannot promote a partial block over another log record.
         "ALTER TABLE t ADD COLUMNS (note STRING AFTER id)",
         "ALTER TABLE t ALTER COLUMN n TYPE BIGINT",
         "UPDATE t SET note = 'new' WHERE id = 4",
