@@ -10,6 +10,7 @@
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
+#include <fmt/format.h>
 #include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
 #include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include "sql/arrow_import.h"

@@ -11,6 +11,7 @@
 #include <duckdb/main/query_result.hpp>
 #include <duckdb/main/stream_query_result.hpp>
 
+#include <arrow/type.h>
 #include "base/error.h"
 #include "sql/arrow_import.h"
 #include "sql/errors.h"

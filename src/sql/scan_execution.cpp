@@ -18,6 +18,7 @@
 #include "sql/scan_function.h"
 #include "table/address.h"
 
+#include <arrow/builder.h>
 #include "table/scan.h"
 
 namespace tarn::sql {

@@ -14,7 +14,7 @@ namespace tarn::sql {
 namespace {
 
 duckdb::Value to_value(const std::optional<Literal>& parameter) {
-  if (!parameter) return {};
+  if (!parameter) return duckdb::Value();
   if (const auto* flag = std::get_if<bool>(&*parameter)) return duckdb::Value::BOOLEAN(*flag);
   return std::visit([](const auto& value) { return duckdb::Value(value); }, *parameter);
 }

@@ -1,5 +1,7 @@
 #include "sql/stream_function.h"
 
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include "base/error.h"
 #include "sql/arrow_import.h"
 #include "sql/errors.h"

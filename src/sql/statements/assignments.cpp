@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <duckdb/parser/expression/constant_expression.hpp>
 
+#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_reader.h"

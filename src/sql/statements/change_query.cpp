@@ -10,6 +10,7 @@
 #include <numeric>
 #include <set>
 
+#include <arrow/type.h>
 #include <duckdb/parser/expression/lambda_expression.hpp>
 #include <ranges>
 #include "base/error.h"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
 #include "base/error.h"
 #include "base/progress_meter.h"
 #include "slice/key_reader.h"

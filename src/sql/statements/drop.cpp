@@ -1,6 +1,7 @@
 // DROP and TRUNCATE.
 #include "sql/statements/drop.h"
 
+#include <arrow/record_batch.h>
 #include "base/error.h"
 #include "sql/statements/partitions.h"
 #include "sql/statements/statements.h"

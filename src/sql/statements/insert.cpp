@@ -5,6 +5,8 @@
 #include <duckdb/parser/statement/insert_statement.hpp>
 #include <duckdb/parser/tableref/expressionlistref.hpp>
 
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <duckdb/parser/expression/star_expression.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/tableref/subqueryref.hpp>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <arrow/array.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_reader.h"

@@ -3,6 +3,7 @@
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/statement/select_statement.hpp>
 
+#include <fmt/format.h>
 #include "sql/tokens.h"
 
 namespace tarn::sql {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"

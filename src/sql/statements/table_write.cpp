@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <duckdb/transaction/meta_transaction.hpp>
 
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include "base/error.h"
 #include "sources/conform.h"
 #include "sql/lake_transaction.h"
