@@ -41,7 +41,22 @@ struct WriteResult {
   std::int64_t files_written = 0;
   std::int64_t bytes_written = 0;
   std::string instant;
+int retries = 0;  // How often it lost to another writer, and started again.
+bool already_applied = false;  // The table had this batch of its source, so nothing was written.
 };
+
+// Where a write's rows came from: for each partition of the source, its offsets from `from` up to `to`.
+struct SourceBatch {
+  struct Range {
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+  };
+
+  std::string job;
+  std::map<std::string, Range> ranges;
+};
+
+using Offsets = std::map<std::string, std::int64_t>;
 
 // Dates are days and timestamps are microseconds since 1970.
 using Literal = std::variant<bool, std::int64_t, double, std::string>;

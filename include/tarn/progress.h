@@ -8,7 +8,7 @@
 namespace tarn {
 
 struct Progress {
-  std::string_view stage;  // "reading", "writing" or "querying"
+  std::string_view stage;  // "reading", "writing", "waiting" (for another writer) or "querying"
   std::int64_t rows = 0;   // Done in this stage; 0 if not counted.
   double fraction = -1;    // From 0 to 1; negative if unknown.
 };

@@ -24,7 +24,11 @@ class Transaction {
   void insert(ArrowArrayStream* rows) { write(Operation::Insert, rows); }
   void remove(ArrowArrayStream* keys) { write(Operation::Delete, keys); }
 
-  // Throws Conflict if another commit completes while this one writes its files.
+  // Makes the commit carry these offsets. If the table has them already it writes nothing, and if they would leave a
+// gap or an overlap it throws Conflict.
+void set_source(SourceBatch batch);
+
+// Other writers may be at work. Where their commits collide with this one, it waits and tries again by itself.
   WriteResult commit(const ProgressCallback& progress = {});
 
  private:

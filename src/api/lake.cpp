@@ -3,6 +3,7 @@
 
 #include "api/lake_state.h"
 #include "base/error.h"
+#include "storage/object_store.h"
 
 namespace tarn {
 
@@ -16,7 +17,7 @@ Lake::Lake(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 Lake Lake::open(const std::string& path, const LakeOptions& options) {
   auto state = std::make_shared<State>();
-  auto env = std::make_shared<Env>(storage::local_storage(), options.threads, options.memory_bytes);
+  auto env = std::make_shared<Env>(storage::any_storage(), options.threads, options.memory_bytes);
   state->names = std::make_shared<catalog::Names>(std::move(env), path);
   return Lake(std::move(state));
 }

@@ -102,10 +102,10 @@ class Load {
     if (files_.sources.empty()) return result_;
 
     std::optional<table::Transaction> transaction;
-    if (table_ && !adds_columns()) transaction.emplace(table_);
+    if (table_ && !adds_columns()) transaction.emplace(table_, transaction_options());
     BadRows bad_rows(rejects.has_value(), rejects ? &*rejects : nullptr);
     read(bad_rows, result_, [&] {
-      if (!transaction) transaction.emplace(table_, table::TransactionOptions{.column_changes = additions_});
+      if (!transaction) transaction.emplace(table_, transaction_options());
       return target(transaction->schema(), [&](const table::ChangeBatch& batch) { return transaction->add(batch); });
     });
     result_.rejected = bad_rows.count();
@@ -124,7 +124,13 @@ class Load {
   }
 
  private:
-  bool changes_properties() const {
+  table::TransactionOptions transaction_options() const {
+  table::TransactionOptions options{.column_changes = additions_};
+  if (options_.skip_loaded) options.guard = [this](const timeline::Snapshot& now) { api::refuse_loaded(files_, now); };
+  return options;
+}
+
+bool changes_properties() const {
     if (is_new_ || options_.properties.empty()) return false;
     const auto config = table_->snapshot()->config;
     // Consent given again drops a metadata table that another engine has built since.
@@ -252,8 +258,14 @@ class Load {
   void commit(table::Transaction& transaction, sources::RejectFile* rejects) {
     if (rejects != nullptr) rejects->finish();
     transaction.set_metadata(api::kLoadedFilesKey, files_.fingerprints);
+if (options_.source) transaction.set_source(*options_.source);
     try {
-      result_.write = transaction.commit(options_.progress);
+table_->create();
+} catch (const Error& error) {
+if (error.kind() != ErrorKind::Conflict) throw;
+throw api::StartAgain(error.what());
+}
+try { result_.write = transaction.commit(options_.progress);
     } catch (const Error& error) {
       if (rejects != nullptr && error.kind() == ErrorKind::CommitUnknown) rejects->publish();
       throw;
@@ -281,7 +293,13 @@ class Load {
 
 LoadResult Lake::load(const std::string& table, const std::vector<std::string>& files,
                       const LoadOptions& options) const {
-  return Load(*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
+  while (true) {
+  try {
+    return Load(*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
+  } catch (const api::StartAgain&) {
+    if (!std::ranges::all_of(files, api::can_read_twice)) throw;
+  }
+}
 }
 
 }  // namespace tarn

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "sources/names.h"
 #include "timeline/snapshot.h"
+#include <filesystem>
 
 namespace tarn::api {
 namespace {
@@ -30,22 +31,32 @@ sources::ReadOptions read_options(const LoadOptions& options, table::Table* tabl
   return read;
 }
 
-std::set<std::string> committed_fingerprints(table::Table* table) {
-  std::set<std::string> fingerprints;
-  if (table == nullptr) return fingerprints;
-  for (const auto& list : table->commit_metadata(kLoadedFilesKey)) {
-    for (auto& fingerprint : split_list(list)) fingerprints.insert(std::move(fingerprint));
+std::set<std::string> committed_fingerprints(const timeline::Snapshot& snapshot) {
+std::set<std::string> fingerprints;
+for (const auto& list : table::commit_metadata(snapshot, kLoadedFilesKey)) {
+for (auto& fingerprint : split_list(list)) fingerprints.insert(std::move(fingerprint));
   }
   return fingerprints;
 }
 
 }  // namespace
 
+void refuse_loaded(const LoadFiles& files, const timeline::Snapshot& now) {
+  for (const std::string& fingerprint : committed_fingerprints(now)) {
+    if (files.unloaded.contains(fingerprint)) throw StartAgain(now.path + ": another load has committed some of the same files; nothing was written");
+  }
+}
+
+bool can_read_twice(const std::string& argument) {
+  std::error_code absent;
+  return argument != "-" && !std::filesystem::is_other(argument, absent);
+}
+
 LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
                        Executor& cpu) {
   const auto format = sources::parse_format(options.input_format);
   const auto read = read_options(options, table);
-  auto committed = committed_fingerprints(options.skip_loaded ? table : nullptr);
+  auto committed = options.skip_loaded && table != nullptr ? committed_fingerprints(*table->snapshot()) : std::set<std::string>();
   // Leaving out some of an overwrite's files would drop their rows from the table.
   const bool all_or_none = options.operation == Operation::Overwrite || options.operation == Operation::OverwriteTable;
   LoadFiles files;
@@ -59,6 +70,7 @@ LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOpti
     const std::string fingerprint = (options.operation == Operation::Delete ? "delete:" : "") + file.fingerprint(cpu);
     const bool skip = options.skip_loaded && !committed.insert(fingerprint).second;
     files.skipped += skip ? 1 : 0;
+if (!skip) files.unloaded.insert(fingerprint);
     if (skip && !all_or_none) continue;
     fingerprints.push_back(fingerprint);
     files.sources.push_back(std::make_shared<const sources::Source>(std::move(file), read));

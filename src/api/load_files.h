@@ -7,6 +7,8 @@
 #include "sources/source.h"
 #include "table/table.h"
 #include "tarn/load.h"
+#include <set>
+#include "tarn/error.h"
 
 namespace tarn::api {
 
@@ -17,10 +19,23 @@ struct LoadFiles {
   sources::Sources sources;
   std::string fingerprints;  // A comma list.
   std::int64_t skipped = 0;
+std::set<std::string> unloaded;  // The fingerprints that no commit had.
 };
 
 // `table` is null if it does not exist yet.
 LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
                        Executor& cpu);
+
+// Another load has changed which files or columns this one is to write.
+class StartAgain : public Error {
+ public:
+  explicit StartAgain(const std::string& message) : Error(ErrorKind::Conflict, message) {}
+};
+
+// Throws StartAgain if a commit since they were chosen has loaded any of them.
+void refuse_loaded(const LoadFiles& files, const timeline::Snapshot& now);
+
+// False for standard input and pipes.
+bool can_read_twice(const std::string& argument);
 
 }  // namespace tarn::api

@@ -7,6 +7,7 @@
 #include "sources/conform.h"
 #include "table/scan.h"
 #include "table/transaction.h"
+#include "table/offsets.h"
 
 namespace tarn {
 
@@ -33,6 +34,10 @@ std::vector<std::string> Table::set_properties(const Properties& changes) const 
 Scan Table::scan(const ScanOptions& options) const {
   return Scan(std::make_shared<table::Scan>(table_->env(), table_->snapshot(options.as_of), options));
 }
+
+Offsets Table::offsets(const std::string& job) const { return table::stored_offsets(*table_->snapshot(), job); }
+
+bool Table::resolve(const std::string& instant) const { return table_->resolve(instant); }
 
 Transaction Table::begin() const {
   return Transaction(std::make_unique<Transaction::State>(std::make_unique<table::Transaction>(table_)));
@@ -79,6 +84,12 @@ void Transaction::write(Operation operation, ArrowArrayStream* rows) {
     }
     rows_before += batch->num_rows();
   }
+  state_->inner = std::move(transaction);
+}
+
+void Transaction::set_source(SourceBatch batch) {
+  auto transaction = state_->take();
+  transaction->set_source(std::move(batch));
   state_->inner = std::move(transaction);
 }
 

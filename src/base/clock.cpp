@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <thread>
+#include <condition_variable>
 
 namespace tarn {
 namespace {
@@ -15,6 +16,15 @@ std::mt19937_64 seeded_by_system() {
 }
 
 }  // namespace
+
+std::shared_ptr<void> Clock::repeat(std::int64_t period_ms, std::function<void()> tick) {
+  return std::make_shared<std::jthread>([period_ms, tick = std::move(tick)](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex);
+    while (!never.wait_for(lock, stop, std::chrono::milliseconds(period_ms), [&] { return stop.stop_requested(); })) tick();
+  });
+}
 
 std::int64_t SystemClock::now_ms() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();

@@ -9,6 +9,8 @@
 #include "base/clock.h"
 #include "base/executor.h"
 #include "base/memory.h"
+#include <set>
+#include <string>
 
 namespace tarn {
 
@@ -28,6 +30,8 @@ struct Env {
   Executor io;  // For calls that mostly wait, such as syncs.
   MemoryBudget write_buffers;
   Cache cache;
+// Conflict rules to leave out, so that tests can show that each is needed and that they would notice its loss.
+std::set<std::string, std::less<>> rules_off;
 };
 
 }  // namespace tarn

@@ -17,6 +17,12 @@ template <class... Args>
   throw Error(kind, fmt::format(message, std::forward<Args>(args)...));
 }
 
+// A Conflict that working from a newer snapshot can cure.
+class LostRace : public Error {
+ public:
+  explicit LostRace(const std::string& message) : Error(ErrorKind::Conflict, message) {}
+};
+
 // Throws the Error that the status carries, or else one of `kind`.
 [[noreturn]] void throw_status(const arrow::Status& status, ErrorKind kind);
 

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include <cstdlib>
+#include "storage/storage.h"
 
 namespace tarn::catalog {
 namespace {
@@ -16,10 +18,21 @@ constexpr const char* kFormat1 = R"(
   CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE consumers (path TEXT, name TEXT, position TEXT NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;)";
 
+// SQLite needs a file system, so each user keeps the catalog of a lake on S3.
+std::string store_path(const std::string& lake) {
+  if (!storage::is_s3_path(lake)) return lake + "/.tarn/catalog.db";
+  // NOLINTBEGIN(concurrency-mt-unsafe): tarn never sets variables.
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  // NOLINTEND(concurrency-mt-unsafe)
+  const std::string folder = state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
+  return fmt::format("{}/tarn/s3/{}/.tarn/catalog.db", folder, lake.substr(std::string_view("s3://").size()));
+}
+
 }  // namespace
 
 Catalog::Catalog(const std::string& lake_path)
-    : lake_path_(table::absolute_path(lake_path)), store_(lake_path_ + "/.tarn/catalog.db", {kFormat1}) {}
+    : lake_path_(table::absolute_path(lake_path)), store_(store_path(lake_path_), {kFormat1}) {}
 
 std::optional<table::TableName> Catalog::find_attached(const std::string& database, const std::string& name) {
   const auto rows = store_.read(

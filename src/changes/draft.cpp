@@ -25,7 +25,7 @@ std::function<bool(const std::string&)> hidden_paths(const Snapshot& base) {
       instants.insert(instant.file_name(state));
   }
   const std::string own = timeline::kOwnFolder;
-  const std::vector<std::string> folders = {own + "/head", own + "/steps", own + "/writes", ".hoodie/.heartbeat",
+  const std::vector<std::string> folders = {own + "/head", own + "/steps", own + "/writes", own + "/turns", ".hoodie/.heartbeat",
                                             ".hoodie/.temp"};
   return [instants, folders, config = base.config](const std::string& path) {
     if (storage::parent_path(path) == config->timeline_folder && path != config->archive_folder)

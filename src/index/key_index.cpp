@@ -34,7 +34,7 @@ std::vector<Hit> in_order(const std::vector<Hit>& hits, std::size_t keys) {
 
 bool is_undecided(const timeline::Snapshot& snapshot, const std::string& instant) {
   const timeline::Instant* known = snapshot.timeline->find(instant);
-  return known != nullptr ? !known->is_completed() : instant > snapshot.timeline->last_time();
+  return known != nullptr ? !known->is_completed() : instant > snapshot.timeline->complete_until();
 }
 
 KeyIndex::KeyIndex(Env& env, const timeline::Snapshot& snapshot, const std::string& partition)
@@ -78,27 +78,42 @@ bool KeyIndex::covers_base(std::size_t slice) const {
   return slices_[slice].base && segments_.covers(first_files_[slice]);
 }
 
-std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes) const {
+std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes, const SegmentSet::Wanted& wanted) const {
   std::vector<Hit> hits;
   segments_.find(hashes, [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
-    hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version});
-  });
+    hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version}); }, wanted);
   return hits.empty() ? hits : in_order(hits, hashes.size());
 }
 
-std::vector<Hit> KeyIndex::look_up(std::span<const slice::KeyHash> hashes) {
-  const auto attempt = [&] {
-    segments_.tidy();
-    catch_up();
-    return find(hashes);
-  };
-  try {
+const timeline::DataFile& KeyIndex::data_file(File file) const {
+  const timeline::FileSlice& slice = slices_[file.slice];
+  return file.file == 0 && slice.base ? *slice.base : slice.logs[file.file - 1];
+}
+
+template <class Attempt>
+std::vector<Hit> KeyIndex::despite_damage(const Attempt& attempt) {
+try {
     return attempt();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Corrupt) throw;
     segments_.remove_damaged();
     return attempt();
   }
+}
+
+std::vector<Hit> KeyIndex::look_up(std::span<const slice::KeyHash> hashes) {
+  return despite_damage([&] {
+    segments_.tidy();
+    catch_up();
+    return find(hashes);
+  });
+}
+
+std::vector<Hit> KeyIndex::look_up_in(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) {
+  return despite_damage([&] {
+    catch_up();
+    return find(hashes, [&](std::int64_t source) { return instants.contains(data_file(files_[source]).instant); });
+  });
 }
 
 std::optional<std::vector<Hit>> KeyIndex::try_look_up(std::span<const slice::KeyHash> hashes) const {
@@ -121,7 +136,7 @@ std::optional<slice::BaseMatches> KeyIndex::find_in_base(std::size_t slice,
     found.versions.append(entry.hash, entry.version);
   };
   try {
-    segments_.find(hashes, add, first_files_[slice]);
+    segments_.find(hashes, add, [&](std::int64_t source) { return source == first_files_[slice]; });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Corrupt) throw;
     return std::nullopt;
@@ -172,7 +187,7 @@ void KeyIndex::catch_up() {
     if (!gathered.sources.empty()) segments_.add(gathered);
     segments_.reload();
   }
-  fail(ErrorKind::Conflict, "{}: other writers keep changing the key index", snapshot_->path);
+  throw LostRace(fmt::format("{}: other writers keep changing the key index", snapshot_->path));
 }
 
 }  // namespace tarn::index

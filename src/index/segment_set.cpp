@@ -37,7 +37,7 @@ std::shared_ptr<const Segment> SegmentSet::open(const std::string& path) const {
     const auto bytes = env_->storage->map(path);
     segment = reading(path, [&] { return std::make_shared<const Segment>(bytes); });
     // A mapping is the operating system's memory, but only so many may be held.
-    env_->cache.put(key, segment, std::min<std::size_t>(bytes->size(), 1 << 20) + (segment->sources().size() * 200));
+    env_->cache.put(key, segment, (env_->storage->is_object_store(path) ? bytes->size() : std::min<std::size_t>(bytes->size(), 1 << 20)) + (segment->sources().size() * 200));
   }
   return segment->signature() == options_.signature ? segment : nullptr;
 }
@@ -52,7 +52,10 @@ void SegmentSet::reload() {
 bool SegmentSet::try_reload() {
   members_.clear();
   member_of_.clear();
-  for (const auto& entry : env_->storage->list(options_.folder)) {
+  const std::vector<storage::Entry> entries = env_->storage->list(options_.folder);
+// A listing that races with a merge can show neither its inputs nor its output. Only a derived one can be done without.
+if (options_.durable && !std::ranges::equal(entries, env_->storage->list(options_.folder), {}, &storage::Entry::name, &storage::Entry::name)) return false;
+for (const auto& entry : entries) {
     if (!entry.name.ends_with(kExtension)) continue;
     Member& member = members_.emplace_back(Member{.path = join_path(options_.folder, entry.name)});
     try {
@@ -87,14 +90,14 @@ bool SegmentSet::covers(std::int64_t source) const {
   return source >= 0 && source < std::ssize(member_of_) && member_of_[source] >= 0;
 }
 
-void SegmentSet::find(std::span<const slice::KeyHash> hashes, const Visit& visit, std::int64_t only) const {
-  for (std::int32_t i = 0; i < std::ssize(members_); ++i) {
-    const Member& member = members_[i];
-    if (member.live_rows == 0 || (only >= 0 && member_of_[only] != i)) continue;
+void SegmentSet::find(std::span<const slice::KeyHash> hashes, const Visit& visit, const Wanted& wanted) const {
+  for (const Member& member : members_) {
+    std::vector<bool> counts;
+    for (const std::int64_t source : member.sources) counts.push_back(source >= 0 && (!wanted || wanted(source)));
+    if (member.live_rows == 0 || std::ranges::count(counts, true) == 0) continue;
     reading(member.path, [&] {
       member.segment->find(hashes, [&](std::uint32_t key, const Segment::Entry& entry) {
-        const std::int64_t source = member.sources[entry.source];
-        if (source >= 0 && (only < 0 || source == only)) visit(key, source, entry);
+        if (counts[entry.source]) visit(key, member.sources[entry.source], entry);
       });
     });
   }
@@ -109,6 +112,10 @@ std::string SegmentSet::add(const SourceKeys& content) const {
   }
   const std::string unfinished = join_path(options_.folder, env_->random->nonce());
   const std::string path = unfinished + std::string(kExtension);
+if (storage.is_object_store(path)) {
+  storage.write(path, encode_segment(content, options_.signature));
+  return path;
+}
   try {
     storage.write(unfinished, encode_segment(content, options_.signature));
     if (options_.durable) storage.sync(unfinished);
@@ -139,7 +146,7 @@ void SegmentSet::merge(const std::vector<const Member*>& members) const {
     }
   }
   add(merged);
-  for (const Member* member : members) env_->storage->remove(member->path);
+  for (const Member* member : members) env_->storage->remove_file(member->path);
 }
 
 void SegmentSet::tidy() {
@@ -149,7 +156,7 @@ void SegmentSet::tidy() {
   for (const Member& member : members_) {
     if (member.is_kept) continue;
     if (std::ranges::all_of(member.sources, [](std::int64_t source) { return source == kDead; })) {
-      env_->storage->remove(member.path);
+      env_->storage->remove_file(member.path);
       changed = true;
     } else if (member.live_rows * kMergeWidth * kMergeBytesPerRow <= env_->write_buffers.limit_bytes()) {
       auto& tier = tiers[tier_of(member.live_rows)];
@@ -167,7 +174,7 @@ void SegmentSet::remove_damaged() {
     try {
       if (member.segment) member.segment->for_each([](const Segment::Entry&) {});
     } catch (const Error&) {
-      env_->storage->remove(member.path);
+      env_->storage->remove_file(member.path);
     }
   }
   reload();

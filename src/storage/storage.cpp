@@ -7,6 +7,14 @@
 
 namespace tarn::storage {
 
+std::optional<Versioned> Storage::read_versioned(const std::string& path) { fail(ErrorKind::Internal, "{} is not on an object store", path); }
+
+Swapped Storage::write_if(const std::string& path, std::string_view /*bytes*/, const std::string& /*version*/) {
+  fail(ErrorKind::Internal, "{} is not on an object store", path);
+}
+
+bool is_s3_path(std::string_view path) { return path.starts_with("s3://"); }
+
 std::optional<std::string> Storage::read_if_present(const std::string& path) {
   try {
     return read(path);

@@ -65,6 +65,20 @@ std::int64_t fill(Chunk& chunk, const PreparedRows& rows, const std::vector<std:
 
 ChangeBuffer::~ChangeBuffer() { env_->write_buffers.release(reserved_bytes_); }
 
+void ChangeBuffer::convert(const std::function<arrow::ArrayVector(const arrow::ArrayVector&)>& to_new_columns) {
+  std::map<std::shared_ptr<const Chunk>, std::shared_ptr<Chunk>> converted;
+  const auto convert_run = [&](Run& run) {
+    std::shared_ptr<Chunk>& chunk = converted[run.chunk];
+    if (!chunk) {
+      chunk = std::make_shared<Chunk>(*run.chunk);
+      chunk->columns = to_new_columns(chunk->columns);
+    }
+    run.chunk = chunk;
+  };
+  for (auto& [path, runs] : events_) std::ranges::for_each(runs, convert_run);
+  std::ranges::for_each(everywhere_, convert_run);
+}
+
 void ChangeBuffer::add(const PreparedRows& rows, ChangeKind kind, const std::vector<bool>& left_out,
                        std::span<const Place> targets) {
   const auto [order, starts] = sort_by_partition(rows, left_out);

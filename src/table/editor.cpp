@@ -97,6 +97,30 @@ WriteResult Editor::edit(const Edits& edits) {
   return {.updated = count - deleted, .deleted = deleted};
 }
 
+void Editor::probe(const Edits& rows) {
+  const std::scoped_lock lock(mutex_);
+  Address last_slice = -1;
+  Footprint* footprint = nullptr;
+  for (std::int64_t row = 0; row < std::ssize(rows.addresses); ++row) {
+    const Address address = rows.addresses[row];
+    if (footprint == nullptr || last_slice != address >> 32) {
+last_slice = address >> 32;
+      const std::string& partition = addresses_.partition(address);
+      footprint = &probed_[partition];
+      footprint->read.emplace(partition, snapshot_->slices(partition)[addresses_.place(address).slice].file_id);
+    }
+    footprint->keys.push_back(slice::hash_key(rows.keys->GetView(row)));
+  }
+}
+
+std::vector<Footprint> Editor::probed() const {
+  std::vector<Footprint> footprints;
+  for (const auto& [partition, rows] : probed_) {
+    footprints.push_back({.partition = partition, .keys = slice::distinct_hashes(slice::sort_by_hash(rows.keys)), .read = rows.read});
+  }
+  return footprints;
+}
+
 void Editor::put(const std::shared_ptr<arrow::RecordBatch>& rows) {
   if (rows->num_rows() == 0) return;
   const PreparedRows prepared = preparer_.prepare({Operation::Upsert, rows}, false);

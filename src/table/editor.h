@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "table/change_buffer.h"
+#include "table/footprint.h"
 
 namespace tarn::table {
 
@@ -20,6 +21,10 @@ class Editor {
   WriteResult edit(const Edits& edits);
   void put(const std::shared_ptr<arrow::RecordBatch>& rows);
   bool has_deleted(Address address);
+
+// Notes rows that were looked at and left alone.
+void probe(const Edits& rows);
+std::vector<Footprint> probed() const;
 
  private:
   enum class Claim : std::uint8_t { None, Updated, Deleted };
@@ -34,6 +39,7 @@ class Editor {
   ChangeBuffer& buffer_;
   std::mutex mutex_;
   std::map<Address, std::vector<Claim>> claimed_;  // By slice and position.
+std::map<std::string, Footprint> probed_;  // By partition, with keys in any order.
 };
 
 // For a statement that gives one key several rows, with nothing to choose between them.

@@ -1,9 +1,8 @@
 #include "table/heartbeat.h"
 
-#include <chrono>
-#include <condition_variable>
 
 #include "base/error.h"
+#include "storage/storage.h"
 
 namespace tarn::table {
 
@@ -16,18 +15,13 @@ bool is_alive(Env& env, const timeline::Snapshot& snapshot, const timeline::Inst
   return beat && env.clock->now_ms() - beat->modified_ms < kHeartbeatLimitMs;
 }
 
-Heartbeat::Heartbeat(std::shared_ptr<storage::Storage> storage, std::string path)
-    : thread_([storage = std::move(storage), path = std::move(path)](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::condition_variable_any never;
-        std::unique_lock lock(mutex);
-        while (!never.wait_for(lock, stop, std::chrono::seconds(20), [&] { return stop.stop_requested(); })) {
-          try {
-            storage->touch(path);
-          } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next beat may succeed, and none is needed for
-                                    // safety.
-          }
-        }
-      }) {}
+std::shared_ptr<void> keep_fresh(Env& env, std::string path, std::int64_t period_ms) {
+  return env.clock->repeat(period_ms, [storage = env.storage, path = std::move(path)] {
+    try {
+      storage->touch(path);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next may succeed, and safety needs none.
+    }
+  });
+}
 
 }  // namespace tarn::table

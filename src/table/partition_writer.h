@@ -8,26 +8,33 @@
 #include "slice/base_writer.h"
 #include "table/partition_changes.h"
 #include "table/pending_write.h"
+#include "table/footprint.h"
 
 namespace tarn::table {
 
 enum class WriteMode : std::uint8_t { Merge, Append, Overwrite };
 
+struct WriteOptions {
+  WriteMode mode = WriteMode::Merge;
+  bool folds_partial_blocks = false;  // Groups that have any are rewritten, with changes or without.
+  bool is_blind = true;               // Its changes were not worked out from the table's rows.
+};
+
 // What the partitions of one write share.
 struct WriteContext {
   Env& env;
-  const timeline::Snapshot& snapshot;  // The pending write's, in the columns that it commits.
+  const timeline::Snapshot& snapshot;  // What it plans on, in the columns that it commits.
   PendingWrite& pending;
   const slice::BaseEncoder& encoder;
   ProgressMeter& meter;
-  WriteMode mode;
-  bool folds_partial_blocks = false;  // Groups that have any are rewritten, with changes or without.
+  WriteOptions options;
 };
 
 struct PartitionResult {
   std::vector<timeline::WriteStat> stats;
   WriteResult counts;
   slice::KeyColumns remembered;  // For the delete ledger.
+Footprint footprint;
 };
 
 // `number` tells this partition from the write's others, in generated keys.

@@ -8,6 +8,7 @@
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
 #include "timeline/head.h"
+#include <atomic>
 
 namespace tarn::table {
 namespace {
@@ -28,6 +29,17 @@ void add_with_parents(std::set<std::string>& folders, std::string folder, const 
 }
 
 }  // namespace
+
+// A rollback takes the staging folder away, which shows as a missing path.
+template <class Work>
+auto PendingWrite::unless_fenced(const Work& work) const {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound || storage_->has_file(staged_path(kOpenFile))) throw;
+    fail_rolled_back();
+  }
+}
 
 PendingWrite::PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces)
     : table_(std::move(table)), storage_(table_->env()->storage.get()) {
@@ -68,8 +80,9 @@ void PendingWrite::begin(const std::string& operation, bool replaces) {
     throw;
   }
   instant_ = drawn;
-  heartbeat_.emplace(table_->env()->storage, heartbeat_path(path, instant()));
+  heartbeat_ = keep_fresh(*table_->env(), heartbeat_path(path, instant()), kHeartbeatPeriodMs);
   storage_->make_directories(staged_path(""));
+unless_fenced([&] { storage_->touch(staged_path(kOpenFile)); });
   snapshot_ = table_->snapshot();
   // A rollback planned before that folder existed has not fenced it.
   check_standing(*snapshot_->config, *snapshot_->timeline);
@@ -92,20 +105,8 @@ std::string PendingWrite::staged_path(const std::string& name) const {
   return join_path(staging_folder(table_->path(), instant()), name);
 }
 
-// A rollback takes the staging folder away, which shows as a missing path.
-template <class Work>
-auto PendingWrite::unless_fenced(const Work& work) const {
-  try {
-    return work();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotFound || storage_->stat(staged_path(""))) throw;
-    fail_rolled_back();
-  }
-}
-
 void PendingWrite::fail_rolled_back() const {
-  fail(ErrorKind::Conflict, "{}: the write {} was taken for dead and rolled back; nothing was written", table_->path(),
-       instant());
+  throw LostRace(fmt::format("{}: the write {} was taken for dead and rolled back; nothing was written", table_->path(), instant()));
 }
 
 std::unique_ptr<storage::OutputFile> PendingWrite::create(const std::string& partition, const std::string& name,
@@ -123,7 +124,8 @@ void PendingWrite::adopt(std::string path) {
 }
 
 void PendingWrite::add_schema_history(const std::string& json) {
-  const std::string staged = staged_path("schemas");
+  is_exposed_ = true;
+const std::string staged = staged_path("schemas");
   const std::string target = schema_history_path(table_->path(), instant());
   timeline::make_durable_directory(*storage_, parent_path(target));
   unless_fenced([&] {
@@ -153,6 +155,7 @@ std::vector<std::string> PendingWrite::write_markers() {
 }
 
 void PendingWrite::place_files() {
+is_exposed_ = true;
   const std::string& root = table_->path();
   std::vector<std::string> unsynced = write_markers();
   std::vector<std::pair<std::string, std::string>> partition_markers;
@@ -174,14 +177,17 @@ void PendingWrite::place_files() {
   }
   sync_all(*table_->env(), unsynced);
 
-  bool fenced = false;
+  if (!storage_->has_file(staged_path(kOpenFile))) fail_rolled_back();
+bool fenced = false;
   for (const auto& [staged, target] : partition_markers)
     fenced |= storage_->link(staged, target) == Moved::SourceMissing;
-  for (std::size_t i = 0; i < files_.size(); ++i) {
-    const std::string target = join_path(join_path(root, files_[i].partition), files_[i].name);
-    fenced |= storage_->rename(staged_path(std::to_string(i)), target) != Moved::Done;
-  }
-  if (fenced) fail_rolled_back();
+  std::atomic<bool> lost_any = false;
+// On an object store each move is a copy.
+table_->env()->io.for_each(files_.size(), [&](std::size_t i) {
+  const std::string target = join_path(join_path(root, files_[i].partition), files_[i].name);
+  if (storage_->rename(staged_path(std::to_string(i)), target) != Moved::Done) lost_any = true;
+});
+if (fenced || lost_any) fail_rolled_back();
   sync_all(*table_->env(), {folders.begin(), folders.end()});
 }
 
@@ -190,14 +196,8 @@ void PendingWrite::check_standing(const timeline::TableConfig& config, const tim
   if (timeline.find(instant()) == nullptr || find_rollback(*storage_, folder, timeline, instant())) fail_rolled_back();
 }
 
-void PendingWrite::check_window(const timeline::Timeline& timeline, const timeline::CommitMetadata& metadata) const {
+void PendingWrite::check_clustering(const timeline::Timeline& timeline, const timeline::CommitMetadata& metadata) const {
   for (const timeline::Instant& other : timeline.instants()) {
-    const timeline::Instant* before = snapshot_->timeline->find(other.time);
-    const bool is_new = other.completed > instant() || before == nullptr || !before->is_completed();
-    if (is_new && (other.action == "restore" || (other.is_write() && other.is_completed()))) {
-      fail(ErrorKind::Conflict, "{}: the commit {} got in first; nothing was written, so try again", table_->path(),
-           other.time);
-    }
     if (other.action != "clustering") continue;
     const std::string plan =
         fmt::format("{}/{}/{}", table_->path(), snapshot_->config->timeline_folder, other.file_name(State::Requested));
@@ -212,7 +212,15 @@ void PendingWrite::check_window(const timeline::Timeline& timeline, const timeli
   }
 }
 
+void PendingWrite::give_up() {
+  if (settled_) return;
+  if (!is_exposed_) return withdraw();
+  abort();
+  settled_ = true;
+}
+
 void PendingWrite::withdraw() {
+for (const auto& path : adopted_) storage_->remove_file(path);
   const std::string folder = join_path(table_->path(), snapshot_->config->timeline_folder);
   // The inflight file goes last, as it marks the instant as tarn's to roll back.
   for (const State state : {State::Requested, State::Inflight}) {
@@ -224,7 +232,7 @@ void PendingWrite::withdraw() {
   remove_leftovers(*storage_, table_->path(), instant());
 }
 
-void PendingWrite::commit(timeline::CommitMetadata metadata) {
+void PendingWrite::commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check) {
   metadata.extra.merge(notes_);
   unless_fenced([&] { place_files(); });
   const std::string bytes = timeline::format_commit(metadata, instant_.action == "replacecommit");
@@ -233,18 +241,19 @@ void PendingWrite::commit(timeline::CommitMetadata metadata) {
         .step([&](const timeline::StepContext& step) -> std::vector<Publication> {
           check_writable(step.config, table_->path());
           if (step.config.properties != snapshot_->config->properties) {
-            fail(ErrorKind::Conflict, "{}: its properties changed during the write; nothing was written",
-                 table_->path());
+            throw LostRace(fmt::format("{}: its properties changed during the write; nothing was written", table_->path()));
           }
           check_standing(step.config, step.timeline);
-          check_window(step.timeline, metadata);
+          check_clustering(step.timeline, metadata);
+check(step.timeline);
           timeline::Instant done = instant_;
           done.completed = step.time;
           return {{join_path(step.config.timeline_folder, done.file_name(State::Completed)), bytes}};
         });
   } catch (const Error& error) {
     settled_ = error.kind() == ErrorKind::CommitUnknown;
-    throw;
+if (settled_) throw Error(error.kind(), error.what(), {.table = table_->path(), .instant = instant()});
+throw;
   }
   settled_ = true;
   heartbeat_.reset();

@@ -11,6 +11,7 @@
 #include "table/heartbeat.h"
 #include "table/table.h"
 #include "timeline/commit_metadata.h"
+#include <functional>
 
 namespace tarn::table {
 
@@ -26,7 +27,7 @@ class PendingWrite {
 
   const std::string& instant() const { return instant_.time; }
 
-  // The commits completed before it began.
+  // The commits completed before it began, and perhaps later ones.
   const timeline::Snapshot& snapshot() const { return *snapshot_; }
 
   std::unique_ptr<storage::OutputFile> create(const std::string& partition, const std::string& name, bool is_rewrite);
@@ -39,9 +40,11 @@ class PendingWrite {
   // Goes into the commit's metadata.
   void note(const std::string& key, std::string value);
 
-  // Every file must be closed. Throws Conflict if another commit completed since it began.
-  void commit(timeline::CommitMetadata metadata);
-  // For a write that made no file: takes its instant off the timeline, without the record that a rollback leaves.
+  // Every file must be closed. `check` runs within the commit step, and may throw.
+void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check);
+// After a lost race: withdraws it if it can, and else rolls it back.
+void give_up();
+  // For a write whose files never got their names: takes its instant off the timeline, without the record that a rollback leaves.
   void withdraw();
 
  private:
@@ -60,14 +63,15 @@ class PendingWrite {
   std::vector<std::string> write_markers();
   void place_files();
   void check_standing(const timeline::TableConfig& config, const timeline::Timeline& timeline) const;
-  void check_window(const timeline::Timeline& timeline, const timeline::CommitMetadata& metadata) const;
+  void check_clustering(const timeline::Timeline& timeline, const timeline::CommitMetadata& metadata) const;
 
   std::shared_ptr<Table> table_;
   storage::Storage* storage_;
   timeline::Instant instant_;
-  std::optional<Heartbeat> heartbeat_;
+  std::shared_ptr<void> heartbeat_;
   std::shared_ptr<const timeline::Snapshot> snapshot_;
-  bool settled_ = false;
+  bool is_exposed_ = false;  // Whether any of its files may lie outside the staging folder.
+bool settled_ = false;
 
   std::mutex mutex_;
   std::vector<File> files_;

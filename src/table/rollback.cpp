@@ -42,19 +42,16 @@ std::string read_pending(storage::Storage& storage, const std::string& path, con
   return bytes && !bytes->empty() ? reading(path, [&] { return parse(*bytes); }) : "";
 }
 
-bool is_own_write(storage::Storage& storage, const std::string& timeline_path, const Instant& instant) {
-  const std::string path = join_path(timeline_path, instant.file_name(State::Inflight));
-  const auto bytes = storage.read_if_present(path);
-  return bytes && bytes->find(kWriterKey) != std::string::npos;
-}
-
 // Data files get their names by a move out of the staging folder, so once that is gone no more can appear.
 void fence_and_delete(storage::Storage& storage, const std::string& table_path, timeline::Rollback& rollback) {
   const std::string staging = staging_folder(table_path, rollback.victim.time);
-  if (storage.rename(staging, staging + kFenced) == storage::Moved::TargetExists) storage.remove(staging);
-  // It also marks the rollback as tarn's own to resume.
-  timeline::make_durable_directory(storage, staging + kFenced);
-  storage.sync(storage::parent_path(staging));
+  // An object store cannot rename it. There the writer looks for this file after its last upload and before its first move.
+storage.remove_file(join_path(staging, kOpenFile));
+if (storage.rename(staging, staging + kFenced) != storage::Moved::Done) storage.remove(staging);
+// It also marks the rollback as tarn's own to resume.
+timeline::make_durable_directory(storage, staging + kFenced);
+if (storage.is_object_store(staging)) storage.touch(join_path(staging + kFenced, "fence"));
+storage.sync(storage::parent_path(staging));
   storage.remove(schema_history_path(table_path, rollback.victim.time));
   rollback.files = marked_files(storage, table_path, rollback.victim.time);
   for (const auto& [partition, paths] : rollback.files) {
@@ -75,6 +72,12 @@ std::string marker_folder(const std::string& table_path, const std::string& inst
 
 std::string schema_history_path(const std::string& table_path, const std::string& instant) {
   return fmt::format("{0}/.hoodie/.schema/{1}_{1}.schemacommit", table_path, instant);
+}
+
+bool is_own_write(storage::Storage& storage, const std::string& timeline_path, const Instant& instant) {
+  const std::string path = join_path(timeline_path, instant.file_name(State::Inflight));
+  const auto bytes = storage.read_if_present(path);
+  return bytes && bytes->find(kWriterKey) != std::string::npos;
 }
 
 std::optional<std::string> find_rollback(storage::Storage& storage, const std::string& timeline_path,
@@ -162,7 +165,7 @@ void recover(const std::shared_ptr<Env>& env, const timeline::Snapshot& snapshot
   for (const auto& entry : storage.list(staging_folder(snapshot.path, ""))) {
     const std::string time = entry.name.substr(0, entry.name.find('.'));
     const Instant* instant = snapshot.timeline->find(time);
-    const bool is_over = instant != nullptr ? instant->is_completed() : time <= snapshot.timeline->last_time();
+    const bool is_over = instant != nullptr ? instant->is_completed() : time <= snapshot.timeline->complete_until();
     if (is_over) remove_leftovers(storage, snapshot.path, time);
   }
 }

@@ -13,10 +13,15 @@ namespace tarn::table {
 // In the metadata of inflight files and commits, to tell tarn's own from other engines'.
 inline constexpr const char* kWriterKey = "tarn.writer";
 
+// In the staging folder, until the write is fenced.
+inline constexpr const char* kOpenFile = "open";
+
 // Where a write's files lie until they are complete, and where its markers lie.
 std::string staging_folder(const std::string& table_path, const std::string& instant);
 std::string marker_folder(const std::string& table_path, const std::string& instant);
 std::string schema_history_path(const std::string& table_path, const std::string& instant);
+
+bool is_own_write(storage::Storage& storage, const std::string& timeline_path, const timeline::Instant& instant);
 
 // The pending rollback of `victim`, if there is one.
 std::optional<std::string> find_rollback(storage::Storage& storage, const std::string& timeline_path,

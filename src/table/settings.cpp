@@ -248,6 +248,14 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
   return change;
 }
 
+bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig& b) {
+  const auto layout = [](Properties properties) {
+    std::erase_if(properties, [](const auto& setting) { return setting.first == key::kChecksum || (!is_structural(setting.first) && !is_index_setting(setting.first)); });
+    return properties;
+  };
+  return layout(a.properties) == layout(b.properties);
+}
+
 void check_removable(const std::string& name) {
   const auto needed = {key::kWriters, key::kLocalZone, key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
   if (is_structural(name) || is_index_setting(name) || std::ranges::count(needed, name) > 0)

@@ -24,6 +24,9 @@ struct SettingsChange {
 // Throws for a change that would leave stored rows wrong, and for consent to a table that tarn cannot write.
 SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot, const Properties& changes);
 
+// Whether rows that were made ready for one can be written under the other.
+bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig& b);
+
 // Throws for a setting that the table's files or its other writers rely on.
 void check_removable(const std::string& name);
 

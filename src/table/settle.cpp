@@ -43,7 +43,8 @@ class Settler {
 
   Settlement run() {
     const auto sorted = slice::sort_by_hash(changes_.keys().hashes());
-    const auto distinct = slice::distinct_hashes(sorted);
+    const auto& distinct = result_.footprint.keys = slice::distinct_hashes(sorted);
+if (!snapshot_.config->has_global_keys()) result_.footprint.partition = partition_;
     std::optional<index::DeleteLedger> ledger;
     std::vector<std::optional<slice::Rank>> floors;
     if (remembers_deletes(*snapshot_.config) && !overwrites_)
@@ -95,7 +96,8 @@ class Settler {
     Stored stored;
     for (std::size_t i = 0; i < partitions.size(); ++i) {
       for (const auto& [slice, rows] : found[i]) {
-        if (rows.size() == 0) continue;
+        result_.footprint.read.emplace(partitions[i], snapshot_.slices(partitions[i])[slice].file_id);
+if (rows.size() == 0) continue;
         if (overwrites_) {
           result_.held.try_emplace(partitions[i], slice::key_text(rows.columns[0])->GetString(0));
           continue;

@@ -7,6 +7,7 @@
 
 #include "table/editor.h"
 #include "table/partition_changes.h"
+#include "table/footprint.h"
 
 namespace tarn::table {
 
@@ -17,6 +18,7 @@ struct Settlement {
   slice::KeyColumns remembered;  // For the delete ledger.
   // In an overwrite, stored rows are no rivals. This has a key of each partition that holds any of them.
   std::map<std::string, std::string> held;
+Footprint footprint;
 };
 
 // With keys that are unique across partitions, the events of all come together, and `partition` is "".

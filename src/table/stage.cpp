@@ -7,6 +7,7 @@
 
 #include "index/bucket.h"
 #include "table/settle.h"
+#include <arrow/array.h>
 
 namespace tarn::table {
 namespace {
@@ -23,18 +24,18 @@ void add_counts(const WriteResult& more, WriteResult& counts) {
 
 Stage::Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> snapshot, bool prefixed_keys)
     : env_(std::move(env)),
-      config_(snapshot->config),
+      snapshot_(std::move(snapshot)),
       prefixed_keys_(prefixed_keys),
-      preparer_(std::move(snapshot), prefixed_keys),
-      buffer_(env_, !config_->key_fields.empty()) {}
+      preparer_(std::make_unique<RowPreparer>(snapshot_, prefixed_keys)),
+      buffer_(env_, !snapshot_->config->key_fields.empty()) {}
 
 // A bucket's new rows go to its log, where a repeated key merges anyway.
-bool Stage::takes_plain_inserts() const { return !index::Buckets::of(*config_) && !needs_settling(*config_); }
+bool Stage::takes_plain_inserts() const { return !index::Buckets::of(*snapshot_->config) && !needs_settling(*snapshot_->config); }
 
 std::vector<BadRow> Stage::add(const ChangeBatch& batch) {
   if (batch.rows->num_rows() == 0) return {};
-  PreparedRows rows = preparer_.prepare(batch, batch.operation != Operation::Insert || !takes_plain_inserts());
-  if (config_->has_global_keys()) {
+  PreparedRows rows = preparer_->prepare(batch, batch.operation != Operation::Insert || !takes_plain_inserts());
+  if (snapshot_->config->has_global_keys()) {
     rows.partitions = {{{}}, std::vector<std::uint32_t>(rows.rows)};
     rows.everywhere = false;
   }
@@ -42,9 +43,22 @@ std::vector<BadRow> Stage::add(const ChangeBatch& batch) {
   return rows.bad_rows();
 }
 
-Editor& Stage::editor(const std::shared_ptr<const timeline::Snapshot>& snapshot) {
+Editor& Stage::editor() {
   const std::scoped_lock lock(mutex_);
-  return editor_ ? *editor_ : editor_.emplace(snapshot, preparer_, buffer_);
+  return editor_ ? *editor_ : editor_.emplace(snapshot_, *preparer_, buffer_);
+}
+
+void Stage::rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Lineage lineage) {
+  buffer_.convert([&](const arrow::ArrayVector& old) {
+    arrow::ArrayVector columns = {old[0]};
+    for (const auto& field : snapshot->schema->data->fields()) {
+      const slice::Source source = slice::find_source(field->name(), snapshot_->schema->data->fields(), lineage);
+      columns.push_back(source.index < 0 ? slice::nulls(field->type(), old[0]->length()) : slice::evolve(old[source.index + 1], field->type(), source.lineage));
+    }
+    return columns;
+  });
+  snapshot_ = std::move(snapshot);
+  preparer_ = std::make_unique<RowPreparer>(snapshot_, prefixed_keys_);
 }
 
 bool Stage::has_puts() const {
@@ -71,23 +85,22 @@ Stage::Jobs Stage::events_by_partition(const timeline::Snapshot& snapshot) const
   return {by_path.begin(), by_path.end()};
 }
 
-void Stage::settle_events(const std::shared_ptr<const timeline::Snapshot>& snapshot, bool overwrites,
-                          Written& written) {
-  Jobs jobs = events_by_partition(*snapshot);
+void Stage::settle_events(const timeline::Snapshot& snapshot, bool overwrites, Editor& editor, Written& written) const { Jobs jobs = events_by_partition(snapshot);
   std::vector<Settlement> settled(jobs.size());
   env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
-    settled[i] = settle(*env_, *snapshot, jobs[i].first, PartitionChanges(std::move(jobs[i].second)), overwrites,
-                        editor(snapshot));
+    settled[i] = settle(*env_, snapshot, jobs[i].first, PartitionChanges(std::move(jobs[i].second)), overwrites,
+                        editor);
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     add_counts(settled[i].counts, written.counts);
     written.held.merge(settled[i].held);
+written.footprints.push_back(std::move(settled[i].footprint));
     if (settled[i].remembered.size() > 0) written.remembered[jobs[i].first] = std::move(settled[i].remembered);
   }
 }
 
 // In a table without a key, edits have stored keys and new rows have none yet, so a partition has a job for each.
-Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot) const {
+Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot, const ChangeBuffer& settled) const {
   std::map<std::pair<std::string, bool>, std::vector<Run>> jobs;
   const auto add = [&](const auto& by_partition) {
     for (const auto& [path, runs] : by_partition) {
@@ -95,34 +108,49 @@ Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot) const {
     }
   };
   add(buffer_.decided());
-  if (!needs_settling(*config_)) add(events_by_partition(snapshot));
+add(settled.decided());
+  if (!needs_settling(*snapshot_->config)) add(events_by_partition(snapshot));
   Jobs list;
   for (auto& [job, runs] : jobs) list.emplace_back(job.first, std::move(runs));
   return list;
 }
 
 Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending,
-                            WriteMode mode, bool folds_partial_blocks, const ProgressCallback& progress) {
+                            const WriteOptions& options, const ProgressCallback& progress) {
   Written written;
   ProgressMeter meter(progress, "writing", buffer_.rows());
-  if (needs_settling(*config_)) settle_events(snapshot, mode == WriteMode::Overwrite, written);
-  Jobs jobs = plan_jobs(*snapshot);
-  for (const auto& [path, partition] : snapshot->partitions) {
-    if (folds_partial_blocks && buffer_.rows() == 0) jobs.emplace_back(path, std::vector<Run>());
+  // What is settled holds for this snapshot alone, and a transaction without edits may come to another.
+ChangeBuffer settled(env_, true);
+if (needs_settling(*snapshot_->config)) {
+  Editor fresh(snapshot, *preparer_, settled);
+  settle_events(*snapshot, options.mode == WriteMode::Overwrite, editor_ ? *editor_ : fresh, written);
+}
+Jobs jobs = plan_jobs(*snapshot, settled);
+for (const auto& [path, partition] : snapshot->partitions) {
+    if (options.folds_partial_blocks && buffer_.rows() == 0) jobs.emplace_back(path, std::vector<Run>());
   }
   const slice::BaseEncoder encoder(*snapshot, pending.instant(), prefixed_keys_);
-  const WriteContext context{*env_, *snapshot, pending, encoder, meter, mode, folds_partial_blocks};
+  const WriteContext context{*env_, *snapshot, pending, encoder, meter, options};
   std::vector<PartitionResult> results(jobs.size());
   env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
     results[i] = write_partition(context, jobs[i].first, i, PartitionChanges(std::move(jobs[i].second)));
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     add_counts(results[i].counts, written.counts);
+written.footprints.push_back(std::move(results[i].footprint));
     for (const auto& stat : results[i].stats)
       written.counts.bytes_written += written.stats.emplace_back(stat).size_bytes;
     if (results[i].remembered.size() > 0) written.remembered[jobs[i].first].append(results[i].remembered);
   }
-  written.counts.files_written = std::ssize(written.stats);
+  if (editor_) std::ranges::move(editor_->probed(), std::back_inserter(written.footprints));
+if (!buffer_.everywhere().empty()) {
+  written.footprints.push_back({.keys = slice::distinct_hashes(slice::sort_by_hash(PartitionChanges(buffer_.everywhere()).keys().hashes()))});
+}
+// A put claims its key in every partition, if keys are unique across them.
+for (Footprint& footprint : written.footprints) {
+  if (snapshot_->config->has_global_keys() && !options.is_blind) footprint.partition.reset();
+}
+written.counts.files_written = std::ssize(written.stats);
   complete_counts(written.counts);
   return written;
 }

@@ -6,10 +6,34 @@
 #include "table/write_rules.h"
 #include "timeline/head.h"
 #include "timeline/instant_time.h"
+#include "table/rollback.h"
 
 namespace tarn::table {
 
 using storage::join_path;
+
+namespace {
+
+// False means that there is a file, which may even be this one.
+bool write_unless_present(Env& env, const std::string& path, const std::string& text) {
+  storage::Storage& storage = *env.storage;
+  if (storage.is_object_store(path)) {
+    constexpr int kMaxSends = 5;
+    for (int sends = 0; sends < kMaxSends; ++sends) {
+      const storage::Swapped swapped = storage.write_if(path, text, "");
+      if (swapped != storage::Swapped::Unknown) return swapped == storage::Swapped::Done;
+    }
+    fail(ErrorKind::Unavailable, "{} cannot be written", path);
+  }
+  const std::string staged = fmt::format("{}/.tarn/{}", storage::parent_path(path), env.random->nonce());
+  storage.write(staged, text);
+  storage.sync(staged);
+  const bool won = storage.link(staged, path) == storage::Moved::Done;
+  storage.remove(staged);
+  return won;
+}
+
+}  // namespace
 
 Table::Table(std::shared_ptr<Env> env, std::string path, std::shared_ptr<const timeline::Snapshot> definition)
     : env_(std::move(env)),
@@ -55,14 +79,10 @@ void Table::create() {
                              ".aux/.bootstrap/.fileids", ".heartbeat", ".tarn"}) {
     timeline::make_durable_directory(storage, fmt::format("{}/.hoodie/{}", path_, folder));
   }
-  const std::string staged = fmt::format("{}/{}/{}", path_, timeline::kOwnFolder, env_->random->nonce());
   const std::string target = join_path(path_, timeline::kPropertiesFile);
-  const std::string text = timeline::format_config(definition_->config->properties);
-  storage.write(staged, text);
-  storage.sync(staged);
-  const bool won = storage.link(staged, target) == storage::Moved::Done;
-  storage.remove(staged);
-  // Whoever made the folders may have died before syncing them.
+const std::string text = timeline::format_config(definition_->config->properties);
+const bool won = write_unless_present(*env_, target, text);
+// Whoever made the folders may have died before syncing them.
   for (const std::string& folder : {storage::parent_path(target), path_, storage::parent_path(path_)})
     storage.sync(folder);
   if (!won && storage.read(target) != text)
@@ -107,12 +127,24 @@ void Table::set_name(const TableName& name) {
   });
 }
 
-std::vector<std::string> Table::commit_metadata(const std::string& key) {
-  const auto current = snapshot();
+bool Table::resolve(const std::string& instant) {
+  // Any step publishes a commit that was decided.
+  edit_properties([](Properties& /*unchanged*/) {});
+  const auto now = snapshot();
+  if (now->commits.contains(instant) || now->archive->completions.contains(instant)) return true;
+  const timeline::Instant* pending = now->timeline->find(instant);
+  if (pending == nullptr) return false;
+  if (!is_own_write(*env_->storage, join_path(path_, now->config->timeline_folder), *pending)) {
+    fail(ErrorKind::Invalid, "{}: the instant {} is not a write of tarn's", path_, instant);
+  }
+  return !roll_back(env_, path_, instant);
+}
+
+std::vector<std::string> commit_metadata(const timeline::Snapshot& snapshot, const std::string& key) {
   std::vector<std::string> values;
-  for (const auto& [time, commit] : current->commits) {
+  for (const auto& [time, commit] : snapshot.commits) {
     const auto found = commit->metadata.extra.find(key);
-    if (time >= current->table_overwritten_at && found != commit->metadata.extra.end()) values.push_back(found->second);
+    if (time >= snapshot.table_overwritten_at && found != commit->metadata.extra.end()) values.push_back(found->second);
   }
   return values;
 }

@@ -49,10 +49,10 @@ class Table {
   // Changes the name in its properties, and moves nothing.
   void set_name(const TableName& name);
 
-  // The key's value in each commit since the table was last overwritten whole.
-  std::vector<std::string> commit_metadata(const std::string& key);
+  // Returns true if the instant has committed, or else rolls it back.
+bool resolve(const std::string& instant);
 
- private:
+private:
   void edit_properties(const std::function<void(Properties&)>& edit);
 
   const std::shared_ptr<Env> env_;
@@ -61,5 +61,8 @@ class Table {
   std::atomic<bool> created_;
   timeline::SnapshotLoader loader_;
 };
+
+// The key's value in each commit since the table was last overwritten whole.
+std::vector<std::string> commit_metadata(const timeline::Snapshot& snapshot, const std::string& key);
 
 }  // namespace tarn::table

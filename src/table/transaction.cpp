@@ -1,15 +1,18 @@
 #include "table/transaction.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "base/error.h"
-#include "index/bucket.h"
 #include "index/delete_ledger.h"
+#include "table/offsets.h"
 #include "table/pending_write.h"
 #include "table/rollback.h"
-#include "table/settle.h"
+#include "table/settings.h"
 #include "table/stage.h"
+#include "table/window.h"
 #include "table/write_rules.h"
 
 namespace tarn::table {
@@ -18,12 +21,6 @@ namespace {
 using timeline::Snapshot;
 using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
-SnapshotPtr writable_snapshot(Table& table, const SnapshotPtr& read) {
-  auto snapshot = read ? read : table.snapshot();
-  check_writable(*snapshot);
-  return snapshot;
-}
-
 SnapshotPtr with_columns(const SnapshotPtr& base, const std::optional<SchemaChange>& change) {
   if (!change) return base;
   auto changed = std::make_shared<Snapshot>(*base);
@@ -31,29 +28,31 @@ SnapshotPtr with_columns(const SnapshotPtr& base, const std::optional<SchemaChan
   return changed;
 }
 
-bool is_overwrite(Operation operation) {
-  return operation == Operation::Overwrite || operation == Operation::OverwriteTable;
-}
+bool is_overwrite(Operation operation) { return operation == Operation::Overwrite || operation == Operation::OverwriteTable; }
 
 [[noreturn]] void fail_finished() { fail(ErrorKind::Invalid, "the transaction has already ended"); }
 
-// Archival and a restore both take commits off the timeline, but only after a restore is the last one unknown.
-bool has_same_commits(const Snapshot& now, const Snapshot& read) {
-  return std::ranges::all_of(now.commits,
-                             [&](const auto& commit) { return read.timeline->is_committed(commit.first); }) &&
-         (read.commits.empty() || now.commits.contains(read.commits.rbegin()->first));
+Footprint footprint_of(const std::string& partition, const slice::KeyColumns& keys, const timeline::TableConfig& config) {
+  return {config.has_global_keys() ? std::nullopt : std::optional(partition), slice::distinct_hashes(slice::sort_by_hash(keys.hashes()))};
 }
 
 }  // namespace
 
+struct Transaction::Attempt {
+  std::unique_ptr<PendingWrite> pending;  // Null if there is nothing to commit.
+  std::optional<Window> window;
+  timeline::CommitMetadata metadata;
+  RememberedDeletes remembered;
+  WriteResult result;
+};
+
 Transaction::Transaction(std::shared_ptr<Table> table, TransactionOptions options)
-    : table_(std::move(table)),
-      options_(std::move(options)),
-      base_(writable_snapshot(*table_, options_.read)),
-      schema_change_(options_.column_changes.empty() ? std::nullopt
-                                                     : std::optional(SchemaChange(*base_, options_.column_changes))),
-      snapshot_(with_columns(base_, schema_change_)),
-      stage_(std::make_unique<Stage>(table_->env(), snapshot_, learn_key_spelling(*table_->env(), *base_))) {}
+    : table_(std::move(table)), options_(std::move(options)), base_(options_.read ? options_.read : table_->snapshot()) {
+  check_writable(*base_);
+  if (!options_.column_changes.empty()) schema_change_.emplace(*base_, options_.column_changes);
+  snapshot_ = with_columns(base_, schema_change_);
+  stage_ = std::make_unique<Stage>(table_->env(), snapshot_, learn_key_spelling(*table_->env(), *base_));
+}
 
 Transaction::~Transaction() = default;
 
@@ -63,6 +62,7 @@ Stage& Transaction::stage() const {
 }
 
 std::vector<BadRow> Transaction::add(const ChangeBatch& batch) {
+  if (attempt_) fail_finished();
   {
     const std::scoped_lock lock(mutex_);
     const bool is_mixed = !operations_.empty() && !operations_.contains(batch.operation);
@@ -76,141 +76,231 @@ std::vector<BadRow> Transaction::add(const ChangeBatch& batch) {
 
 void Transaction::edit(const Edits& edits) {
   if (!options_.read) fail(ErrorKind::Internal, "edits need the snapshot that they were read from");
-  const WriteResult counts = stage().editor(snapshot_).edit(edits);
+  const WriteResult counts = stage().editor().edit(edits);
   const std::scoped_lock lock(mutex_);
   operations_.insert(edits.rows ? Operation::Upsert : Operation::Delete);
-  result_.updated += counts.updated;
-  result_.deleted += counts.deleted;
+  edited_.updated += counts.updated;
+  edited_.deleted += counts.deleted;
 }
 
-void Transaction::put(const std::shared_ptr<arrow::RecordBatch>& rows) { stage().editor(snapshot_).put(rows); }
+void Transaction::put(const std::shared_ptr<arrow::RecordBatch>& rows) { stage().editor().put(rows); }
 
-void Transaction::set_metadata(const std::string& key, std::string value) { metadata_.extra[key] = std::move(value); }
+void Transaction::probe(const Edits& rows) { stage().editor().probe(rows); }
+
+void Transaction::set_metadata(const std::string& key, std::string value) { extra_[key] = std::move(value); }
+
+void Transaction::set_source(SourceBatch batch) {
+  const auto is_backward = [](const auto& part) { return part.second.to < part.second.from; };
+  if (batch.job.empty() || batch.ranges.empty() || std::ranges::any_of(batch.ranges, is_backward)) {
+    fail(ErrorKind::Invalid, "a batch needs a job's name, and ranges of offsets that do not end before they start");
+  }
+  source_ = std::move(batch);
+}
 
 bool Transaction::overwrites() const { return !operations_.empty() && is_overwrite(*operations_.begin()); }
 
-bool Transaction::appends() const {
+WriteMode Transaction::mode() const {
+  if (overwrites()) return WriteMode::Overwrite;
   const ChangeBuffer& buffer = stage().buffer();
-  if (!buffer.decided().empty()) return false;
-  if (snapshot_->config->key_fields.empty()) return true;
-  return operations_ == std::set{Operation::Insert} && !buffer.has_deletes() && stage().takes_plain_inserts();
+  const bool only_inserts = operations_ == std::set{Operation::Insert} && !buffer.has_deletes() && stage().takes_plain_inserts();
+  return buffer.decided().empty() && (config().key_fields.empty() || only_inserts) ? WriteMode::Append : WriteMode::Merge;
 }
 
 std::string Transaction::operation_name() const {
   const bool has_rows = stage().buffer().rows() > 0;
   if (overwrites()) {
-    if (operations_.contains(Operation::OverwriteTable) || snapshot_->config->partition_fields.empty())
-      return "INSERT_OVERWRITE_TABLE";
+    if (operations_.contains(Operation::OverwriteTable) || config().partition_fields.empty()) return "INSERT_OVERWRITE_TABLE";
     return has_rows || options_.replaced_partitions.empty() ? "INSERT_OVERWRITE" : "DELETE_PARTITION";
   }
   if (schema_change_ && !has_rows) return "ALTER_SCHEMA";
-  if (appends()) return "INSERT";
+  if (mode() == WriteMode::Append) return "INSERT";
   return operations_ == std::set{Operation::Delete} && !stage().has_puts() ? "DELETE" : "UPSERT";
 }
 
-void Transaction::check_current(const Snapshot& now) const {
-  check_writable(now);
-  Properties settings = now.config->properties;
-  Properties expected = base_->config->properties;
-  settings[timeline::key::kChecksum] = expected[timeline::key::kChecksum];
-  if (now.schema->fingerprint != base_->schema->fingerprint || settings != expected) {
-    fail(ErrorKind::Conflict, "{}: its columns or properties changed during the write; nothing was written", now.path);
+Turn::Scope Transaction::scope() const {
+  const ChangeBuffer& buffer = stage().buffer();
+  if (schema_change_ || operations_.contains(Operation::OverwriteTable) || config().has_global_keys() || !buffer.everywhere().empty()) return Turn::kWholeTable;
+  Turn::Scope scope = 0;
+  for (const RunsByPartition* partitions : {&buffer.events(), &buffer.decided()}) {
+    for (const auto& [path, runs] : *partitions) scope |= Turn::scope_of(path);
   }
-  if (options_.read && !has_same_commits(now, *base_)) {
-    fail(ErrorKind::Conflict, "{}: it got another commit after it was read; nothing was written, so try again",
-         now.path);
-  }
+  for (const std::string& path : options_.replaced_partitions) scope |= Turn::scope_of(path);
+  return scope == 0 ? Turn::kWholeTable : scope;
 }
 
-bool Transaction::changes_nothing() const {
-  return !schema_change_ && metadata_.stats.empty() && result_.partitions_replaced == 0 && remembered_.empty();
+// Whether it is known to change nothing, before any key is looked up.
+bool Transaction::is_empty() const {
+  if (stage().buffer().rows() > 0 || schema_change_ || source_ || !remembered_.empty()) return false;
+  const bool is_whole = operation_name() == "INSERT_OVERWRITE_TABLE";
+  return !overwrites() || std::ranges::all_of(base_->partitions, [&](const auto& partition) {
+    return partition.second.slices.empty() || (!is_whole && std::ranges::count(options_.replaced_partitions, partition.first) == 0);
+  });
+}
+
+// Whatever else `work` throws ends the transaction.
+void Transaction::until_won(const std::function<void()>& work) {
+  try {
+    while (true) {
+      try {
+        return work();
+      } catch (const LostRace&) {
+        if (attempt_ && attempt_->pending) attempt_->pending->give_up();
+        attempt_.reset();
+        if (options_.read) throw;
+      }
+      options_.turn->lose();
+    }
+  } catch (const std::exception&) {
+    attempt_.reset();
+    stage_.reset();
+    options_.turn.reset();
+    throw;
+  }
 }
 
 void Transaction::prepare(const ProgressCallback& progress) {
-  const bool has_rows = stage().buffer().rows() > 0;
-  try {
-    if (options_.refuses_repeats) stage_->refuse_repeats();
-    if (options_.read) check_current(*table_->snapshot());
-    metadata_.operation = operation_name();
-    if (overwrites()) replace_partitions(*base_);
-    is_skipped_ = options_.skips_empty && !has_rows && changes_nothing();
-    if (!is_skipped_) write(progress);
-  } catch (const std::exception&) {
-    stage_.reset();
-    pending_.reset();
-    throw;
+  if (!stage_ || attempt_) fail_finished();
+  until_won([&] { begin_attempt(progress); });
+}
+
+void Transaction::begin_attempt(const ProgressCallback& progress) {
+  attempt_ = std::make_unique<Attempt>();
+  if (!options_.turn) options_.turn = std::make_shared<Turn>(table_->env(), table_->path());
+  if (options_.refuses_repeats) stage_->refuse_repeats();
+  if (options_.skips_empty && is_empty()) return;
+  table_->create();
+  options_.turn->widen(scope());
+  options_.turn->wait(progress);
+  attempt_->metadata = {.operation = operation_name(), .extra = extra_};
+  attempt_->pending = std::make_unique<PendingWrite>(table_, attempt_->metadata.operation, overwrites());
+
+  const Snapshot& now = attempt_->pending->snapshot();
+  follow(now);
+  WriteResult& result = attempt_->result;
+  result.already_applied = source_ && has_batch(now, *source_);
+  if (!result.already_applied) {
+    if (options_.guard) options_.guard(now);
+    if (source_) attempt_->metadata.extra.insert(describe_batch(now, *source_));
+    write(progress);
   }
-  stage_.reset();
+  const bool changes_nothing = !schema_change_ && !source_ && attempt_->metadata.stats.empty() && result.partitions_replaced == 0 && attempt_->remembered.empty();
+  if (result.already_applied || (options_.skips_empty && changes_nothing)) std::exchange(attempt_->pending, nullptr)->withdraw();
+}
+
+// Brings the buffered rows to the table's present columns and settings, as if they had been written just before those.
+void Transaction::follow(const Snapshot& now) {
+  check_writable(now);
+  Properties settings = base_->config->properties;
+  settings[timeline::key::kChecksum] = now.config->get(timeline::key::kChecksum);
+  const bool has_same_columns = now.schema->fingerprint == base_->schema->fingerprint;
+  if (has_same_columns && (settings == now.config->properties || base_->config->properties == now.config->properties)) return;
+  const std::string message = fmt::format("{}: its columns or properties changed during the write; nothing was written", now.path);
+  if (options_.read) throw LostRace(message);
+  const bool has_rows = stage_->buffer().rows() > 0;
+  // The identities that its own new columns were to have may have been given to others.
+  const bool is_tangled = has_rows && schema_change_ && !has_same_columns && now.schema->current_ids() != nullptr;
+  if (is_tangled || !has_same_layout(*base_->config, *now.config)) throw Error(ErrorKind::Conflict, message);
+
+  const timeline::ColumnId* earlier_ids = now.schema->ids_at(base_->commits.empty() ? "0" : base_->commits.rbegin()->first);
+  base_ = std::make_shared<Snapshot>(now);
+  std::erase_if(options_.column_changes, [&](const ColumnChange& change) { return has_rows && has_column(*now.schema, change.path); });
+  schema_change_.reset();
+  if (!options_.column_changes.empty()) schema_change_.emplace(now, options_.column_changes);
+  snapshot_ = with_columns(base_, schema_change_);
+  stage_->rebase(snapshot_, has_same_columns ? slice::Lineage() : slice::Lineage{now.schema->current_ids(), earlier_ids});
 }
 
 void Transaction::write(const ProgressCallback& progress) {
-  table_->create();
-  const WriteMode mode = overwrites() ? WriteMode::Overwrite : (appends() ? WriteMode::Append : WriteMode::Merge);
-  pending_ = std::make_unique<PendingWrite>(table_, metadata_.operation, overwrites());
-  check_current(pending_->snapshot());
-  const auto snapshot = std::make_shared<Snapshot>(pending_->snapshot());
+  Attempt& attempt = *attempt_;
+  PendingWrite& pending = *attempt.pending;
+  const auto planned_on = options_.read ? base_ : std::make_shared<const Snapshot>(pending.snapshot());
+  const auto snapshot = std::make_shared<Snapshot>(*planned_on);
   describe_schema(*snapshot);
-  metadata_.extra[kWriterKey] = TARN_VERSION;
-
-  const bool folds_partial_blocks = schema_change_ && schema_change_->outdates_partial_blocks();
-  Stage::Written written = stage_->write(snapshot, *pending_, mode, folds_partial_blocks, progress);
-  metadata_.stats = std::move(written.stats);
-  written.counts.updated += result_.updated;
-  written.counts.deleted += result_.deleted;
-  result_ = written.counts;
+  attempt.metadata.extra[kWriterKey] = TARN_VERSION;
+  const WriteOptions how{mode(), schema_change_ && schema_change_->outdates_partial_blocks(), !options_.read || table_->env()->rules_off.contains("read")};
+  Stage::Written written = stage_->write(snapshot, pending, how, progress);
+  attempt.metadata.stats = std::move(written.stats);
+  attempt.result = written.counts;
+  attempt.result.updated += edited_.updated;
+  attempt.result.deleted += edited_.deleted;
   if (overwrites()) replace_partitions(*snapshot);
   for (const auto& [partition, key] : written.held) {
-    if (metadata_.replaced.contains(partition)) continue;
-    throw Error(
-        ErrorKind::Invalid,
-        fmt::format(
-            "the key {} is held in the partition {}, which this overwrite does not replace, and keys are unique "
-            "across partitions; nothing was written",
-            key, partition),
-        {.key = key});
+    if (attempt.metadata.replaced.contains(partition)) continue;
+    throw Error(ErrorKind::Invalid,
+                fmt::format("the key {} is held in the partition {}, which this overwrite does not replace, and keys are unique "
+                            "across partitions; nothing was written", key, partition),
+                {.key = key});
   }
 
-  for (const auto& [partition, keys] : written.remembered) remembered_[partition].append(keys);
+  Reliance reliance{std::move(written.footprints), {}, schema_change_ || attempt.metadata.operation == "INSERT_OVERWRITE_TABLE"};
+  for (const auto& [partition, ids] : attempt.metadata.replaced) reliance.replaced.insert(partition);
+  attempt.remembered = std::move(written.remembered);
   for (const auto& [partition, keys] : remembered_) {
-    pending_->adopt(index::DeleteLedger(*table_->env(), *snapshot, partition).add(pending_->instant(), keys));
+    attempt.remembered[partition].append(keys);
+    reliance.footprints.push_back(footprint_of(partition, keys, config()));
   }
-  is_skipped_ = options_.skips_empty && changes_nothing();
-  if (is_skipped_) return std::exchange(pending_, nullptr)->withdraw();
-  result_.instant = pending_->instant();
+  for (const auto& [partition, keys] : attempt.remembered) {
+    pending.adopt(index::DeleteLedger(*table_->env(), *snapshot, partition).add(pending.instant(), keys));
+    attempt.metadata.extra[std::string(kLedgerKey) + partition] = std::to_string(keys.size());
+  }
+  attempt.window.emplace(*table_->env(), planned_on, pending.instant(), std::move(reliance));
 }
 
 void Transaction::describe_schema(Snapshot& snapshot) {
-  if (schema_change_) snapshot.schema = schema_change_->schema_at(pending_->instant());
+  if (schema_change_) snapshot.schema = schema_change_->schema_at(attempt_->pending->instant());
   const timeline::TableSchema& schema = *snapshot.schema;
-  metadata_.extra["schema"] = schema.json;
+  attempt_->metadata.extra["schema"] = schema.json;
   if (schema.current_ids() == nullptr) return;
-  metadata_.extra[timeline::kInternalSchemaKey] = schema.ids_json;
-  if (schema_change_) pending_->add_schema_history(schema.history_json);
+  attempt_->metadata.extra[timeline::kInternalSchemaKey] = schema.ids_json;
+  if (schema_change_) attempt_->pending->add_schema_history(schema.history_json);
 }
 
 void Transaction::replace_partitions(const Snapshot& snapshot) {
-  metadata_.replaced.clear();
-  result_.partitions_replaced = 0;
-  for (const auto& stat : metadata_.stats) metadata_.replaced[stat.partition];
-  for (const auto& path : options_.replaced_partitions) metadata_.replaced[path];
+  timeline::CommitMetadata& metadata = attempt_->metadata;
+  for (const auto& stat : metadata.stats) metadata.replaced[stat.partition];
+  for (const auto& path : options_.replaced_partitions) metadata.replaced[path];
   // A partition whose rows were all deletes gets no file.
   for (const auto& [path, runs] : stage().buffer().events()) {
-    if (!snapshot.config->has_global_keys()) metadata_.replaced[path];
+    if (!snapshot.config->has_global_keys()) metadata.replaced[path];
   }
   for (const auto& [path, partition] : snapshot.partitions) {
     if (partition.slices.empty()) continue;
-    if (metadata_.operation != "INSERT_OVERWRITE_TABLE" && !metadata_.replaced.contains(path)) continue;
-    for (const auto& slice : partition.slices) metadata_.replaced[path].push_back(slice.file_id);
-    ++result_.partitions_replaced;
+    if (metadata.operation != "INSERT_OVERWRITE_TABLE" && !metadata.replaced.contains(path)) continue;
+    for (const auto& slice : partition.slices) metadata.replaced[path].push_back(slice.file_id);
+    ++attempt_->result.partitions_replaced;
   }
 }
 
+void Transaction::check(const Snapshot& now) const {
+  if (source_ && !table_->env()->rules_off.contains("offsets") &&
+      stored_offsets(now, source_->job) != stored_offsets(attempt_->pending->snapshot(), source_->job)) {
+    throw LostRace(fmt::format("{}: another writer has committed for the job {}; nothing was written", now.path, source_->job));
+  }
+  if (options_.guard) options_.guard(now);
+  attempt_->window.value().check(now);
+}
+
 WriteResult Transaction::commit(const ProgressCallback& progress) {
-  if (stage_) prepare(progress);
-  if (std::exchange(is_skipped_, false)) return result_;
-  if (!pending_) fail_finished();
-  std::exchange(pending_, nullptr)->commit(metadata_);
-  return result_;
+  if (!stage_) fail_finished();
+  until_won([&] {
+    if (!attempt_) begin_attempt(progress);
+    if (!attempt_->pending) return;
+    options_.turn->wait(progress);
+    // Most losses show here, while the files are still out of sight. The step then has little left to look at.
+    check(*table_->snapshot());
+    int rounds = 0;
+    attempt_->pending->commit(attempt_->metadata, [&](const timeline::Timeline& timeline) {
+      constexpr int kPatientRounds = 8;
+      if (++rounds == kPatientRounds) options_.turn->reserve();
+      if (!attempt_->window.value().has_checked(timeline)) check(*table_->snapshot());
+    });
+    attempt_->result.instant = attempt_->pending->instant();
+  });
+  const auto attempt = std::move(attempt_);
+  attempt->result.retries = std::exchange(options_.turn, nullptr)->losses();
+  remembered_ = std::move(attempt->remembered);
+  stage_.reset();
+  return attempt->result;
 }
 
 }  // namespace tarn::table

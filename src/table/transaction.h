@@ -1,7 +1,9 @@
 // Changes to one table that become one commit. They are buffered, and take their place on the timeline only in
-// prepare(), so a transaction that is refused or dropped before then leaves no trace.
+// prepare(), so a transaction that is refused or dropped before then leaves no trace. After losing to another
+// writer it plans and writes them again, under a new instant.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,21 +16,26 @@
 #include "table/change_batch.h"
 #include "table/schema_change.h"
 #include "table/table.h"
+#include "table/turn.h"
 #include "tarn/progress.h"
 #include "timeline/commit_metadata.h"
 
 namespace tarn::table {
 
-class PendingWrite;
 class Stage;
+enum class WriteMode : std::uint8_t;
 
 struct TransactionOptions {
-  // What the changes were worked out from, which edits need. The commit conflicts unless it is still the latest.
+  // What the changes were worked out from, which edits need. Only the caller can work them out again, so the commit
+  // throws LostRace where it would otherwise try again.
   std::shared_ptr<const timeline::Snapshot> read;
+  std::shared_ptr<Turn> turn;                    // For a caller that does try again.
   std::vector<ColumnChange> column_changes;      // Batches have the changed columns.
   std::vector<std::string> replaced_partitions;  // An overwrite replaces these too, whether or not they get rows.
   bool refuses_repeats = false;                  // Two rows of one key are an error.
   bool skips_empty = false;                      // If nothing changes, nothing is committed, and there is no instant.
+  // May throw. It is called with the latest snapshot, the last time within the commit step.
+  std::function<void(const timeline::Snapshot&)> guard;
 };
 
 // Keys deleted at some ordering value, by partition.
@@ -52,9 +59,12 @@ class Transaction {
   // See Editor. Edits apply before the batches.
   void edit(const Edits& edits);
   void put(const std::shared_ptr<arrow::RecordBatch>& rows);
+  // Stored rows that it looked at and left alone. They too must not change meanwhile.
+  void probe(const Edits& rows);
 
   // Stored in the commit.
   void set_metadata(const std::string& key, std::string value);
+  void set_source(SourceBatch batch);
   // Those that the commit adds to the ledger. More may be added until prepare().
   RememberedDeletes& remembered() { return remembered_; }
 
@@ -63,30 +73,36 @@ class Transaction {
   WriteResult commit(const ProgressCallback& progress = {});
 
  private:
+  struct Attempt;
+
   Stage& stage() const;
   bool overwrites() const;
-  bool appends() const;
+  WriteMode mode() const;
   std::string operation_name() const;
-  void check_current(const timeline::Snapshot& now) const;
+  Turn::Scope scope() const;
+  bool is_empty() const;
+  void until_won(const std::function<void()>& work);
+  void begin_attempt(const ProgressCallback& progress);
+  void follow(const timeline::Snapshot& now);
   void write(const ProgressCallback& progress);
   void describe_schema(timeline::Snapshot& snapshot);
   void replace_partitions(const timeline::Snapshot& snapshot);
-  bool changes_nothing() const;
+  void check(const timeline::Snapshot& now) const;
 
   const std::shared_ptr<Table> table_;
-  const TransactionOptions options_;
-  const std::shared_ptr<const timeline::Snapshot> base_;
-  const std::optional<SchemaChange> schema_change_;
-  const std::shared_ptr<const timeline::Snapshot> snapshot_;  // `base_` in the changed columns.
+  TransactionOptions options_;
+  std::shared_ptr<const timeline::Snapshot> base_;
+  std::optional<SchemaChange> schema_change_;
+  std::shared_ptr<const timeline::Snapshot> snapshot_;  // `base_` in the changed columns.
 
   std::mutex mutex_;
   std::set<Operation> operations_;
-  std::unique_ptr<Stage> stage_;  // Null once prepared.
-  std::unique_ptr<PendingWrite> pending_;
-  bool is_skipped_ = false;
+  std::unique_ptr<Stage> stage_;  // Null once it has ended.
+  WriteResult edited_;
+  Properties extra_;
+  std::optional<SourceBatch> source_;
   RememberedDeletes remembered_;
-  timeline::CommitMetadata metadata_;
-  WriteResult result_;
+  std::unique_ptr<Attempt> attempt_;
 };
 
 }  // namespace tarn::table

@@ -1,5 +1,3 @@
-// The head is a directory with one empty file, whose name points to an immutable record in `steps`. Renaming that
-// file is the compare-and-swap: it fails once the old name is gone, and no name ever recurs.
 #include "timeline/head.h"
 
 #include <algorithm>
@@ -13,7 +11,7 @@ namespace tarn::timeline {
 namespace {
 
 using storage::join_path;
-using storage::Moved;
+
 using storage::parent_path;
 
 constexpr int kFormat = 1;
@@ -37,13 +35,14 @@ struct Head::Record {
   std::string time;
   std::string previous;  // What the step before published, to tell if another engine committed in between.
   std::vector<File> files;
+HeadValue pointer;  // Of the head's own record.
 
-  std::string name() const { return "steps/" + nonce; }
+std::string name() const { return "steps/" + nonce; }
   std::string staged_name(std::size_t file) const { return fmt::format("steps/{}.{}", nonce, file); }
 };
 
 Head::Head(std::shared_ptr<Env> env, std::string table_path)
-    : env_(std::move(env)), table_path_(std::move(table_path)) {}
+    : env_(std::move(env)), table_path_(std::move(table_path)), pointer_(HeadPointer::open(*env_, path(""))) {}
 
 std::string Head::path(const std::string& relative) const {
   return join_path(join_path(table_path_, kOwnFolder), relative);
@@ -70,7 +69,7 @@ void Head::step(const Decide& decide) const {
     }
     try {
       publish(record);
-      if (files.size() == 1 && !storage.stat(join_path(table_path_, files[0].path))) {
+      if (files.size() == 1 && !storage.has_file(join_path(table_path_, files[0].path))) {
         fail(ErrorKind::NotFound, "another engine has written meanwhile");
       }
     } catch (const Error& error) {
@@ -80,35 +79,27 @@ void Head::step(const Decide& decide) const {
     collect(earlier);
     return;
   }
-  fail(ErrorKind::Conflict, "{}: other writers got in first {} times", table_path_, kMaxAttempts);
+  throw LostRace(fmt::format("{}: other writers got in first {} times", table_path_, kMaxAttempts));
 }
 
 void Head::create() const {
-  storage::Storage& storage = *env_->storage;
-  make_durable_directory(storage, path("steps"));
+  make_durable_directory(*env_->storage, path("steps"));
   const Record first{.nonce = env_->random->nonce()};
-  if (!stage(first, {})) return;
-  const std::string prepared = path("steps/" + first.nonce + ".head");
-  storage.make_directories(prepared);
-  storage.touch(join_path(prepared, first.nonce));
-  storage.sync(prepared);
-  if (storage.rename(prepared, path("head")) != Moved::Done) {
-    storage.remove(prepared);
-    discard(first);
-  }
-  storage.sync(path(""));
-  storage.sync(parent_path(path("")));
+  if (stage(first, {}) && !pointer_->swap(std::nullopt, first.nonce)) discard(first);
 }
 
 Head::Record Head::read() const {
   storage::Storage& storage = *env_->storage;
-  // A listing that races with a rename shows no name or two, and a record goes once its step is superseded.
-  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-    const auto entries = storage.list(path("head"));
-    if (entries.empty() && !storage.stat(path("head"))) create();
-    if (entries.size() != 1) continue;
-    Record record{.nonce = entries[0].name};
-    const auto text = storage.read_if_present(path(record.name()));
+  // A record goes once its step is superseded.
+for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+const std::optional<HeadValue> head = pointer_->read();
+if (!head) {
+  if (!read_config(storage, table_path_)) fail(ErrorKind::NotFound, "there is no Hudi table at {}", table_path_);
+  create();
+  continue;
+}
+Record record{.nonce = head->steps[0], .pointer = *head};
+const auto text = storage.read_if_present(path(record.name()));
     if (!text) continue;
     reading(path(record.name()), [&] {
       const auto json = nlohmann::json::parse(*text);
@@ -162,8 +153,10 @@ bool Head::stage(const Record& record, const std::vector<Publication>& files) co
 
 bool Head::swap(const Record& from, const Record& to) const {
   try {
-    return env_->storage->rename(path("head/" + from.nonce), path("head/" + to.nonce)) == Moved::Done;
-  } catch (const Error& error) {
+    return pointer_->swap(from.pointer, to.nonce); } catch (const Error& error) {
+// The store was found unfit before anything was sent.
+if (error.kind() == ErrorKind::Unsupported) throw;
+
     fail(ErrorKind::CommitUnknown, "it is not known whether {} was decided: {}", to.files.back().path, error.what());
   }
 }
@@ -171,7 +164,7 @@ bool Head::swap(const Record& from, const Record& to) const {
 bool Head::is_published(const Record& record) const {
   for (std::size_t i = 0; i < record.files.size(); ++i) {
     // A replacement leaves no staged file behind to show whether its directory was synced.
-    if (record.files[i].replaces || env_->storage->stat(path(record.staged_name(i)))) return false;
+    if (record.files[i].replaces || env_->storage->has_file(path(record.staged_name(i)))) return false;
   }
   return true;
 }
@@ -188,7 +181,7 @@ void Head::finish(const Record& record) const {
     const Instant* instant = timeline.find(name.substr(0, name.find('_')));
     const bool is_visible = instant != nullptr && instant->is_completed();
     if (!is_visible && (timeline.last_time() > record.time || (!file.replaces && instant == nullptr))) {
-      storage.remove(path(record.staged_name(0)));
+      storage.remove_file(path(record.staged_name(0)));
     }
   }
   publish(record);
@@ -197,13 +190,13 @@ void Head::finish(const Record& record) const {
 // Publishes from the staged files and then removes them, so that a late publisher finds nothing to bring back.
 void Head::publish(const Record& record) const {
   storage::Storage& storage = *env_->storage;
-  storage.sync(path("head"));
+  pointer_->sync();
   std::set<std::string> folders;
   for (std::size_t i = 0; i < record.files.size(); ++i) {
     const std::string staged = path(record.staged_name(i));
     const std::string target = join_path(table_path_, record.files[i].path);
     if (record.files[i].replaces) {
-      if (storage.stat(staged)) storage.remove(checksum_path(target));
+      if (storage.has_file(staged)) storage.remove_file(checksum_path(target));
       storage.rename(staged, target);
     } else {
       storage.link(staged, target);
@@ -211,13 +204,13 @@ void Head::publish(const Record& record) const {
     folders.insert(parent_path(target));
   }
   for (const auto& folder : folders) storage.sync(folder);
-  for (std::size_t i = 0; i < record.files.size(); ++i) storage.remove(path(record.staged_name(i)));
+  for (std::size_t i = 0; i < record.files.size(); ++i) storage.remove_file(path(record.staged_name(i)));
 }
 
 void Head::discard(const Record& record) const noexcept {
   try {
-    for (std::size_t i = 0; i < record.files.size(); ++i) env_->storage->remove(path(record.staged_name(i)));
-    env_->storage->remove(path(record.name()));
+    for (std::size_t i = 0; i < record.files.size(); ++i) env_->storage->remove_file(path(record.staged_name(i)));
+    env_->storage->remove_file(path(record.name()));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nothing reads a record that is not the head's.
   }
 }
@@ -226,7 +219,7 @@ void Head::discard(const Record& record) const noexcept {
 void Head::collect(const std::vector<storage::Entry>& earlier) const noexcept {
   try {
     for (const auto& entry : earlier) {
-      if (!entry.is_directory) env_->storage->remove(path("steps/" + entry.name));
+      if (!entry.is_directory) env_->storage->remove_file(path("steps/" + entry.name));
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next step collects them.
   }
@@ -237,8 +230,8 @@ void make_durable_directory(storage::Storage& storage, const std::string& path) 
 }
 
 void remove_with_checksum(storage::Storage& storage, const std::string& path) {
-  storage.remove(path);
-  storage.remove(checksum_path(path));
+  storage.remove_file(path);
+  storage.remove_file(checksum_path(path));
 }
 
 }  // namespace tarn::timeline

@@ -12,6 +12,7 @@
 #include "base/env.h"
 #include "timeline/config.h"
 #include "timeline/timeline.h"
+#include "timeline/head_pointer.h"
 
 namespace tarn::timeline {
 
@@ -59,6 +60,7 @@ class Head {
 
   std::shared_ptr<Env> env_;
   std::string table_path_;
+std::unique_ptr<HeadPointer> pointer_;
 };
 
 // Makes the directory, and makes the entries of any that are new durable.

@@ -53,7 +53,7 @@ Reply drop_object(const Request& request, Parser& parser, bool is_view) {
 
 Reply empty_partitions(const Request& request, const table::TableName& name, const std::vector<PartitionSpec>& specs) {
   return report(write_table(request, name, [&](const WriteTarget& target) {
-    table::TransactionOptions options{.read = target.snapshot, .skips_empty = true};
+    table::TransactionOptions options{.read = target.snapshot, .turn = target.turn, .skips_empty = true};
     for (const PartitionSpec& spec : specs) {
       std::ranges::move(matching_partitions(*target.snapshot, partition_values(*target.snapshot, spec, true)),
                         std::back_inserter(options.replaced_partitions));

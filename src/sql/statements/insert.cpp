@@ -86,7 +86,7 @@ Filled fill_by_insert(const Request& request, const Change& change, const WriteT
   const auto& insert = change.statement->Cast<InsertStatement>();
   const PartitionValues constants = partition_values(snapshot, change.clauses.partition, false);
   Operation operation = change.clauses.overwrites ? Operation::Overwrite : Operation::Upsert;
-  table::TransactionOptions options{.skips_empty = true};
+  table::TransactionOptions options{.turn = target.turn, .skips_empty = true};
   if (change.clauses.overwrites) {
     options.read = target.snapshot;
     if (!request.session.settings().overwrites_dynamically) {

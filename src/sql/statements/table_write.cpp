@@ -1,6 +1,6 @@
 #include "sql/statements/table_write.h"
 
-#include <algorithm>
+
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include <arrow/array.h>
@@ -14,9 +14,6 @@ namespace tarn::sql {
 namespace {
 
 using Fill = std::function<Filled(const WriteTarget&)>;
-
-constexpr int kMaxAttempts = 30;
-constexpr std::int64_t kMaxPauseMs = 2000;
 
 WriteResult write_draft(const Request& request, const table::TableName& name, const Fill& fill) {
   duckdb::MetaTransaction& outer = request.context().ActiveTransaction();
@@ -37,13 +34,13 @@ WriteResult write_draft(const Request& request, const table::TableName& name, co
 }
 
 // A transaction of DuckDB's holds the snapshot for as long as the statement reads.
-Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& table, const Fill& fill) {
+Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& table, const std::shared_ptr<table::Turn>& turn, const Fill& fill) {
   duckdb::Connection& connection = request.session.connection();
   connection.BeginTransaction();
   Filled filled;
   std::exception_ptr failure;
   try {
-    filled = fill({table, LakeTransaction::of(request.context()).pinned(*table)});
+    filled = fill({table, LakeTransaction::of(request.context()).pinned(*table), turn});
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
@@ -59,22 +56,20 @@ Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& t
 WriteResult write_table(const Request& request, const table::TableName& name, const Fill& fill, bool can_repeat) {
   if (request.in_transaction()) return write_draft(request, name, fill);
   const auto table = request.open(name);
-  Env& env = *table->env();
-  for (int attempt = 1;; ++attempt) {
-    const std::int64_t start_ms = env.clock->now_ms();
-    try {
-      const Filled filled = fill_alone(request, table, fill);
-      WriteResult result = filled.transaction->commit(request.progress);
-      result.superseded += filled.superseded;
-      return result;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Conflict || !can_repeat || attempt == kMaxAttempts) throw;
-    }
-    // Rivals that pause alike would meet again.
-    const std::int64_t limit_ms =
-        std::clamp<std::int64_t>((env.clock->now_ms() - start_ms + 5) * attempt, 1, kMaxPauseMs);
-    env.clock->sleep_ms(static_cast<std::int64_t>(env.random->next() % limit_ms));
+  const auto turn = std::make_shared<table::Turn>(table->env(), table->path());
+while (true) {
+  // Before it reads, or what it read would be out of date by its turn.
+  turn->wait(request.progress);
+  try {
+    const Filled filled = fill_alone(request, table, turn, fill);
+    WriteResult result = filled.transaction->commit(request.progress);
+    result.superseded += filled.superseded;
+    return result;
+  } catch (const LostRace&) {
+    if (!can_repeat) throw;
   }
+  turn->lose();
+}
 }
 
 Reply report(const WriteResult& result, std::vector<std::string> notices) {
