@@ -56,6 +56,7 @@ class Replay {
       } else if (!is_same_version(slices[place], *now)) {
         SliceChanges changes = compare_slices(env_, {before, slices[place]}, {after_, *now}, options);
         std::vector<Address> updated;
+        updated.reserve(changes.diff.updated_from.size());
         for (const std::uint32_t row : changes.diff.updated_from)
           updated.push_back(first + changes.before.positions[row]);
         update(std::move(updated), changes.after, changes.diff.updated_to, clears_values(changes));

@@ -1,6 +1,7 @@
 """Reads and writes Hudi tables with stock Spark. Rows go in and out as Arrow tables, by way of Parquet files."""
 
 import itertools
+import os
 import tempfile
 from pathlib import Path
 
@@ -38,11 +39,13 @@ class StockSpark:
         """Runs a statement in which `{table}` is the table at `path`, and `source` is a view of the given rows."""
         if source is not None:
             self._frame(source).createOrReplaceTempView("source")
-        if path not in self._names:
-            self._names[path] = f"table_{next(self._numbers)}"
-            self.session.sql(f"CREATE TABLE {self._names[path]} USING hudi LOCATION '{path}'")
-        self.session.sql(f"REFRESH TABLE {self._names[path]}")
-        return self.session.sql(statement.format(table=self._names[path])).collect()
+        # pytest gives a passed test's folder to a later one.
+        key = (os.environ.get("PYTEST_CURRENT_TEST"), path)
+        if key not in self._names:
+            self._names[key] = f"table_{next(self._numbers)}"
+            self.session.sql(f"CREATE TABLE {self._names[key]} USING hudi LOCATION '{path}'")
+        self.session.sql(f"REFRESH TABLE {self._names[key]}")
+        return self.session.sql(statement.format(table=self._names[key])).collect()
 
     def compact(self, path):
         due_now = "hoodie.compact.inline.max.delta.commits=1"

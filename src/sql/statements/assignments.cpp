@@ -73,7 +73,7 @@ std::string Assignments::copied_column(const std::string& name, const std::strin
 std::string Assignments::sql(int column, bool updates, QueryTemplate& query) const {
   const std::string stored =
       updates ? quote_name(alias_) + "." + quote_name(snapshot_->schema->data->field(column)->name()) : "";
-  const std::string value = sql_at({column}, types_[column], stored, query);
+  std::string value = sql_at({column}, types_[column], stored, query);
   if (!updates || snapshot_->config->merge.partial == timeline::PartialMode::Never || value == stored) return value;
   // In a partial-update table, the winner takes its nulls from the loser.
   std::vector<std::string> incoming;
