@@ -1,0 +1,6 @@
+find_package(GTest REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tarn_sim ${sources})
+target_link_libraries(tarn_sim PRIVATE tarn_changes GTest::gtest_main)
+target_precompile_headers(tarn_sim PRIVATE <arrow/api.h> <fmt/format.h> <gtest/gtest.h> <random> <thread>)
+add_test(NAME simulation COMMAND tarn_sim)

@@ -1,0 +1,121 @@
+// Each kind of fault at each storage call of each kind of write, and then of the recovery from it.
+#include <gtest/gtest.h>
+
+#include <iostream>
+
+#include "world.h"
+
+namespace tarn::sim {
+namespace {
+
+using Kind = Op::Kind;
+
+struct Scene {
+  Layout layout;
+  Op op;
+};
+
+std::vector<Scene> scenes() {
+  const std::vector<Row> mixed = {{1, "a", 3, "<x>"}, {5, "b", 1, "<y>"}, {2, "a", 4, std::nullopt, true}};
+  const std::vector<Row> plain = {{1, "a", 3, "<x>"}, {5, "b", 1, "<y>"}};
+  std::vector<Scene> all;
+  for (const bool is_on_s3 : {false, true}) {
+    const Layout mor{.is_on_s3 = is_on_s3};
+    all.insert(all.end(), {{mor, {Kind::Upsert, mixed}},
+                           {{.is_cow = true, .logs_changes = true, .is_on_s3 = is_on_s3}, {Kind::Upsert, mixed}},
+                           {{.has_buckets = true, .is_on_s3 = is_on_s3}, {Kind::Batch, mixed}},
+                           {{.is_global = true, .is_partial = true, .is_on_s3 = is_on_s3}, {Kind::Upsert, {{1, "b", 3, std::nullopt}}}},
+                           {{.has_partial_blocks = true, .is_on_s3 = is_on_s3}, {Kind::Append, plain}},
+                           {mor, {Kind::Remove, {{1, "a"}}}},
+                           {mor, {Kind::Overwrite, plain}},
+                           {{.has_buckets = true, .is_on_s3 = is_on_s3}, {Kind::OverwriteTable, plain}},
+                           {mor, {Kind::AddColumn}},
+                           {mor, {Kind::RenameColumn}}});
+  }
+  return all;
+}
+
+// Counts calls, and has one fault at one of them.
+struct Trap {
+  Process::Fate fate(const std::function<void()>& then = {}) {
+    return [this, then] {
+      if (++calls != at) return Fault::None;
+      if (then) then();
+      return fault;
+    };
+  }
+  bool has_sprung() const { return calls >= at; }
+
+  Fault fault;
+  int at;
+  int calls = 0;
+};
+
+void fill(World& world) { world.client().run({Kind::Upsert, {{1, "a", 1, "<a>"}, {2, "a", 1, "<b>"}}}); }
+
+const Op& rival_op() {
+  static const Op kRival{Kind::Upsert, {{1, "a", 2, "<r>"}, {2, "a", 2, "<r>"}}};
+  return kRival;
+}
+
+// Without TARN_TEST_SEEDS, only a sample of the calls is tried.
+int stride(int sampled) { return seed_count(0) > 0 ? 1 : sampled; }
+
+TEST(EveryCall, OfAWriteMayFailCrashOrPause) {
+  constexpr int kAfterTimeOutsMs = 150'000;
+  const int step = stride(47);
+  int points = 0;
+  for (const Scene& scene : scenes()) {
+    for (const Fault fault : {Fault::Refused, Fault::Unheard, Fault::Late, Fault::Pause, Fault::Crash, Fault::PowerCut}) {
+      if (fault == (scene.layout.is_on_s3 ? Fault::PowerCut : Fault::Late)) continue;
+      for (Trap trap{fault, 1 + (points % step)};; trap = {fault, trap.at + step}) {
+        World world(scene.layout, points);
+        fill(world);
+        // The rival finds a paused writer dead, and runs to its end before that wakes.
+        const auto start_rival = [&] {
+          world.scheduler().spawn([&] {
+            world.scheduler().sleep_ms(fault == Fault::Pause ? kAfterTimeOutsMs : 0);
+            world.client().run(rival_op());
+          });
+        };
+        world.scheduler().spawn([&] { world.client(trap.fate(start_rival)).run(scene.op); });
+        world.scheduler().run();
+        if (!trap.has_sprung()) break;
+        ASSERT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault " << static_cast<int>(fault) << ", call " << trap.at;
+        ++points;
+      }
+    }
+  }
+  EXPECT_GT(points, 200);
+  std::cout << points << " faults in writes\n";
+}
+
+TEST(EveryCall, OfARecoveryMayCrashToo) {
+  constexpr int kAfterTimeOutsMs = 150'000;
+  const int first_step = seed_count(0) > 0 ? 5 : 31;
+  const int step = stride(23);
+  int points = 0;
+  for (const bool is_on_s3 : {false, true}) {
+    const Fault fault = is_on_s3 ? Fault::Crash : Fault::PowerCut;
+    bool has_crashed = true;
+    for (int first_call = 1; has_crashed; first_call += first_step) {
+      for (Trap second{fault, 1 + (points % step)};; second = {fault, second.at + step}) {
+        World world({.is_on_s3 = is_on_s3}, points);
+        fill(world);
+        Trap first{fault, first_call};
+        world.client(first.fate()).run(scenes()[0].op);
+        has_crashed = first.has_sprung();
+        world.scheduler().sleep_ms(kAfterTimeOutsMs);
+        world.client(second.fate()).run(rival_op());
+        if (!has_crashed || !second.has_sprung()) break;
+        ASSERT_EQ(world.check(), "") << "calls " << first_call << " and " << second.at;
+        ++points;
+      }
+    }
+  }
+  EXPECT_GT(points, 50);
+  std::cout << points << " crashes in recoveries\n";
+}
+
+}  // namespace
+}  // namespace tarn::sim

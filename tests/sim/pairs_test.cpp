@@ -1,0 +1,129 @@
+// Two writes that overlap, one committing while the other has its files ready: which must try again, and which must not.
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+
+#include "world.h"
+#include <fmt/format.h>
+
+namespace tarn::sim {
+namespace {
+
+using Kind = Op::Kind;
+
+constexpr Layout kMor;
+constexpr Layout kCow{.is_cow = true};
+constexpr Layout kBuckets{.has_buckets = true};
+constexpr Layout kGlobal{.is_global = true};
+
+Op upsert(int id, int ver, const std::string& part = "a") { return {Kind::Upsert, {{id, part, ver, fmt::format("<{}>", ver)}}}; }
+Op removal(int id, std::optional<int> ver) { return {Kind::Upsert, {{id, "a", ver, std::nullopt, true}}}; }
+Op append(int id) { return {Kind::Append, {{id, "a", 5, "+"}}}; }
+Op overwrite(const std::string& part) { return {Kind::Overwrite, {{7, part, 1, "<o>"}}}; }
+
+// Keys 1 to 4 are stored at version 5, in partition `a`. Returns how often the slow write tried again.
+int retries(const Layout& layout, const Op& slow, const Op& fast) {
+  World world(layout, 1);
+  world.client().run({Kind::Upsert, {{1, "a", 5, "<1>"}, {2, "a", 5, "<2>"}, {3, "a", 5, "<3>"}, {4, "a", 5, "<4>"}}});
+  std::optional<WriteResult> first;
+  const auto second = world.client().run(slow, [&] { first = world.client().run(fast); });
+  EXPECT_EQ(world.check(), "");
+  EXPECT_EQ(first.value_or(WriteResult{.retries = -1}).retries, 0);
+  return second.value_or(WriteResult{.retries = -1}).retries;
+}
+
+struct Pair {
+  const char* name;
+  Layout layout;
+  Op one;
+  Op other;
+  bool collides;
+};
+
+TEST(Pairs, OnlyThoseThatCollideTryAgainInEitherOrder) {
+  const std::vector<Pair> pairs = {
+      {"updates of two keys", kMor, upsert(1, 6), upsert(2, 6), false},
+      {"updates of one key", kMor, upsert(1, 6), upsert(1, 7), false},
+      {"an update and a late row", kMor, upsert(1, 6), upsert(1, 2), false},
+      {"a tie", kMor, upsert(1, 6), {Kind::Upsert, {{1, "a", 6, "<tie>"}}}, true},
+      {"two new keys", kMor, upsert(8, 1), upsert(9, 1), false},
+      {"one new key", kMor, upsert(8, 20), upsert(8, 10), true},
+      {"one new key in a bucket", kBuckets, upsert(8, 20), upsert(8, 10), false},
+      {"a new bucket", kBuckets, upsert(8, 20, "b"), upsert(8, 10, "b"), true},
+      {"two new keys, copy on write", kCow, upsert(8, 1), upsert(9, 1), false},
+      {"one new key, copy on write", kCow, upsert(8, 20), upsert(8, 10), true},
+      {"one file, copy on write", kCow, upsert(1, 6), upsert(2, 6), true},
+      {"two partitions, copy on write", kCow, upsert(1, 6), upsert(1, 6, "b"), false},
+      {"one key in two partitions", kMor, upsert(8, 1), upsert(8, 2, "b"), false},
+      {"one global key in two partitions", kGlobal, upsert(8, 1), upsert(8, 2, "b"), true},
+      {"two global keys", kGlobal, upsert(1, 6, "b"), upsert(2, 6, "b"), false},
+      {"a delete and another key", kMor, removal(1, 6), upsert(2, 6), false},
+      {"a delete and its key", kMor, removal(1, 9), upsert(1, 6), true},
+      {"a delete and its absent key", kMor, removal(8, 9), upsert(8, 6), true},
+      {"an unconditional delete and its key", kMor, removal(1, std::nullopt), upsert(1, 9), true},
+      {"statements on two rows", kMor, append(1), append(2), false},
+      {"statements on one row", kMor, append(1), append(1), true},
+      {"statements on one absent row", kBuckets, append(8), append(8), true},
+      {"a statement and another key", kMor, append(1), upsert(2, 6), false},
+      {"an overwrite and its partition", kMor, overwrite("a"), upsert(1, 6), true},
+      {"an overwrite and another partition", kMor, overwrite("b"), upsert(1, 6), false},
+      {"overwrites of one partition", kBuckets, overwrite("a"), overwrite("a"), true},
+      {"overwrites of two partitions", kBuckets, overwrite("a"), overwrite("b"), false},
+      {"a new column and a write", kMor, {Kind::AddColumn}, upsert(1, 6), true},
+      {"a renamed column and a write", kCow, {Kind::RenameColumn}, upsert(1, 6), true},
+      {"two new columns", kMor, {Kind::AddColumn}, {Kind::AddColumn}, true},
+      {"one batch twice", kMor, {Kind::Batch, upsert(8, 1).rows}, {Kind::Batch, upsert(9, 1).rows}, true}};
+  for (Pair pair : pairs) {
+    for (const bool is_on_s3 : {false, true}) {
+      pair.layout.is_on_s3 = is_on_s3;
+      SCOPED_TRACE(fmt::format("{}, {}", pair.name, pair.layout.text()));
+      EXPECT_EQ(retries(pair.layout, pair.one, pair.other), pair.collides ? 1 : 0);
+      EXPECT_EQ(retries(pair.layout, pair.other, pair.one), pair.collides ? 1 : 0);
+    }
+  }
+}
+
+// How often a slow statement loses to four quick writers that keep changing its row, until they stop.
+int losses_of_a_slow_writer(const std::string& rule_off) {
+  World world(kCow, 1, rule_off);
+  world.client().run(upsert(1, 1));
+  for (int writer = 0; writer < 4; ++writer) {
+    world.scheduler().spawn([&] {
+      World::Client& client = world.client();
+      for (int i = 0; i < 12; ++i) client.run(append(1));
+    });
+  }
+  int losses = -1;
+  world.scheduler().spawn([&] {
+    World::Client& slow = world.client([&] {
+      world.scheduler().sleep_ms(2);
+      return Fault::None;
+    });
+    losses = slow.run(append(1)).value_or(WriteResult{.retries = -1}).retries;
+  });
+  world.scheduler().run();
+  EXPECT_EQ(world.check(), "");
+  return losses;
+}
+
+TEST(Fairness, AWriterThatKeepsLosingGetsItsTurn) {
+  EXPECT_LE(losses_of_a_slow_writer(""), 3);
+  EXPECT_GT(losses_of_a_slow_writer("turn"), 3);
+}
+
+TEST(ObjectStore, OneThatIgnoresConditionsIsNotWritten) {
+  Dice dice(1);
+  Scheduler scheduler(dice, 1);
+  const auto bucket = memory_bucket(scheduler, dice, /*obeys_conditions=*/false);
+  const auto storage = bucket->connect(std::make_shared<Process>(scheduler, dice, [] { return Fault::None; }, 0));
+  try {
+    create_table(std::make_shared<Env>(storage, 1, 1 << 30), {.is_on_s3 = true});
+    ADD_FAILURE() << "the table was created";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind(), ErrorKind::Unsupported) << error.what();
+  }
+  EXPECT_TRUE(storage->list("s3://bucket").empty());
+}
+
+}  // namespace
+}  // namespace tarn::sim
