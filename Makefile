@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench
+.PHONY: setup build demo test test-full lint format bench bench-writers
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -38,6 +38,8 @@ test-full: export TARN_TEST_SEEDS ?= 300
 test-full: test
 	@tools/build.sh sanitize all
 	$(call run_tests,sanitize,-m "not spark")
+	@tools/build.sh threads tarn_tests
+	TSAN_OPTIONS="suppressions=$(CURDIR)/tools/thread_suppressions.txt" build/threads/bin/tarn_tests --gtest_brief=1
 
 lint:
 	@tools/lint.sh
@@ -49,3 +51,6 @@ format:
 bench: setup build
 	JAVA_HOME="$$(realpath build/jdk)" PATH="$$(realpath build/jdk)/bin:$$PATH:$$(dirname "$$(readlink build/mvn)")" \
 	  $(PYTHON) bench/run.py
+
+bench-writers: setup build
+	$(PYTHON) bench/writers.py

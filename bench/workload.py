@@ -94,9 +94,17 @@ class Workload:
         return self.folder / f"{batch}.parquet"
 
     def generate(self) -> None:
-        self._write(BASE, f"SELECT range AS number, 0 AS version FROM range({self.rows})")
         sizes = dict.fromkeys(ONE_PERCENT, self.rows // 100)
-        sizes |= {TEN_PERCENT: self.rows // 10} | dict.fromkeys(HUNDRED_ROWS, 100)
+        self._write_all(sizes | {TEN_PERCENT: self.rows // 10} | dict.fromkeys(HUNDRED_ROWS, 100))
+
+    def generate_one_percent(self, count: int) -> list[str]:
+        """The 1% batches, and more of their kind."""
+        batches = [f"one_percent_{i}" for i in range(count)]
+        self._write_all(dict.fromkeys(batches, self.rows // 100))
+        return batches
+
+    def _write_all(self, sizes: dict[str, int]) -> None:
+        self._write(BASE, f"SELECT range AS number, 0 AS version FROM range({self.rows})")
         unused_number = self.rows
         for version, (batch, size) in enumerate(sizes.items(), start=1):
             updates = size * 4 // 5

@@ -4,6 +4,7 @@
 #   duckdb  DuckDB's library and headers                build/duckdb
 #   python  test and lint tools (requirements.txt)      build/venv
 #   java    JDK 17 and Hudi's Spark bundle              build/jdk, build/jars
+#   minio   an S3 server for the tests                  build/minio
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
 BUILD=${TOOLS%/*}/build
@@ -20,6 +21,7 @@ HUDI_BUNDLE=org.apache.hudi:hudi-spark3.5-bundle_2.12:1.2.0
 HUDI_BUNDLE_SHA256=cc79fba00822f3a6c3a860df99375c2e3d4a034d037dbf4213a4966a706a7676
 JDK_PACKAGE=openjdk=17.0.18
 MAVEN_PACKAGE=maven=3.9.16
+MINIO_PACKAGE=minio-server=2025.01.20.14.49.07
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 mapfile -t PACKAGES < <(list_of "$TOOLS/environment.txt")
@@ -116,10 +118,16 @@ setup_java() {
   link_to "$folder" "$BUILD/jars"
 }
 
+setup_minio() {
+  local folder=$TARN_CACHE/${MINIO_PACKAGE/=/-}
+  install_once "$folder" create_environment "$MINIO_PACKAGE"
+  link_to "$folder" "$BUILD/minio"
+}
+
 [[ $(uname -sm) == "Linux x86_64" ]] || die "tarn builds on Linux x86_64 only, and this is $(uname -sm)"
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
-(($#)) || set -- duckdb python java
+(($#)) || set -- duckdb python java minio
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python and java"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java and minio"
   "setup_$part"
 done

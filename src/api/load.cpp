@@ -91,7 +91,7 @@ class Load {
   }
 
   LoadResult run(const Names& arguments) {
-    files_ = api::choose_files(arguments, options_, table_.get(), env_->cpu);
+    files_ = api::choose_files(arguments, options_, table_.get(), *env_);
     result_.files_skipped = files_.skipped;
     std::optional<sources::RejectFile> rejects;
     if (!options_.rejects.empty() && !files_.sources.empty()) rejects.emplace(options_.rejects, env_->random->nonce());

@@ -52,8 +52,7 @@ bool can_read_twice(const std::string& argument) {
   return argument != "-" && !std::filesystem::is_other(argument, absent);
 }
 
-LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
-                       Executor& cpu) {
+LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table, Env& env) {
   const auto format = sources::parse_format(options.input_format);
   const auto read = read_options(options, table);
   auto committed = options.skip_loaded && table != nullptr ? committed_fingerprints(*table->snapshot()) : std::set<std::string>();
@@ -61,13 +60,13 @@ LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOpti
   const bool all_or_none = options.operation == Operation::Overwrite || options.operation == Operation::OverwriteTable;
   LoadFiles files;
   std::vector<std::string> fingerprints;
-  for (auto& found : sources::find_inputs(arguments, format.has_value())) {
+  for (auto& found : sources::find_inputs(arguments, format.has_value(), env.storage)) {
     sources::InputFile file(std::move(found), format);
     if (!options.rejects.empty() && file.is(options.rejects)) {
       fail(ErrorKind::Invalid, "the rejects file {} is also an input, and would be overwritten", options.rejects);
     }
     // A file that was upserted has not thereby been deleted.
-    const std::string fingerprint = (options.operation == Operation::Delete ? "delete:" : "") + file.fingerprint(cpu);
+    const std::string fingerprint = (options.operation == Operation::Delete ? "delete:" : "") + file.fingerprint(env.cpu);
     const bool skip = options.skip_loaded && !committed.insert(fingerprint).second;
     files.skipped += skip ? 1 : 0;
 if (!skip) files.unloaded.insert(fingerprint);

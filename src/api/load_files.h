@@ -23,8 +23,7 @@ std::set<std::string> unloaded;  // The fingerprints that no commit had.
 };
 
 // `table` is null if it does not exist yet.
-LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
-                       Executor& cpu);
+LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table, Env& env);
 
 // Another load has changed which files or columns this one is to write.
 class StartAgain : public Error {

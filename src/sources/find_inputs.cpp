@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "sources/input_file.h"
 #include "sources/utf8.h"
+#include "storage/glob.h"
 
 namespace tarn::sources {
 namespace {
@@ -26,19 +27,18 @@ bool is_bookkeeping(const std::string& name) {
   return name.starts_with('.') || name.starts_with("~$") || (name.starts_with('_') && name.find('=') == name.npos);
 }
 
-void add_folder(const fs::path& folder, bool any_name, std::vector<std::string>& paths) {
-  if (fs::exists(folder / ".hoodie") || fs::exists(folder / "_delta_log")) {
-    fail(ErrorKind::Invalid,
-         "{} is a table, whose files also hold old and deleted rows; export its rows, and load those", folder.string());
+void add_folder(storage::Storage& storage, const std::string& folder, bool any_name, std::vector<std::string>& paths) {
+  const std::vector<storage::Entry> entries = storage.list(folder);
+  if (std::ranges::any_of(entries, [](const auto& entry) { return entry.name == ".hoodie" || entry.name == "_delta_log"; })) {
+    fail(ErrorKind::Invalid, "{} is a table, whose files also hold old and deleted rows; export its rows, and load those", folder);
   }
-  std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
-  std::ranges::sort(entries);
   for (const auto& entry : entries) {
-    if (is_bookkeeping(entry.path().filename())) continue;
-    if (entry.is_directory()) {
-      add_folder(entry.path(), any_name, paths);
-    } else if (any_name || format_of_name(entry.path())) {
-      paths.push_back(entry.path());
+    if (is_bookkeeping(entry.name)) continue;
+    const std::string path = fs::path(folder) / entry.name;
+    if (entry.is_directory) {
+      add_folder(storage, path, any_name, paths);
+    } else if (any_name || format_of_name(path)) {
+      paths.push_back(path);
     }
   }
 }
@@ -68,36 +68,46 @@ FolderValues folder_values(const std::string& path, const std::string& root) {
   return values;
 }
 
-void add_argument(const std::string& argument, bool any_name, std::vector<FoundFile>& files) {
-  const bool literal = argument == "-" || fs::exists(argument);
-  const std::size_t wildcard = literal ? std::string::npos : argument.find_first_of("*?[{");
+std::vector<storage::Match> local_matches(const std::string& argument, bool literal) {
   if (!literal && argument.find("://") != std::string::npos) {
-    fail(ErrorKind::Unsupported, "a load reads local files, not URLs; download the file, or pipe it in as -");
+    fail(ErrorKind::Unsupported, "a load reads local files and s3:// paths, not other URLs; download the file, or pipe it in as -");
   }
-  if (!literal && wildcard == std::string::npos) not_found(argument, "no such file");
+  if (!literal && argument.find_first_of("*?[{") == std::string::npos) return {};
+  std::vector<storage::Match> matches;
+  for (const auto& path : literal ? std::vector{argument} : glob_matches(argument)) matches.push_back({path, path != "-" && fs::is_directory(path)});
+  return matches;
+}
+
+void add_argument(std::string argument, bool any_name, std::shared_ptr<storage::Storage> remote, std::vector<FoundFile>& files) {
+  if (argument.starts_with("s3a://")) argument.erase(2, 1);
+  if (!storage::is_s3_path(argument)) remote = nullptr;
+  if (remote && argument.ends_with('/')) argument.pop_back();
+  const std::size_t wildcard = argument.find_first_of(remote ? "*?[" : "*?[{");
+  const bool literal = remote ? wildcard == std::string::npos : argument == "-" || fs::exists(argument);
+  const std::vector<storage::Match> matches = remote ? storage::glob(*remote, argument) : local_matches(argument, literal);
+  if (matches.empty()) not_found(argument, wildcard == std::string::npos ? "no such file" : "no file matches");
   std::vector<std::string> paths;
-  for (const auto& match : literal ? std::vector{argument} : glob_matches(argument)) {
-    const std::string name = fs::path(match).filename();
-    if (match != "-" && fs::is_directory(match)) {
-      if (literal || !is_bookkeeping(name)) add_folder(match, any_name, paths);
+  for (const auto& [path, is_directory] : matches) {
+    const std::string name = fs::path(path).filename();
+    if (is_directory) {
+      if (literal || !is_bookkeeping(name)) add_folder(remote ? *remote : *storage::local_storage(), path, any_name, paths);
     } else if (literal || (name != "_SUCCESS" && !name.starts_with("~$"))) {
-      paths.push_back(match);
+      paths.push_back(path);
     }
   }
-  if (paths.empty())
-    not_found(argument, "no data files are there; if theirs are other extensions, give --input-format");
+  if (paths.empty()) not_found(argument, "no data files are there; if theirs are other extensions, give --input-format");
   const std::string root = literal ? argument : argument.substr(0, argument.rfind('/', wildcard) + 1);
-  for (const auto& path : paths) files.push_back({path, folder_values(path, root)});
+  for (const auto& path : paths) files.push_back({path, folder_values(path, root), remote});
 }
 
 }  // namespace
 
-std::vector<FoundFile> find_inputs(const std::vector<std::string>& arguments, bool any_name) {
+std::vector<FoundFile> find_inputs(const std::vector<std::string>& arguments, bool any_name, const std::shared_ptr<storage::Storage>& remote) {
   if (arguments.empty()) fail(ErrorKind::Invalid, "name at least one file to load");
   if (std::ranges::count(arguments, "-") > 1) fail(ErrorKind::Invalid, "standard input can be read only once");
   std::vector<FoundFile> files;
   try {
-    for (const auto& argument : arguments) add_argument(argument, any_name, files);
+    for (const auto& argument : arguments) add_argument(argument, any_name, remote, files);
   } catch (const fs::filesystem_error& error) {
     fail(ErrorKind::Unavailable, "{}: {}", error.path1().string(), error.code().message());
   }

@@ -118,11 +118,11 @@ InputFile::InputFile(FoundFile found, std::optional<Format> format)
 
 void InputFile::inspect(std::optional<Format> format) {
   struct stat status{};
-  if ((found_.path == "-" ? fstat(STDIN_FILENO, &status) : stat(found_.path.c_str(), &status)) != 0) {
+  if (!found_.remote && (found_.path == "-" ? fstat(STDIN_FILENO, &status) : stat(found_.path.c_str(), &status)) != 0) {
     fail(ErrorKind::Unavailable, "cannot read: {}", std::generic_category().message(errno));
   }
   identity_ = {status.st_dev, status.st_ino};
-  if (found_.path == "-" || !S_ISREG(status.st_mode)) copy_ = copy_of_pipe(found_.path);
+  if (!found_.remote && (found_.path == "-" || !S_ISREG(status.st_mode))) copy_ = copy_of_pipe(found_.path);
 
   constexpr std::int64_t kHeadBytes = 4096;
   const auto stored = open();
@@ -149,6 +149,7 @@ bool InputFile::is(const std::string& path) const {
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::open() const {
   if (copy_) return copy_;
+if (found_.remote) return found_.remote->open(found_.path);
   return unwrap(arrow::io::ReadableFile::Open(found_.path), ErrorKind::Unavailable);
 }
 

@@ -3,25 +3,17 @@
 #include <arrow/io/interfaces.h>
 
 #include "base/error.h"
+#include "sql/storage_files.h"
 
 namespace tarn::sql {
 namespace {
 
 using duckdb::FileHandle;
-using duckdb::idx_t;
+
 
 constexpr std::string_view kScheme = "tarn-open://";
 
-struct Handle : FileHandle {
-  Handle(duckdb::FileSystem& system, const std::string& name, duckdb::FileOpenFlags open_flags, format::InputFile input)
-      : FileHandle(system, name, open_flags), file(std::move(input)) {}
-  void Close() override {}
-
-  format::InputFile file;
-  std::int64_t position = 0;
-};
-
-class LeasedFileSystem : public duckdb::FileSystem {
+class LeasedFileSystem : public ArrowFileSystem {
  public:
   explicit LeasedFileSystem(OpenFiles& files) : files_(&files) {}
 
@@ -32,35 +24,10 @@ class LeasedFileSystem : public duckdb::FileSystem {
                                           duckdb::optional_ptr<duckdb::FileOpener> /*opener*/) override {
     auto file = flags.OpenForWriting() ? nullptr : files_->find(name);
     if (!file) throw duckdb::IOException("there is no such file");
-    return duckdb::make_uniq<Handle>(*this, name, flags, std::move(file));
-  }
+    return handle_for(name, flags, std::move(file));
+}
 
-  void Read(FileHandle& handle, void* buffer, std::int64_t size_bytes, idx_t offset) override {
-    const auto read = handle.Cast<Handle>().file->ReadAt(static_cast<std::int64_t>(offset), size_bytes, buffer);
-    if (unwrap(read, ErrorKind::Unavailable) != size_bytes) fail(ErrorKind::Corrupt, "it ends too soon");
-  }
-
-  std::int64_t Read(FileHandle& handle, void* buffer, std::int64_t size_bytes) override {
-    auto& own = handle.Cast<Handle>();
-    const std::int64_t count = unwrap(own.file->ReadAt(own.position, size_bytes, buffer), ErrorKind::Unavailable);
-    own.position += count;
-    return count;
-  }
-
-  std::int64_t GetFileSize(FileHandle& handle) override {
-    return unwrap(handle.Cast<Handle>().file->GetSize(), ErrorKind::Unavailable);
-  }
-
-  // Data files never change, so there is nothing for DuckDB to validate.
-  duckdb::timestamp_t GetLastModifiedTime(FileHandle& /*handle*/) override { return duckdb::timestamp_t(0); }
-  void Seek(FileHandle& handle, idx_t offset) override {
-    handle.Cast<Handle>().position = static_cast<std::int64_t>(offset);
-  }
-  idx_t SeekPosition(FileHandle& handle) override { return handle.Cast<Handle>().position; }
-  bool CanSeek() override { return true; }
-  bool OnDiskFile(FileHandle& /*handle*/) override { return true; }
-
- private:
+private:
   OpenFiles* files_;
 };
 
