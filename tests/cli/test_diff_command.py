@@ -107,8 +107,9 @@ def test_columns_that_differ_are_named_and_the_rest_compared(tarn):
     assert counts(lines) == [0, 0, 0]
 
 
-def test_rows_are_not_matched_where_the_key_differs_in_type(tarn):
-    create(tarn, "VALUES (1, 'x', 'p')", "VALUES ('1', 'x', 'p')", columns_of_b="id STRING, val STRING, part STRING")
+def test_rows_are_not_matched_where_the_key_is_missing(tarn):
+    create(tarn, "VALUES (1, 'x', 'p')", "VALUES (1, 'x', 'p')")
+    tarn("sql", "-c", "DROP TABLE b; CREATE TABLE b AS SELECT val, part FROM a")
     assert "cannot be matched" in differences(tarn)[-1]
 
 
