@@ -45,6 +45,27 @@ TEST(Changes, OnlyFilesWithTheChangedKeysAreRead) {
   expect_error(ErrorKind::Corrupt, other_group, [&] { changes_since(scratch.open(), "earliest"); });
 }
 
+TEST(Changes, ASlowCommitIsDeliveredOnceAfterOneThatOvertookIt) {
+  for (const TableType type : {TableType::MergeOnRead, TableType::CopyOnWrite}) {
+    const Scratch scratch;
+    TableOptions options = plain_options(type);
+    options.partition_by = {"val"};
+    table::Transaction slow(scratch.create(options));
+    add(slow, R"([[1, 1, "slow"]])");
+    slow.prepare();
+    write(scratch.open(), R"([[2, 1, "fast"]])");
+    std::string position = "earliest";
+    const auto consume = [&] {
+      const auto table = scratch.open();
+      return changes_since(table, std::exchange(position, changes::ChangeRange(table->snapshot(), position, "").until));
+    };
+    EXPECT_THAT(consume(), ElementsAre("i - fast"));
+    EXPECT_EQ(slow.commit().retries, 0);
+    EXPECT_THAT(consume(), ElementsAre("i - slow"));
+    EXPECT_THAT(consume(), IsEmpty());
+  }
+}
+
 TEST(Changes, AMissingFileIsAnErrorThatNamesWhereToGoOn) {
   const Scratch scratch;
   const auto table = scratch.create(plain_options(TableType::CopyOnWrite));

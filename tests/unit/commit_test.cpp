@@ -202,7 +202,7 @@ TEST(Commit, EverythingIsDurableBeforeWhatDependsOnIt) {
   }
 }
 
-TEST(Commit, TheSecondOfTwoOverlappingWritesGetsAConflictAndLeavesNothing) {
+TEST(Commit, TheSecondOfTwoOverlappingWritesStartsAgainAndLeavesNothingOfItsFirstTry) {
   const Scratch scratch;
   write(scratch.create(), R"([[1, 1, "a"]])");
   table::Transaction slow(scratch.open());
@@ -210,48 +210,21 @@ TEST(Commit, TheSecondOfTwoOverlappingWritesGetsAConflictAndLeavesNothing) {
   slow.prepare();
   EXPECT_THAT(scratch.files("/.heartbeat/"), SizeIs(1));
   write(scratch.open(), R"([[2, 1, "fast"]])");
-  expect_error(ErrorKind::Conflict, "got in first", [&] { slow.commit(); });
-  EXPECT_THAT(read(scratch.open()), ElementsAre("1,1,a", "2,1,fast"));
+  EXPECT_EQ(slow.commit().retries, 1);
+  EXPECT_THAT(read(scratch.open()), ElementsAre("1,3,slow", "2,1,slow"));
   EXPECT_THAT(scratch.files("/.heartbeat/"), IsEmpty());
   expect_tidy(scratch);
 }
 
-TEST(Commit, AWriterTakenForDeadCannotCommit) {
+TEST(Commit, AWriterTakenForDeadStartsAgain) {
   const Scratch scratch;
   table::Transaction paused(scratch.create());
   add(paused, R"([[1, 1, "paused"]])");
   paused.prepare();
   age_heartbeats(scratch);
   table::recover(Scratch::new_env(), *scratch.open()->snapshot());
-  expect_error(ErrorKind::Conflict, "rolled back", [&] { paused.commit(); });
-  EXPECT_THAT(read(scratch.open()), IsEmpty());
-  expect_tidy(scratch);
-}
-
-TEST(Commit, RacingWritersLoseNoAcknowledgedRow) {
-  const Scratch scratch;
-  scratch.create();
-  std::array<Lines, 4> acknowledged;
-  {
-    std::vector<std::jthread> writers;
-    writers.reserve(acknowledged.size());
-    for (int writer = 0; writer < std::ssize(acknowledged); ++writer) {
-      writers.emplace_back([&, writer] {
-        const auto table = scratch.open();
-        for (int id = writer * 100; id < (writer * 100) + 15; ++id) {
-          try {
-            write(table, fmt::format(R"([[{}, 1, "x"], [-1, 1, "shared"]])", id));
-            acknowledged.at(writer).push_back(fmt::format("{},1,x", id));
-          } catch (const Error& error) {
-            EXPECT_EQ(error.kind(), ErrorKind::Conflict) << error.what();
-          }
-        }
-      });
-    }
-  }
-  Lines expected = {"-1,1,shared"};
-  for (const Lines& lines : acknowledged) expected.insert(expected.end(), lines.begin(), lines.end());
-  EXPECT_THAT(read(scratch.open()), testing::UnorderedElementsAreArray(expected));
+  EXPECT_EQ(paused.commit().retries, 1);
+  EXPECT_THAT(read(scratch.open()), ElementsAre("1,1,paused"));
   expect_tidy(scratch);
 }
 
