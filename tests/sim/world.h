@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend.h"
+#include "base/error.h"
 #include "driver.h"
 
 namespace tarn::sim {
