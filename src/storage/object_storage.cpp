@@ -20,8 +20,13 @@ constexpr std::int64_t kMaxSkewMs = 60'000;
 
 class ObjectStorage : public Storage, public std::enable_shared_from_this<ObjectStorage> {
  public:
-  ObjectStorage(std::shared_ptr<ObjectStore> store, std::shared_ptr<Clock> clock, std::shared_ptr<Random> random, const ObjectOptions& options)
-      : store_(std::move(store)), clock_(std::move(clock)), random_(std::move(random)), part_bytes_(options.part_bytes), requests_(options.threads) {}
+  ObjectStorage(std::shared_ptr<ObjectStore> store, std::shared_ptr<Clock> clock, std::shared_ptr<Random> random,
+                const ObjectOptions& options)
+      : store_(std::move(store)),
+        clock_(std::move(clock)),
+        random_(std::move(random)),
+        part_bytes_(options.part_bytes),
+        requests_(options.threads) {}
 
   std::vector<Entry> list(const std::string& directory) override {
     std::vector<Entry> entries;
@@ -36,13 +41,18 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
 
   std::optional<FileInfo> stat(const std::string& path) override {
     if (const auto file = head(path)) return file;
-    return retrying([&] { return store_->list(path + "/", true, "", 1); }).keys.empty() ? std::nullopt : std::optional(FileInfo());
+    return retrying([&] { return store_->list(path + "/", true, "", 1); }).keys.empty() ? std::nullopt
+                                                                                        : std::optional(FileInfo());
   }
   bool has_file(const std::string& path) override { return head(path).has_value(); }
 
   std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) override;
-  std::string read(const std::string& path) override { return retrying([&] { return store_->get(path); }).bytes; }
-  std::shared_ptr<arrow::Buffer> map(const std::string& path) override { return arrow::Buffer::FromString(Storage::read(path)); }
+  std::string read(const std::string& path) override {
+    return retrying([&] { return store_->get(path); }).bytes;
+  }
+  std::shared_ptr<arrow::Buffer> map(const std::string& path) override {
+    return arrow::Buffer::FromString(Storage::read(path));
+  }
 
   std::unique_ptr<OutputFile> create(const std::string& path) override;
   void touch(const std::string& path) override { put(path, ""); }
@@ -65,7 +75,9 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
     return moved;
   }
 
-  void remove_file(const std::string& path) override { retrying([&] { store_->remove(path); }); }
+  void remove_file(const std::string& path) override {
+    retrying([&] { store_->remove(path); });
+  }
 
   void remove(const std::string& path) override {
     remove_file(path);
@@ -111,14 +123,19 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
     }
   }
 
-  std::optional<FileInfo> head(const std::string& path) { return retrying([&] { return store_->head(path); }); }
-  void put(const std::string& path, std::string_view bytes) { retrying([&] { return store_->put(path, bytes, std::nullopt); }); }
+  std::optional<FileInfo> head(const std::string& path) {
+    return retrying([&] { return store_->head(path); });
+  }
+  void put(const std::string& path, std::string_view bytes) {
+    retrying([&] { return store_->put(path, bytes, std::nullopt); });
+  }
 
   std::vector<std::string> list_all(const std::string& directory, bool deep) {
+    const std::string prefix = directory.ends_with('/') ? directory : directory + "/";
     std::vector<std::string> keys;
     ObjectStore::Page page;
     do {
-      page = retrying([&] { return store_->list(directory + "/", deep, page.next, kPageKeys); });
+      page = retrying([&] { return store_->list(prefix, deep, page.next, kPageKeys); });
       keys.insert(keys.end(), page.keys.begin(), page.keys.end());
     } while (!page.next.empty());
     return keys;
@@ -140,15 +157,20 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
     const std::string scratch = join_path(parent_path(path), ".tarn-test-" + random_->nonce());
     put(scratch, "1");
     const std::int64_t before_ms = clock_->now_ms();
-    const auto takes = [&](const char* version) { return retrying([&] { return store_->put(scratch, "2", version); }); };
+    const auto takes = [&](const char* version) {
+      return retrying([&] { return store_->put(scratch, "2", version); });
+    };
     const bool ignores = takes("") || takes("\"0123456789abcdef0123456789abcdef\"");
     put(scratch, "3");
     const auto written = head(scratch);
     remove_file(scratch);
-    if (ignores) fail(ErrorKind::Unsupported, "the store of {} ignores If-None-Match or If-Match, so tarn cannot write it safely", bucket);
+    if (ignores)
+      fail(ErrorKind::Unsupported, "the store of {} ignores If-None-Match or If-Match, so tarn cannot write it safely",
+           bucket);
     // One wild clock would drag the table's times forward for good.
     if (written && before_ms - written->modified_ms > kMaxSkewMs) {
-      fail(ErrorKind::Invalid, "this machine's clock is {} s ahead of that of {}; set it right", (before_ms - written->modified_ms) / 1000, bucket);
+      fail(ErrorKind::Invalid, "this machine's clock is {} s ahead of that of {}; set it right",
+           (before_ms - written->modified_ms) / 1000, bucket);
     }
     tested_.insert(bucket);
   }
@@ -164,7 +186,8 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
 
 class ObjectStorage::Input : public arrow::io::RandomAccessFile {
  public:
-  Input(std::shared_ptr<ObjectStorage> owner, std::string path, std::int64_t size_bytes) : owner_(std::move(owner)), path_(std::move(path)), size_bytes_(size_bytes) {}
+  Input(std::shared_ptr<ObjectStorage> owner, std::string path, std::int64_t size_bytes)
+      : owner_(std::move(owner)), path_(std::move(path)), size_bytes_(size_bytes) {}
 
   using RandomAccessFile::ReadAt;
 
@@ -184,8 +207,12 @@ class ObjectStorage::Input : public arrow::io::RandomAccessFile {
     return bytes;
   }
 
-  arrow::Result<std::int64_t> Read(std::int64_t wanted, void* out) override { return ReadAt(advance(wanted), wanted, out); }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t wanted) override { return ReadAt(advance(wanted), wanted); }
+  arrow::Result<std::int64_t> Read(std::int64_t wanted, void* out) override {
+    return ReadAt(advance(wanted), wanted, out);
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t wanted) override {
+    return ReadAt(advance(wanted), wanted);
+  }
   arrow::Result<std::int64_t> GetSize() override { return size_bytes_; }
   arrow::Result<std::int64_t> Tell() const override { return position_; }
   arrow::Status Seek(std::int64_t position) override {
@@ -196,8 +223,12 @@ class ObjectStorage::Input : public arrow::io::RandomAccessFile {
   bool closed() const override { return false; }
 
  private:
-  std::int64_t available(std::int64_t offset, std::int64_t wanted) const { return offset < 0 ? 0 : std::max<std::int64_t>(0, std::min(wanted, size_bytes_ - offset)); }
-  std::int64_t advance(std::int64_t wanted) { return std::exchange(position_, position_ + available(position_, wanted)); }
+  std::int64_t available(std::int64_t offset, std::int64_t wanted) const {
+    return offset < 0 ? 0 : std::max<std::int64_t>(0, std::min(wanted, size_bytes_ - offset));
+  }
+  std::int64_t advance(std::int64_t wanted) {
+    return std::exchange(position_, position_ + available(position_, wanted));
+  }
 
   const std::shared_ptr<ObjectStorage> owner_;
   const std::string path_;
@@ -207,7 +238,8 @@ class ObjectStorage::Input : public arrow::io::RandomAccessFile {
 
 class ObjectStorage::Output : public OutputFile {
  public:
-  Output(std::shared_ptr<ObjectStorage> owner, std::string path) : owner_(std::move(owner)), store_(*owner_->store_), path_(std::move(path)) {}
+  Output(std::shared_ptr<ObjectStorage> owner, std::string path)
+      : owner_(std::move(owner)), store_(*owner_->store_), path_(std::move(path)) {}
   ~Output() override {
     try {
       if (!upload_.empty()) store_.abort_upload(path_, upload_);
@@ -241,7 +273,8 @@ class ObjectStorage::Output : public OutputFile {
  private:
   void send_part() {
     if (upload_.empty()) upload_ = owner_->retrying([&] { return store_.start_upload(path_); });
-    tags_.push_back(owner_->retrying([&] { return store_.upload_part(path_, upload_, static_cast<int>(tags_.size()) + 1, part_); }));
+    tags_.push_back(owner_->retrying(
+        [&] { return store_.upload_part(path_, upload_, static_cast<int>(tags_.size()) + 1, part_); }));
     part_.clear();
   }
 
@@ -255,15 +288,19 @@ class ObjectStorage::Output : public OutputFile {
 
 std::shared_ptr<arrow::io::RandomAccessFile> ObjectStorage::open(const std::string& path) {
   const auto file = head(path);
-  if (!file) throw Error(ErrorKind::NotFound, fmt::format("cannot open {}: there is no such object", path), {.file = path});
+  if (!file)
+    throw Error(ErrorKind::NotFound, fmt::format("cannot open {}: there is no such object", path), {.file = path});
   return std::make_shared<Input>(shared_from_this(), path, file->size_bytes);
 }
 
-std::unique_ptr<OutputFile> ObjectStorage::create(const std::string& path) { return std::make_unique<Output>(shared_from_this(), path); }
+std::unique_ptr<OutputFile> ObjectStorage::create(const std::string& path) {
+  return std::make_unique<Output>(shared_from_this(), path);
+}
 
 }  // namespace
 
-std::shared_ptr<Storage> object_storage(std::shared_ptr<ObjectStore> store, std::shared_ptr<Clock> clock, std::shared_ptr<Random> random, const ObjectOptions& options) {
+std::shared_ptr<Storage> object_storage(std::shared_ptr<ObjectStore> store, std::shared_ptr<Clock> clock,
+                                        std::shared_ptr<Random> random, const ObjectOptions& options) {
   return std::make_shared<ObjectStorage>(std::move(store), std::move(clock), std::move(random), options);
 }
 

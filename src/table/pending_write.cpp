@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include <atomic>
 #include "base/error.h"
 #include "table/rollback.h"
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
 #include "timeline/head.h"
-#include <atomic>
 
 namespace tarn::table {
 namespace {
@@ -82,7 +82,7 @@ void PendingWrite::begin(const std::string& operation, bool replaces) {
   instant_ = drawn;
   heartbeat_ = keep_fresh(*table_->env(), heartbeat_path(path, instant()), kHeartbeatPeriodMs);
   storage_->make_directories(staged_path(""));
-unless_fenced([&] { storage_->touch(staged_path(kOpenFile)); });
+  unless_fenced([&] { storage_->touch(staged_path(kOpenFile)); });
   snapshot_ = table_->snapshot();
   // A rollback planned before that folder existed has not fenced it.
   check_standing(*snapshot_->config, *snapshot_->timeline);
@@ -106,7 +106,8 @@ std::string PendingWrite::staged_path(const std::string& name) const {
 }
 
 void PendingWrite::fail_rolled_back() const {
-  throw LostRace(fmt::format("{}: the write {} was taken for dead and rolled back; nothing was written", table_->path(), instant()));
+  throw LostRace(fmt::format("{}: the write {} was taken for dead and rolled back; nothing was written", table_->path(),
+                             instant()));
 }
 
 std::unique_ptr<storage::OutputFile> PendingWrite::create(const std::string& partition, const std::string& name,
@@ -125,7 +126,7 @@ void PendingWrite::adopt(std::string path) {
 
 void PendingWrite::add_schema_history(const std::string& json) {
   is_exposed_ = true;
-const std::string staged = staged_path("schemas");
+  const std::string staged = staged_path("schemas");
   const std::string target = schema_history_path(table_->path(), instant());
   timeline::make_durable_directory(*storage_, parent_path(target));
   unless_fenced([&] {
@@ -155,7 +156,7 @@ std::vector<std::string> PendingWrite::write_markers() {
 }
 
 void PendingWrite::place_files() {
-is_exposed_ = true;
+  is_exposed_ = true;
   const std::string& root = table_->path();
   std::vector<std::string> unsynced = write_markers();
   std::vector<std::pair<std::string, std::string>> partition_markers;
@@ -178,16 +179,16 @@ is_exposed_ = true;
   sync_all(*table_->env(), unsynced);
 
   if (!storage_->has_file(staged_path(kOpenFile))) fail_rolled_back();
-bool fenced = false;
+  bool fenced = false;
   for (const auto& [staged, target] : partition_markers)
     fenced |= storage_->link(staged, target) == Moved::SourceMissing;
   std::atomic<bool> lost_any = false;
-// On an object store each move is a copy.
-table_->env()->io.for_each(files_.size(), [&](std::size_t i) {
-  const std::string target = join_path(join_path(root, files_[i].partition), files_[i].name);
-  if (storage_->rename(staged_path(std::to_string(i)), target) != Moved::Done) lost_any = true;
-});
-if (fenced || lost_any) fail_rolled_back();
+  // On an object store each move is a copy.
+  table_->env()->io.for_each(files_.size(), [&](std::size_t i) {
+    const std::string target = join_path(join_path(root, files_[i].partition), files_[i].name);
+    if (storage_->rename(staged_path(std::to_string(i)), target) != Moved::Done) lost_any = true;
+  });
+  if (fenced || lost_any) fail_rolled_back();
   sync_all(*table_->env(), {folders.begin(), folders.end()});
 }
 
@@ -196,7 +197,8 @@ void PendingWrite::check_standing(const timeline::TableConfig& config, const tim
   if (timeline.find(instant()) == nullptr || find_rollback(*storage_, folder, timeline, instant())) fail_rolled_back();
 }
 
-void PendingWrite::check_clustering(const timeline::Timeline& timeline, const timeline::CommitMetadata& metadata) const {
+void PendingWrite::check_clustering(const timeline::Timeline& timeline,
+                                    const timeline::CommitMetadata& metadata) const {
   for (const timeline::Instant& other : timeline.instants()) {
     if (other.action != "clustering") continue;
     const std::string plan =
@@ -220,8 +222,9 @@ void PendingWrite::give_up() {
 }
 
 void PendingWrite::withdraw() {
-for (const auto& path : adopted_) storage_->remove_file(path);
+  for (const auto& path : adopted_) storage_->remove_file(path);
   const std::string folder = join_path(table_->path(), snapshot_->config->timeline_folder);
+  timeline::Head(table_->env(), table_->path()).seal();
   // The inflight file goes last, as it marks the instant as tarn's to roll back.
   for (const State state : {State::Requested, State::Inflight}) {
     storage_->remove(join_path(folder, instant_.file_name(state)));
@@ -232,7 +235,8 @@ for (const auto& path : adopted_) storage_->remove_file(path);
   remove_leftovers(*storage_, table_->path(), instant());
 }
 
-void PendingWrite::commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check) {
+void PendingWrite::commit(timeline::CommitMetadata metadata,
+                          const std::function<void(const timeline::Timeline&)>& check) {
   metadata.extra.merge(notes_);
   unless_fenced([&] { place_files(); });
   const std::string bytes = timeline::format_commit(metadata, instant_.action == "replacecommit");
@@ -241,19 +245,20 @@ void PendingWrite::commit(timeline::CommitMetadata metadata, const std::function
         .step([&](const timeline::StepContext& step) -> std::vector<Publication> {
           check_writable(step.config, table_->path());
           if (step.config.properties != snapshot_->config->properties) {
-            throw LostRace(fmt::format("{}: its properties changed during the write; nothing was written", table_->path()));
+            throw LostRace(
+                fmt::format("{}: its properties changed during the write; nothing was written", table_->path()));
           }
           check_standing(step.config, step.timeline);
           check_clustering(step.timeline, metadata);
-check(step.timeline);
+          check(step.timeline);
           timeline::Instant done = instant_;
           done.completed = step.time;
           return {{join_path(step.config.timeline_folder, done.file_name(State::Completed)), bytes}};
         });
   } catch (const Error& error) {
     settled_ = error.kind() == ErrorKind::CommitUnknown;
-if (settled_) throw Error(error.kind(), error.what(), {.table = table_->path(), .instant = instant()});
-throw;
+    if (settled_) throw Error(error.kind(), error.what(), {.table = table_->path(), .instant = instant()});
+    throw;
   }
   settled_ = true;
   heartbeat_.reset();

@@ -45,13 +45,11 @@ std::string read_pending(storage::Storage& storage, const std::string& path, con
 // Data files get their names by a move out of the staging folder, so once that is gone no more can appear.
 void fence_and_delete(storage::Storage& storage, const std::string& table_path, timeline::Rollback& rollback) {
   const std::string staging = staging_folder(table_path, rollback.victim.time);
-  // An object store cannot rename it. There the writer looks for this file after its last upload and before its first move.
-storage.remove_file(join_path(staging, kOpenFile));
-if (storage.rename(staging, staging + kFenced) != storage::Moved::Done) storage.remove(staging);
-// It also marks the rollback as tarn's own to resume.
-timeline::make_durable_directory(storage, staging + kFenced);
-if (storage.is_object_store(staging)) storage.touch(join_path(staging + kFenced, "fence"));
-storage.sync(storage::parent_path(staging));
+  // An object store cannot rename it. There the writer looks for this file after its last upload and before its first
+  // move.
+  storage.remove_file(join_path(staging, kOpenFile));
+  if (storage.rename(staging, staging + kFenced) != storage::Moved::Done) storage.remove(staging);
+  if (storage.stat(storage::parent_path(staging))) storage.sync(storage::parent_path(staging));
   storage.remove(schema_history_path(table_path, rollback.victim.time));
   rollback.files = marked_files(storage, table_path, rollback.victim.time);
   for (const auto& [partition, paths] : rollback.files) {
@@ -107,7 +105,7 @@ bool roll_back(const std::shared_ptr<Env>& env, const std::string& table_path, c
     own.time = step.time;
     rollback.files = marked_files(storage, table_path, instant);
     return {{join_path(folder, own.file_name(State::Requested)), timeline::format_rollback_plan(rollback)},
-            {join_path(folder, own.file_name(State::Inflight)), ""}};
+            {join_path(folder, own.file_name(State::Inflight)), kWriterKey}};
   });
   if (committed) return false;
 
@@ -134,7 +132,7 @@ bool roll_back(const std::shared_ptr<Env>& env, const std::string& table_path, c
 void remove_leftovers(storage::Storage& storage, const std::string& table_path, const std::string& instant) {
   storage.remove(marker_folder(table_path, instant));
   storage.remove(heartbeat_path(table_path, instant));
-  // Last, since it is what tells the next writer that there is something to remove.
+
   storage.remove(staging_folder(table_path, instant));
   storage.remove(staging_folder(table_path, instant) + kFenced);
 }
@@ -147,8 +145,7 @@ void recover(const std::shared_ptr<Env>& env, const timeline::Snapshot& snapshot
     if (instant.action == "rollback") {
       const std::string plan = join_path(timeline_path, instant.file_name(State::Requested));
       const std::string victim = read_pending(storage, plan, timeline::parse_rollback_victim);
-      if (!victim.empty() && storage.stat(staging_folder(snapshot.path, victim) + kFenced))
-        roll_back(env, snapshot.path, victim);
+      if (!victim.empty() && is_own_write(storage, timeline_path, instant)) roll_back(env, snapshot.path, victim);
     } else if (is_own_write(storage, timeline_path, instant)) {
       if (!is_alive(*env, snapshot, instant)) roll_back(env, snapshot.path, instant.time);
     } else if (instant.action.ends_with("commit") && !storage.stat(heartbeat_path(snapshot.path, instant.time))) {
@@ -162,11 +159,14 @@ void recover(const std::shared_ptr<Env>& env, const timeline::Snapshot& snapshot
     const bool is_unused = all_digits(entry.name) && snapshot.timeline->find(entry.name) == nullptr;
     if (is_unused && !is_alive(*env, snapshot, {entry.name})) storage.remove(heartbeat_path(snapshot.path, entry.name));
   }
-  for (const auto& entry : storage.list(staging_folder(snapshot.path, ""))) {
-    const std::string time = entry.name.substr(0, entry.name.find('.'));
-    const Instant* instant = snapshot.timeline->find(time);
-    const bool is_over = instant != nullptr ? instant->is_completed() : time <= snapshot.timeline->complete_until();
-    if (is_over) remove_leftovers(storage, snapshot.path, time);
+  // Either folder can outlast the other: a power cut undoes a removal, or a request arrives late.
+  for (const std::string& folder : {staging_folder(snapshot.path, ""), marker_folder(snapshot.path, "")}) {
+    for (const auto& entry : storage.list(folder)) {
+      const std::string time = entry.name.substr(0, entry.name.find('.'));
+      const Instant* instant = snapshot.timeline->find(time);
+      const bool is_over = instant != nullptr ? instant->is_completed() : time <= snapshot.timeline->complete_until();
+      if (is_over && !time.empty() && all_digits(time)) remove_leftovers(storage, snapshot.path, time);
+    }
   }
 }
 

@@ -35,9 +35,9 @@ struct Head::Record {
   std::string time;
   std::string previous;  // What the step before published, to tell if another engine committed in between.
   std::vector<File> files;
-HeadValue pointer;  // Of the head's own record.
+  HeadValue pointer;  // Of the head's own record.
 
-std::string name() const { return "steps/" + nonce; }
+  std::string name() const { return "steps/" + nonce; }
   std::string staged_name(std::size_t file) const { return fmt::format("steps/{}.{}", nonce, file); }
 };
 
@@ -82,6 +82,8 @@ void Head::step(const Decide& decide) const {
   throw LostRace(fmt::format("{}: other writers got in first {} times", table_path_, kMaxAttempts));
 }
 
+void Head::seal() const { env_->storage->sync(path("steps")); }
+
 void Head::create() const {
   make_durable_directory(*env_->storage, path("steps"));
   const Record first{.nonce = env_->random->nonce()};
@@ -91,15 +93,15 @@ void Head::create() const {
 Head::Record Head::read() const {
   storage::Storage& storage = *env_->storage;
   // A record goes once its step is superseded.
-for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-const std::optional<HeadValue> head = pointer_->read();
-if (!head) {
-  if (!read_config(storage, table_path_)) fail(ErrorKind::NotFound, "there is no Hudi table at {}", table_path_);
-  create();
-  continue;
-}
-Record record{.nonce = head->steps[0], .pointer = *head};
-const auto text = storage.read_if_present(path(record.name()));
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    const std::optional<HeadValue> head = pointer_->read();
+    if (!head) {
+      if (!read_config(storage, table_path_)) fail(ErrorKind::NotFound, "there is no Hudi table at {}", table_path_);
+      create();
+      continue;
+    }
+    Record record{.nonce = head->steps[0], .pointer = *head};
+    const auto text = storage.read_if_present(path(record.name()));
     if (!text) continue;
     reading(path(record.name()), [&] {
       const auto json = nlohmann::json::parse(*text);
@@ -153,9 +155,10 @@ bool Head::stage(const Record& record, const std::vector<Publication>& files) co
 
 bool Head::swap(const Record& from, const Record& to) const {
   try {
-    return pointer_->swap(from.pointer, to.nonce); } catch (const Error& error) {
-// The store was found unfit before anything was sent.
-if (error.kind() == ErrorKind::Unsupported) throw;
+    return pointer_->swap(from.pointer, to.nonce);
+  } catch (const Error& error) {
+    // The store was found unfit before anything was sent.
+    if (error.kind() == ErrorKind::Unsupported) throw;
 
     fail(ErrorKind::CommitUnknown, "it is not known whether {} was decided: {}", to.files.back().path, error.what());
   }

@@ -11,8 +11,8 @@
 
 #include "base/env.h"
 #include "timeline/config.h"
-#include "timeline/timeline.h"
 #include "timeline/head_pointer.h"
+#include "timeline/timeline.h"
 
 namespace tarn::timeline {
 
@@ -42,6 +42,8 @@ class Head {
   // Once this returns, the files are published and durable. CommitUnknown means that the step may have been decided;
   // any other error, that it was not.
   void step(const Decide& decide) const;
+  // Makes sure that a power cut cannot have the steps so far published again.
+  void seal() const;
 
  private:
   struct Record;
@@ -60,7 +62,7 @@ class Head {
 
   std::shared_ptr<Env> env_;
   std::string table_path_;
-std::unique_ptr<HeadPointer> pointer_;
+  std::unique_ptr<HeadPointer> pointer_;
 };
 
 // Makes the directory, and makes the entries of any that are new durable.
