@@ -41,10 +41,11 @@ auto PendingWrite::unless_fenced(const Work& work) const {
   }
 }
 
-PendingWrite::PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces)
+PendingWrite::PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces,
+                           const std::function<void()>& on_round)
     : table_(std::move(table)), storage_(table_->env()->storage.get()) {
   try {
-    begin(operation, replaces);
+    begin(operation, replaces, on_round);
   } catch (const Error& error) {
     abort();
     // Whatever became of the begin step, no row was committed.
@@ -57,12 +58,13 @@ PendingWrite::~PendingWrite() {
   if (!settled_) abort();
 }
 
-void PendingWrite::begin(const std::string& operation, bool replaces) {
+void PendingWrite::begin(const std::string& operation, bool replaces, const std::function<void()>& on_round) {
   const std::string& path = table_->path();
 
   storage_->make_directories(parent_path(heartbeat_path(path, "")));
   timeline::Instant drawn;
   const auto decide = [&](const timeline::StepContext& step) -> std::vector<Publication> {
+    on_round();
     check_writable(step.config, path);
     const bool is_delta = step.config.type == TableType::MergeOnRead;
     drawn = {.time = step.time, .action = replaces ? "replacecommit" : (is_delta ? "deltacommit" : "commit")};
@@ -224,7 +226,7 @@ void PendingWrite::give_up() {
 void PendingWrite::withdraw() {
   for (const auto& path : adopted_) storage_->remove_file(path);
   const std::string folder = join_path(table_->path(), snapshot_->config->timeline_folder);
-  timeline::Head(table_->env(), table_->path()).seal();
+
   // The inflight file goes last, as it marks the instant as tarn's to roll back.
   for (const State state : {State::Requested, State::Inflight}) {
     storage_->remove(join_path(folder, instant_.file_name(state)));

@@ -8,17 +8,19 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "table/heartbeat.h"
 #include "table/table.h"
 #include "timeline/commit_metadata.h"
-#include <functional>
 
 namespace tarn::table {
 
 class PendingWrite {
  public:
   // `operation` is Hudi's name for it.
-  PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces);
+  // `on_round` is called at each try of the begin step.
+  PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces,
+               const std::function<void()>& on_round);
 
   // Rolls back, unless the commit happened or may have.
   ~PendingWrite();
@@ -41,10 +43,11 @@ class PendingWrite {
   void note(const std::string& key, std::string value);
 
   // Every file must be closed. `check` runs within the commit step, and may throw.
-void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check);
-// After a lost race: withdraws it if it can, and else rolls it back.
-void give_up();
-  // For a write whose files never got their names: takes its instant off the timeline, without the record that a rollback leaves.
+  void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check);
+  // After a lost race: withdraws it if it can, and else rolls it back.
+  void give_up();
+  // For a write whose files never got their names: takes its instant off the timeline, without the record that a
+  // rollback leaves.
   void withdraw();
 
  private:
@@ -54,7 +57,7 @@ void give_up();
     bool is_rewrite = false;
   };
 
-  void begin(const std::string& operation, bool replaces);
+  void begin(const std::string& operation, bool replaces, const std::function<void()>& on_round);
   void abort() noexcept;
   std::string staged_path(const std::string& name) const;
   template <class Work>
@@ -71,7 +74,7 @@ void give_up();
   std::shared_ptr<void> heartbeat_;
   std::shared_ptr<const timeline::Snapshot> snapshot_;
   bool is_exposed_ = false;  // Whether any of its files may lie outside the staging folder.
-bool settled_ = false;
+  bool settled_ = false;
 
   std::mutex mutex_;
   std::vector<File> files_;

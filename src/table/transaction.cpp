@@ -28,12 +28,24 @@ SnapshotPtr with_columns(const SnapshotPtr& base, const std::optional<SchemaChan
   return changed;
 }
 
-bool is_overwrite(Operation operation) { return operation == Operation::Overwrite || operation == Operation::OverwriteTable; }
+bool is_overwrite(Operation operation) {
+  return operation == Operation::Overwrite || operation == Operation::OverwriteTable;
+}
+
+// A slow writer could be overtaken at a step for ever, without ever losing a conflict.
+std::function<void()> round_counter(Turn& turn) {
+  constexpr int kPatientRounds = 8;
+  return [&turn, rounds = 0]() mutable {
+    if (++rounds == kPatientRounds) turn.reserve();
+  };
+}
 
 [[noreturn]] void fail_finished() { fail(ErrorKind::Invalid, "the transaction has already ended"); }
 
-Footprint footprint_of(const std::string& partition, const slice::KeyColumns& keys, const timeline::TableConfig& config) {
-  return {config.has_global_keys() ? std::nullopt : std::optional(partition), slice::distinct_hashes(slice::sort_by_hash(keys.hashes()))};
+Footprint footprint_of(const std::string& partition, const slice::KeyColumns& keys,
+                       const timeline::TableConfig& config) {
+  return {config.has_global_keys() ? std::nullopt : std::optional(partition),
+          slice::distinct_hashes(slice::sort_by_hash(keys.hashes()))};
 }
 
 }  // namespace
@@ -47,7 +59,9 @@ struct Transaction::Attempt {
 };
 
 Transaction::Transaction(std::shared_ptr<Table> table, TransactionOptions options)
-    : table_(std::move(table)), options_(std::move(options)), base_(options_.read ? options_.read : table_->snapshot()) {
+    : table_(std::move(table)),
+      options_(std::move(options)),
+      base_(options_.read ? options_.read : table_->snapshot()) {
   check_writable(*base_);
   if (!options_.column_changes.empty()) schema_change_.emplace(*base_, options_.column_changes);
   snapshot_ = with_columns(base_, schema_change_);
@@ -102,14 +116,17 @@ bool Transaction::overwrites() const { return !operations_.empty() && is_overwri
 WriteMode Transaction::mode() const {
   if (overwrites()) return WriteMode::Overwrite;
   const ChangeBuffer& buffer = stage().buffer();
-  const bool only_inserts = operations_ == std::set{Operation::Insert} && !buffer.has_deletes() && stage().takes_plain_inserts();
-  return buffer.decided().empty() && (config().key_fields.empty() || only_inserts) ? WriteMode::Append : WriteMode::Merge;
+  const bool only_inserts =
+      operations_ == std::set{Operation::Insert} && !buffer.has_deletes() && stage().takes_plain_inserts();
+  return buffer.decided().empty() && (config().key_fields.empty() || only_inserts) ? WriteMode::Append
+                                                                                   : WriteMode::Merge;
 }
 
 std::string Transaction::operation_name() const {
   const bool has_rows = stage().buffer().rows() > 0;
   if (overwrites()) {
-    if (operations_.contains(Operation::OverwriteTable) || config().partition_fields.empty()) return "INSERT_OVERWRITE_TABLE";
+    if (operations_.contains(Operation::OverwriteTable) || config().partition_fields.empty())
+      return "INSERT_OVERWRITE_TABLE";
     return has_rows || options_.replaced_partitions.empty() ? "INSERT_OVERWRITE" : "DELETE_PARTITION";
   }
   if (schema_change_ && !has_rows) return "ALTER_SCHEMA";
@@ -119,7 +136,9 @@ std::string Transaction::operation_name() const {
 
 Turn::Scope Transaction::scope() const {
   const ChangeBuffer& buffer = stage().buffer();
-  if (schema_change_ || operations_.contains(Operation::OverwriteTable) || config().has_global_keys() || !buffer.everywhere().empty()) return Turn::kWholeTable;
+  if (schema_change_ || operations_.contains(Operation::OverwriteTable) || config().has_global_keys() ||
+      !buffer.everywhere().empty())
+    return Turn::kWholeTable;
   Turn::Scope scope = 0;
   for (const RunsByPartition* partitions : {&buffer.events(), &buffer.decided()}) {
     for (const auto& [path, runs] : *partitions) scope |= Turn::scope_of(path);
@@ -133,7 +152,8 @@ bool Transaction::is_empty() const {
   if (stage().buffer().rows() > 0 || schema_change_ || source_ || !remembered_.empty()) return false;
   const bool is_whole = operation_name() == "INSERT_OVERWRITE_TABLE";
   return !overwrites() || std::ranges::all_of(base_->partitions, [&](const auto& partition) {
-    return partition.second.slices.empty() || (!is_whole && std::ranges::count(options_.replaced_partitions, partition.first) == 0);
+    return partition.second.slices.empty() ||
+           (!is_whole && std::ranges::count(options_.replaced_partitions, partition.first) == 0);
   });
 }
 
@@ -172,7 +192,8 @@ void Transaction::begin_attempt(const ProgressCallback& progress) {
   options_.turn->widen(scope());
   options_.turn->wait(progress);
   attempt_->metadata = {.operation = operation_name(), .extra = extra_};
-  attempt_->pending = std::make_unique<PendingWrite>(table_, attempt_->metadata.operation, overwrites());
+  attempt_->pending =
+      std::make_unique<PendingWrite>(table_, attempt_->metadata.operation, overwrites(), round_counter(*options_.turn));
 
   const Snapshot& now = attempt_->pending->snapshot();
   follow(now);
@@ -183,8 +204,10 @@ void Transaction::begin_attempt(const ProgressCallback& progress) {
     if (source_) attempt_->metadata.extra.insert(describe_batch(now, *source_));
     write(progress);
   }
-  const bool changes_nothing = !schema_change_ && !source_ && attempt_->metadata.stats.empty() && result.partitions_replaced == 0 && attempt_->remembered.empty();
-  if (result.already_applied || (options_.skips_empty && changes_nothing)) std::exchange(attempt_->pending, nullptr)->withdraw();
+  const bool changes_nothing = !schema_change_ && !source_ && attempt_->metadata.stats.empty() &&
+                               result.partitions_replaced == 0 && attempt_->remembered.empty();
+  if (result.already_applied || (options_.skips_empty && changes_nothing))
+    std::exchange(attempt_->pending, nullptr)->withdraw();
 }
 
 // Brings the buffered rows to the table's present columns and settings, as if they had been written just before those.
@@ -193,21 +216,26 @@ void Transaction::follow(const Snapshot& now) {
   Properties settings = base_->config->properties;
   settings[timeline::key::kChecksum] = now.config->get(timeline::key::kChecksum);
   const bool has_same_columns = now.schema->fingerprint == base_->schema->fingerprint;
-  if (has_same_columns && (settings == now.config->properties || base_->config->properties == now.config->properties)) return;
-  const std::string message = fmt::format("{}: its columns or properties changed during the write; nothing was written", now.path);
+  if (has_same_columns && (settings == now.config->properties || base_->config->properties == now.config->properties))
+    return;
+  const std::string message =
+      fmt::format("{}: its columns or properties changed during the write; nothing was written", now.path);
   if (options_.read) throw LostRace(message);
   const bool has_rows = stage_->buffer().rows() > 0;
   // The identities that its own new columns were to have may have been given to others.
   const bool is_tangled = has_rows && schema_change_ && !has_same_columns && now.schema->current_ids() != nullptr;
   if (is_tangled || !has_same_layout(*base_->config, *now.config)) throw Error(ErrorKind::Conflict, message);
 
-  const timeline::ColumnId* earlier_ids = now.schema->ids_at(base_->commits.empty() ? "0" : base_->commits.rbegin()->first);
+  const timeline::ColumnId* earlier_ids =
+      now.schema->ids_at(base_->commits.empty() ? "0" : base_->commits.rbegin()->first);
   base_ = std::make_shared<Snapshot>(now);
-  std::erase_if(options_.column_changes, [&](const ColumnChange& change) { return has_rows && has_column(*now.schema, change.path); });
+  std::erase_if(options_.column_changes,
+                [&](const ColumnChange& change) { return has_rows && has_column(*now.schema, change.path); });
   schema_change_.reset();
   if (!options_.column_changes.empty()) schema_change_.emplace(now, options_.column_changes);
   snapshot_ = with_columns(base_, schema_change_);
-  stage_->rebase(snapshot_, has_same_columns ? slice::Lineage() : slice::Lineage{now.schema->current_ids(), earlier_ids});
+  stage_->rebase(snapshot_,
+                 has_same_columns ? slice::Lineage() : slice::Lineage{now.schema->current_ids(), earlier_ids});
 }
 
 void Transaction::write(const ProgressCallback& progress) {
@@ -217,7 +245,8 @@ void Transaction::write(const ProgressCallback& progress) {
   const auto snapshot = std::make_shared<Snapshot>(*planned_on);
   describe_schema(*snapshot);
   attempt.metadata.extra[kWriterKey] = TARN_VERSION;
-  const WriteOptions how{mode(), schema_change_ && schema_change_->outdates_partial_blocks(), !options_.read || table_->env()->rules_off.contains("read")};
+  const WriteOptions how{mode(), schema_change_ && schema_change_->outdates_partial_blocks(),
+                         !options_.read || table_->env()->rules_off.contains("read")};
   Stage::Written written = stage_->write(snapshot, pending, how, progress);
   attempt.metadata.stats = std::move(written.stats);
   attempt.result = written.counts;
@@ -226,13 +255,17 @@ void Transaction::write(const ProgressCallback& progress) {
   if (overwrites()) replace_partitions(*snapshot);
   for (const auto& [partition, key] : written.held) {
     if (attempt.metadata.replaced.contains(partition)) continue;
-    throw Error(ErrorKind::Invalid,
-                fmt::format("the key {} is held in the partition {}, which this overwrite does not replace, and keys are unique "
-                            "across partitions; nothing was written", key, partition),
-                {.key = key});
+    throw Error(
+        ErrorKind::Invalid,
+        fmt::format(
+            "the key {} is held in the partition {}, which this overwrite does not replace, and keys are unique "
+            "across partitions; nothing was written",
+            key, partition),
+        {.key = key});
   }
 
-  Reliance reliance{std::move(written.footprints), {}, schema_change_ || attempt.metadata.operation == "INSERT_OVERWRITE_TABLE"};
+  Reliance reliance{
+      std::move(written.footprints), {}, schema_change_ || attempt.metadata.operation == "INSERT_OVERWRITE_TABLE"};
   for (const auto& [partition, ids] : attempt.metadata.replaced) reliance.replaced.insert(partition);
   attempt.remembered = std::move(written.remembered);
   for (const auto& [partition, keys] : remembered_) {
@@ -274,7 +307,8 @@ void Transaction::replace_partitions(const Snapshot& snapshot) {
 void Transaction::check(const Snapshot& now) const {
   if (source_ && !table_->env()->rules_off.contains("offsets") &&
       stored_offsets(now, source_->job) != stored_offsets(attempt_->pending->snapshot(), source_->job)) {
-    throw LostRace(fmt::format("{}: another writer has committed for the job {}; nothing was written", now.path, source_->job));
+    throw LostRace(
+        fmt::format("{}: another writer has committed for the job {}; nothing was written", now.path, source_->job));
   }
   if (options_.guard) options_.guard(now);
   attempt_->window.value().check(now);
@@ -288,10 +322,9 @@ WriteResult Transaction::commit(const ProgressCallback& progress) {
     options_.turn->wait(progress);
     // Most losses show here, while the files are still out of sight. The step then has little left to look at.
     check(*table_->snapshot());
-    int rounds = 0;
+    const auto count_round = round_counter(*options_.turn);
     attempt_->pending->commit(attempt_->metadata, [&](const timeline::Timeline& timeline) {
-      constexpr int kPatientRounds = 8;
-      if (++rounds == kPatientRounds) options_.turn->reserve();
+      count_round();
       if (!attempt_->window.value().has_checked(timeline)) check(*table_->snapshot());
     });
     attempt_->result.instant = attempt_->pending->instant();

@@ -82,8 +82,6 @@ void Head::step(const Decide& decide) const {
   throw LostRace(fmt::format("{}: other writers got in first {} times", table_path_, kMaxAttempts));
 }
 
-void Head::seal() const { env_->storage->sync(path("steps")); }
-
 void Head::create() const {
   make_durable_directory(*env_->storage, path("steps"));
   const Record first{.nonce = env_->random->nonce()};
@@ -165,11 +163,11 @@ bool Head::swap(const Record& from, const Record& to) const {
 }
 
 bool Head::is_published(const Record& record) const {
-  for (std::size_t i = 0; i < record.files.size(); ++i) {
-    // A replacement leaves no staged file behind to show whether its directory was synced.
-    if (record.files[i].replaces || env_->storage->has_file(path(record.staged_name(i)))) return false;
-  }
-  return true;
+  if (record.files.empty()) return true;
+  // A replacement leaves no staged file behind to show whether its directory was synced.
+  if (std::ranges::any_of(record.files, &Record::File::replaces)) return false;
+  // The last goes last. An earlier one that a power cut or a late request brings back must not be published alone.
+  return !env_->storage->has_file(path(record.staged_name(record.files.size() - 1)));
 }
 
 // To another engine, a commit that was decided but never published is a failed write. If one has had its turn since,

@@ -42,8 +42,6 @@ class Head {
   // Once this returns, the files are published and durable. CommitUnknown means that the step may have been decided;
   // any other error, that it was not.
   void step(const Decide& decide) const;
-  // Makes sure that a power cut cannot have the steps so far published again.
-  void seal() const;
 
  private:
   struct Record;

@@ -1,10 +1,11 @@
-// Two writes that overlap, one committing while the other has its files ready: which must try again, and which must not.
+// Two writes that overlap, one committing while the other has its files ready: which must try again, and which must
+// not.
 #include <gtest/gtest.h>
 
 #include "base/error.h"
 
-#include "world.h"
 #include <fmt/format.h>
+#include "world.h"
 
 namespace tarn::sim {
 namespace {
@@ -16,7 +17,9 @@ constexpr Layout kCow{.is_cow = true};
 constexpr Layout kBuckets{.has_buckets = true};
 constexpr Layout kGlobal{.is_global = true};
 
-Op upsert(int id, int ver, const std::string& part = "a") { return {Kind::Upsert, {{id, part, ver, fmt::format("<{}>", ver)}}}; }
+Op upsert(int id, int ver, const std::string& part = "a") {
+  return {Kind::Upsert, {{id, part, ver, fmt::format("<{}>", ver)}}};
+}
 Op removal(int id, std::optional<int> ver) { return {Kind::Upsert, {{id, "a", ver, std::nullopt, true}}}; }
 Op append(int id) { return {Kind::Append, {{id, "a", 5, "+"}}}; }
 Op overwrite(const std::string& part) { return {Kind::Overwrite, {{7, part, 1, "<o>"}}}; }
@@ -83,32 +86,36 @@ TEST(Pairs, OnlyThoseThatCollideTryAgainInEitherOrder) {
   }
 }
 
-// How often a slow statement loses to four quick writers that keep changing its row, until they stop.
-int losses_of_a_slow_writer(const std::string& rule_off) {
+constexpr int kQuickWrites = 120;
+
+// How many writes four quick writers make to a row before a slow one gets its own in.
+int writes_before_a_slow_one(const std::string& rule_off) {
   World world(kCow, 1, rule_off);
   world.client().run(upsert(1, 1));
+  int quick = 0;
   for (int writer = 0; writer < 4; ++writer) {
     world.scheduler().spawn([&] {
       World::Client& client = world.client();
-      for (int i = 0; i < 12; ++i) client.run(append(1));
+      for (int i = 0; i < kQuickWrites / 4; ++i, ++quick) client.run(append(1));
     });
   }
-  int losses = -1;
+  int before = -1;
   world.scheduler().spawn([&] {
     World::Client& slow = world.client([&] {
       world.scheduler().sleep_ms(2);
       return Fault::None;
     });
-    losses = slow.run(append(1)).value_or(WriteResult{.retries = -1}).retries;
+    EXPECT_TRUE(slow.run(append(1)).has_value());
+    before = quick;
   });
   world.scheduler().run();
   EXPECT_EQ(world.check(), "");
-  return losses;
+  return before;
 }
 
 TEST(Fairness, AWriterThatKeepsLosingGetsItsTurn) {
-  EXPECT_LE(losses_of_a_slow_writer(""), 3);
-  EXPECT_GT(losses_of_a_slow_writer("turn"), 3);
+  EXPECT_LT(writes_before_a_slow_one(""), kQuickWrites / 4);
+  EXPECT_GT(writes_before_a_slow_one("turn"), kQuickWrites * 3 / 4);
 }
 
 TEST(ObjectStore, OneThatIgnoresConditionsIsNotWritten) {
