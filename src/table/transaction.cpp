@@ -213,6 +213,10 @@ void Transaction::begin_attempt(const ProgressCallback& progress) {
 // Brings the buffered rows to the table's present columns and settings, as if they had been written just before those.
 void Transaction::follow(const Snapshot& now) {
   check_writable(now);
+  // Readers name a file's columns by its instant, so that must be later than the change that named them.
+  if (now.schema->history.upper_bound(attempt_->pending->instant()) != now.schema->history.end()) {
+    throw LostRace(fmt::format("{}: its columns changed as the write began; nothing was written", now.path));
+  }
   Properties settings = base_->config->properties;
   settings[timeline::key::kChecksum] = now.config->get(timeline::key::kChecksum);
   const bool has_same_columns = now.schema->fingerprint == base_->schema->fingerprint;

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "table/offsets.h"
-#include "timeline/history.h"
 #include "timeline/file_name.h"
+#include "timeline/history.h"
 
 namespace tarn::sim {
 namespace {
@@ -27,14 +27,18 @@ int seed_count(int quick) {
 }
 
 World::World(const Layout& layout, std::uint64_t seed, const std::string& rule_off)
-    : layout_(layout), rule_off_(rule_off), dice_(seed), scheduler_(dice_, 1 << (1 + dice_.below(6))),
+    : layout_(layout),
+      rule_off_(rule_off),
+      dice_(seed),
+      scheduler_(dice_, 1 << (1 + dice_.below(6))),
       backend_(layout.is_on_s3 ? memory_bucket(scheduler_, dice_) : memory_disk(scheduler_, dice_)) {
   create_table(new_env(start([] { return Fault::None; })), layout);
 }
 
 std::shared_ptr<Process> World::start(Process::Fate fate) {
   constexpr int kMaxSkewMs = 400;
-  const auto process = std::make_shared<Process>(scheduler_, dice_, std::move(fate), dice_.one_in(4) ? dice_.below(kMaxSkewMs) : 0);
+  const auto process =
+      std::make_shared<Process>(scheduler_, dice_, std::move(fate), dice_.one_in(4) ? dice_.below(kMaxSkewMs) : 0);
   processes_.push_back(process);
   return process;
 }
@@ -74,7 +78,8 @@ std::optional<ErrorKind> World::Client::attempt(const std::function<void()>& wor
     return process_->is_dead() ? std::optional(ErrorKind::CommitUnknown) : std::nullopt;
   } catch (const Error& error) {
     if (process_->is_dead()) return ErrorKind::CommitUnknown;
-    const bool is_explained = has_had_fault_ && (error.kind() == ErrorKind::Unavailable || error.kind() == ErrorKind::CommitUnknown);
+    const bool is_explained =
+        has_had_fault_ && (error.kind() == ErrorKind::Unavailable || error.kind() == ErrorKind::CommitUnknown);
     world_.require(is_explained, fmt::format("a client failed without cause: {}", error.what()));
     return error.kind();
   }
@@ -107,7 +112,8 @@ void World::Client::read() {
     has_before_images = replay_changes(table_->env(), snapshot, position_, followed);
   });
   if (failure) return;
-  world_.require(has_before_images && followed == read.rows, fmt::format("the changes up to {} give {}, and the table has {}", read.position, followed, read.rows));
+  world_.require(has_before_images && followed == read.rows,
+                 fmt::format("the changes up to {} give {}, and the table has {}", read.position, followed, read.rows));
   position_ = read.position;
   followed_ = followed;
   world_.reads_.push_back(std::move(read));
@@ -136,18 +142,29 @@ void World::check_history(const std::shared_ptr<Env>& env, const std::shared_ptr
   std::map<std::string, Lines> states = {{"", {}}};
   std::map<std::size_t, std::string> positions;
   int latest_start = 0;
+  std::string story;
+  for (const timeline::Commit* commit : history.commits("", history.last_position())) {
+    const Op& op = writes_.at(std::stoul(commit->metadata.extra.at(kOpKey))).op;
+    story += fmt::format("\n{} to {}, kind {}:", commit->instant.time, commit->instant.position(),
+                         static_cast<int>(op.kind));
+    for (const Row& row : op.rows) story += (row.is_delete ? " -" : " ") + row.text();
+  }
+  for (const auto& [time, ids] : snapshot->schema->history) story += "\ncolumns changed at " + time;
   for (const timeline::Commit* commit : history.commits("", history.last_position())) {
     const std::string& position = commit->instant.position();
     const std::size_t number = std::stoul(commit->metadata.extra.at(kOpKey));
     const Write& write = writes_.at(number);
     require(positions.emplace(number, position).second, fmt::format("operation {} committed twice", number));
-    require(write.told != Told::Nothing, fmt::format("operation {} committed, though its client was told otherwise", number));
-    require(write.told != Told::Committed || write.ended > latest_start, fmt::format("operation {} is ordered after one that began when it had ended", number));
+    require(write.told != Told::Nothing,
+            fmt::format("operation {} committed, though its client was told otherwise", number));
+    require(write.told != Told::Committed || write.ended > latest_start,
+            fmt::format("operation {} is ordered after one that began when it had ended", number));
     latest_start = std::max(latest_start, write.began);
     require(model.apply(write.op), fmt::format("operation {} repeats or skips offsets", number));
     require(states.emplace(position, model.lines()).second, "two commits share the position " + position);
     const Lines rows = read_rows(env, history.view(position, history.groups().all_at(position)));
-    require(rows == model.lines(), fmt::format("after operation {} at {} the table has {}, and should have {}", number, position, rows, model.lines()));
+    require(rows == model.lines(), fmt::format("after operation {} at {} the table has {}, and should have {}{}",
+                                               number, position, rows, model.lines(), story));
   }
   require(snapshot->schema->data->num_fields() == 4 + model.added_columns(), "a column that was added is missing");
 
@@ -155,16 +172,19 @@ void World::check_history(const std::shared_ptr<Env>& env, const std::shared_ptr
     if (writes_[number].told != Told::Committed) continue;
     require(positions.contains(number), fmt::format("operation {} was acknowledged, and is lost", number));
     for (const Read& read : reads_) {
-      require(read.began < writes_[number].ended || read.position >= positions[number], fmt::format("a read missed operation {}, which had ended", number));
+      require(read.began < writes_[number].ended || read.position >= positions[number],
+              fmt::format("a read missed operation {}, which had ended", number));
     }
   }
   for (const Read& read : reads_) {
-    require(states.contains(read.position) && states[read.position] == read.rows, fmt::format("a read at {} gave {}", read.position, read.rows));
+    require(states.contains(read.position) && states[read.position] == read.rows,
+            fmt::format("a read at {} gave {}", read.position, read.rows));
   }
 }
 
 void World::check_files(Env& env, const timeline::Snapshot& snapshot) {
-  for (const timeline::Instant& instant : snapshot.timeline->instants()) require(instant.is_completed(), instant.file_name() + " is still pending");
+  for (const timeline::Instant& instant : snapshot.timeline->instants())
+    require(instant.is_completed(), instant.file_name() + " is still pending");
   std::set<std::string> named;
   for (const auto& [time, commit] : snapshot.commits) {
     for (const timeline::WriteStat& stat : commit->metadata.stats) named.insert(stat.name);
@@ -173,7 +193,8 @@ void World::check_files(Env& env, const timeline::Snapshot& snapshot) {
   list_files(*env.storage, snapshot.path, paths);
   for (const std::string& path : paths) {
     const auto data_file = timeline::parse_file_name(storage::file_name(path));
-    const bool is_scratch = path.find("/.temp/") != std::string::npos || path.find("/.tarn/writes/") != std::string::npos;
+    const bool is_scratch =
+        path.find("/.temp/") != std::string::npos || path.find("/.tarn/writes/") != std::string::npos;
     require(!is_scratch && (!data_file || named.contains(storage::file_name(path))), path + " was left behind");
   }
 }

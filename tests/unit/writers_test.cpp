@@ -3,8 +3,10 @@
 #include <atomic>
 #include <thread>
 
+#include <utility>
 #include "scratch.h"
 #include "timeline/config.h"
+#include "watched_storage.h"
 
 namespace tarn::test {
 namespace {
@@ -52,6 +54,21 @@ TEST(Writers, LogAppendsToOneKeyDoNotStartAgain) {
   EXPECT_THAT(read(scratch.open()), ElementsAre("1,3,fast"));
 }
 
+TEST(Writers, OneWhoseInstantIsOlderThanARenameStartsAgain) {
+  const Scratch scratch;
+  write(scratch.create(), R"([[1, 1, "a"]])");
+  bool has_renamed = false;
+  const auto rename_at_begin = [&](const auto& /*call*/, const std::string& path) {
+    if (!path.ends_with("/open") || std::exchange(has_renamed, true)) return;
+    table::Transaction(scratch.open(),
+                       {.column_changes = {{table::ColumnChange::Kind::Rename, {"val"}, nullptr, "note"}}})
+        .commit();
+  };
+  const auto env = std::make_shared<Env>(std::make_shared<WatchedStorage>(rename_at_begin), 1, 1 << 30);
+  EXPECT_EQ(write(scratch.open(env), R"([[2, 1, "b"]])").retries, 1);
+  EXPECT_THAT(read(scratch.open()), ElementsAre("1,1,a", "2,1,b"));
+}
+
 TEST(Writers, ThreadsThatShareATableAllFinishWhileAReaderSeesEachKeyOnce) {
   constexpr int kWriters = 4;
   constexpr int kWrites = 8;
@@ -74,7 +91,8 @@ TEST(Writers, ThreadsThatShareATableAllFinishWhileAReaderSeesEachKeyOnce) {
       }
       while (finished < kWriters) {
         const Lines lines = read(table);
-        EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return line.starts_with("-1,"); }), lines.empty() ? 0 : 1);
+        EXPECT_EQ(std::ranges::count_if(lines, [](const auto& line) { return line.starts_with("-1,"); }),
+                  lines.empty() ? 0 : 1);
       }
     }
     EXPECT_THAT(read(scratch.open()), testing::UnorderedElementsAreArray(expected));
