@@ -61,7 +61,9 @@ def main() -> None:
                 runs.append(apply(workload, batches, writers, binary, loaded))
                 print(f"{writers} at once: {runs[-1]:,.0f} rows a second", file=sys.stderr)
     alone, together = max(rates[1]), statistics.median(rates[WRITERS])
-    print(f"best single writer {alone:,.0f} rows a second; {WRITERS} writers {together:,.0f}, or {together / alone:.0%}")
+    print(
+        f"best single writer {alone:,.0f} rows a second; {WRITERS} writers {together:,.0f}, or {together / alone:.0%}"
+    )
 
 
 if __name__ == "__main__":

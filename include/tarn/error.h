@@ -31,7 +31,7 @@ struct ErrorContext {
   std::string file;
   std::int64_t line = 0;
   std::string key;
-std::string instant;  // Of a commit whose outcome is unknown.
+  std::string instant;  // Of a commit whose outcome is unknown.
 };
 
 class Error : public std::runtime_error {

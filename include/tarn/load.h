@@ -31,8 +31,8 @@ struct LoadOptions {
   std::string transform;  // A query over the view `input`.
   std::string rejects;    // Bad rows go to this file instead of refusing the load.
   bool skip_loaded = false;
-  bool add_columns = false;  // Columns that the table lacks are added to it, in the same commit.
-std::optional<SourceBatch> source;  // See Transaction::set_source.
+  bool add_columns = false;           // Columns that the table lacks are added to it, in the same commit.
+  std::optional<SourceBatch> source;  // See Transaction::set_source.
 
   ProgressCallback progress;
 };

@@ -41,8 +41,8 @@ struct WriteResult {
   std::int64_t files_written = 0;
   std::int64_t bytes_written = 0;
   std::string instant;
-int retries = 0;  // How often it lost to another writer, and started again.
-bool already_applied = false;  // The table had this batch of its source, so nothing was written.
+  int retries = 0;               // How often it lost to another writer, and started again.
+  bool already_applied = false;  // The table had this batch of its source, so nothing was written.
 };
 
 // Where a write's rows came from: for each partition of the source, its offsets from `from` up to `to`.

@@ -32,12 +32,12 @@ class Table {
   Scan scan(const ScanOptions& options = {}) const;
 
   // Where the job's last commit ended, which is where it is to go on from.
-Offsets offsets(const std::string& job) const;
+  Offsets offsets(const std::string& job) const;
 
-// Settles a commit whose outcome was unknown: returns true if it stands, or else rolls it back for good.
-bool resolve(const std::string& instant) const;
+  // Settles a commit whose outcome was unknown: returns true if it stands, or else rolls it back for good.
+  bool resolve(const std::string& instant) const;
 
-// Throws if tarn may not, or cannot correctly, write this table.
+  // Throws if tarn may not, or cannot correctly, write this table.
   Transaction begin() const;
 
  private:

@@ -25,10 +25,10 @@ class Transaction {
   void remove(ArrowArrayStream* keys) { write(Operation::Delete, keys); }
 
   // Makes the commit carry these offsets. If the table has them already it writes nothing, and if they would leave a
-// gap or an overlap it throws Conflict.
-void set_source(SourceBatch batch);
+  // gap or an overlap it throws Conflict.
+  void set_source(SourceBatch batch);
 
-// Other writers may be at work. Where their commits collide with this one, it waits and tries again by itself.
+  // Other writers may be at work. Where their commits collide with this one, it waits and tries again by itself.
   WriteResult commit(const ProgressCallback& progress = {});
 
  private:

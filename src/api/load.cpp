@@ -125,12 +125,13 @@ class Load {
 
  private:
   table::TransactionOptions transaction_options() const {
-  table::TransactionOptions options{.column_changes = additions_};
-  if (options_.skip_loaded) options.guard = [this](const timeline::Snapshot& now) { api::refuse_loaded(files_, now); };
-  return options;
-}
+    table::TransactionOptions options{.column_changes = additions_};
+    if (options_.skip_loaded)
+      options.guard = [this](const timeline::Snapshot& now) { api::refuse_loaded(files_, now); };
+    return options;
+  }
 
-bool changes_properties() const {
+  bool changes_properties() const {
     if (is_new_ || options_.properties.empty()) return false;
     const auto config = table_->snapshot()->config;
     // Consent given again drops a metadata table that another engine has built since.
@@ -258,14 +259,15 @@ bool changes_properties() const {
   void commit(table::Transaction& transaction, sources::RejectFile* rejects) {
     if (rejects != nullptr) rejects->finish();
     transaction.set_metadata(api::kLoadedFilesKey, files_.fingerprints);
-if (options_.source) transaction.set_source(*options_.source);
+    if (options_.source) transaction.set_source(*options_.source);
     try {
-table_->create();
-} catch (const Error& error) {
-if (error.kind() != ErrorKind::Conflict) throw;
-throw api::StartAgain(error.what());
-}
-try { result_.write = transaction.commit(options_.progress);
+      table_->create();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Conflict) throw;
+      throw api::StartAgain(error.what());
+    }
+    try {
+      result_.write = transaction.commit(options_.progress);
     } catch (const Error& error) {
       if (rejects != nullptr && error.kind() == ErrorKind::CommitUnknown) rejects->publish();
       throw;
@@ -294,12 +296,12 @@ try { result_.write = transaction.commit(options_.progress);
 LoadResult Lake::load(const std::string& table, const std::vector<std::string>& files,
                       const LoadOptions& options) const {
   while (true) {
-  try {
-    return Load(*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
-  } catch (const api::StartAgain&) {
-    if (!std::ranges::all_of(files, api::can_read_twice)) throw;
+    try {
+      return Load(*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
+    } catch (const api::StartAgain&) {
+      if (!std::ranges::all_of(files, api::can_read_twice)) throw;
+    }
   }
-}
 }
 
 }  // namespace tarn

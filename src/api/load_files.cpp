@@ -4,11 +4,11 @@
 
 #include <set>
 
+#include <filesystem>
 #include "base/error.h"
 #include "base/text.h"
 #include "sources/names.h"
 #include "timeline/snapshot.h"
-#include <filesystem>
 
 namespace tarn::api {
 namespace {
@@ -32,9 +32,9 @@ sources::ReadOptions read_options(const LoadOptions& options, table::Table* tabl
 }
 
 std::set<std::string> committed_fingerprints(const timeline::Snapshot& snapshot) {
-std::set<std::string> fingerprints;
-for (const auto& list : table::commit_metadata(snapshot, kLoadedFilesKey)) {
-for (auto& fingerprint : split_list(list)) fingerprints.insert(std::move(fingerprint));
+  std::set<std::string> fingerprints;
+  for (const auto& list : table::commit_metadata(snapshot, kLoadedFilesKey)) {
+    for (auto& fingerprint : split_list(list)) fingerprints.insert(std::move(fingerprint));
   }
   return fingerprints;
 }
@@ -43,7 +43,8 @@ for (auto& fingerprint : split_list(list)) fingerprints.insert(std::move(fingerp
 
 void refuse_loaded(const LoadFiles& files, const timeline::Snapshot& now) {
   for (const std::string& fingerprint : committed_fingerprints(now)) {
-    if (files.unloaded.contains(fingerprint)) throw StartAgain(now.path + ": another load has committed some of the same files; nothing was written");
+    if (files.unloaded.contains(fingerprint))
+      throw StartAgain(now.path + ": another load has committed some of the same files; nothing was written");
   }
 }
 
@@ -52,10 +53,12 @@ bool can_read_twice(const std::string& argument) {
   return argument != "-" && !std::filesystem::is_other(argument, absent);
 }
 
-LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table, Env& env) {
+LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
+                       Env& env) {
   const auto format = sources::parse_format(options.input_format);
   const auto read = read_options(options, table);
-  auto committed = options.skip_loaded && table != nullptr ? committed_fingerprints(*table->snapshot()) : std::set<std::string>();
+  auto committed =
+      options.skip_loaded && table != nullptr ? committed_fingerprints(*table->snapshot()) : std::set<std::string>();
   // Leaving out some of an overwrite's files would drop their rows from the table.
   const bool all_or_none = options.operation == Operation::Overwrite || options.operation == Operation::OverwriteTable;
   LoadFiles files;
@@ -66,10 +69,11 @@ LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOpti
       fail(ErrorKind::Invalid, "the rejects file {} is also an input, and would be overwritten", options.rejects);
     }
     // A file that was upserted has not thereby been deleted.
-    const std::string fingerprint = (options.operation == Operation::Delete ? "delete:" : "") + file.fingerprint(env.cpu);
+    const std::string fingerprint =
+        (options.operation == Operation::Delete ? "delete:" : "") + file.fingerprint(env.cpu);
     const bool skip = options.skip_loaded && !committed.insert(fingerprint).second;
     files.skipped += skip ? 1 : 0;
-if (!skip) files.unloaded.insert(fingerprint);
+    if (!skip) files.unloaded.insert(fingerprint);
     if (skip && !all_or_none) continue;
     fingerprints.push_back(fingerprint);
     files.sources.push_back(std::make_shared<const sources::Source>(std::move(file), read));

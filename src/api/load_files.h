@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "sources/source.h"
 #include "table/table.h"
-#include "tarn/load.h"
-#include <set>
 #include "tarn/error.h"
+#include "tarn/load.h"
 
 namespace tarn::api {
 
@@ -19,11 +19,12 @@ struct LoadFiles {
   sources::Sources sources;
   std::string fingerprints;  // A comma list.
   std::int64_t skipped = 0;
-std::set<std::string> unloaded;  // The fingerprints that no commit had.
+  std::set<std::string> unloaded;  // The fingerprints that no commit had.
 };
 
 // `table` is null if it does not exist yet.
-LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table, Env& env);
+LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
+                       Env& env);
 
 // Another load has changed which files or columns this one is to write.
 class StartAgain : public Error {

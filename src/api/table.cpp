@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "sources/conform.h"
+#include "table/offsets.h"
 #include "table/scan.h"
 #include "table/transaction.h"
-#include "table/offsets.h"
 
 namespace tarn {
 

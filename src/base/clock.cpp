@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <thread>
 #include <condition_variable>
+#include <thread>
 
 namespace tarn {
 namespace {
@@ -22,7 +22,8 @@ std::shared_ptr<void> Clock::repeat(std::int64_t period_ms, std::function<void()
     std::mutex mutex;
     std::condition_variable_any never;
     std::unique_lock lock(mutex);
-    while (!never.wait_for(lock, stop, std::chrono::milliseconds(period_ms), [&] { return stop.stop_requested(); })) tick();
+    while (!never.wait_for(lock, stop, std::chrono::milliseconds(period_ms), [&] { return stop.stop_requested(); }))
+      tick();
   });
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <random>
 #include <string>
-#include <functional>
-#include <memory>
 
 namespace tarn {
 
@@ -15,8 +15,8 @@ class Clock {
   virtual ~Clock() = default;
   virtual std::int64_t now_ms() = 0;  // Since 1970, in UTC.
   virtual void sleep_ms(std::int64_t duration_ms) = 0;
-// Calls `tick` from another thread, once a period, until the result is destroyed.
-virtual std::shared_ptr<void> repeat(std::int64_t period_ms, std::function<void()> tick);
+  // Calls `tick` from another thread, once a period, until the result is destroyed.
+  virtual std::shared_ptr<void> repeat(std::int64_t period_ms, std::function<void()> tick);
 };
 
 class SystemClock : public Clock {

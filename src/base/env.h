@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <memory>
 
+#include <set>
+#include <string>
 #include "base/cache.h"
 #include "base/clock.h"
 #include "base/executor.h"
 #include "base/memory.h"
-#include <set>
-#include <string>
 
 namespace tarn {
 
@@ -30,8 +30,8 @@ struct Env {
   Executor io;  // For calls that mostly wait, such as syncs.
   MemoryBudget write_buffers;
   Cache cache;
-// Conflict rules to leave out, so that tests can show that each is needed and that they would notice its loss.
-std::set<std::string, std::less<>> rules_off;
+  // Conflict rules to leave out, so that tests can show that each is needed and that they would notice its loss.
+  std::set<std::string, std::less<>> rules_off;
 };
 
 }  // namespace tarn

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
 #include <cstdlib>
+#include "base/error.h"
 #include "storage/storage.h"
 
 namespace tarn::catalog {
@@ -25,7 +25,8 @@ std::string store_path(const std::string& lake) {
   const char* state = std::getenv("XDG_STATE_HOME");
   const char* home = std::getenv("HOME");
   // NOLINTEND(concurrency-mt-unsafe)
-  const std::string folder = state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
+  const std::string folder =
+      state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
   return fmt::format("{}/tarn/s3/{}/.tarn/catalog.db", folder, lake.substr(std::string_view("s3://").size()));
 }
 

@@ -54,7 +54,7 @@ void Names::create_database(const std::string& name, const std::string& comment)
   if (find_database(name)) fail(ErrorKind::Invalid, "the database {} exists already", name);
   catalog_->set_database_comment(name, comment);
   timeline::make_durable_directory(*directory_.env()->storage, folder);
-if (is_on_object_store()) directory_.env()->storage->touch(join_path(folder, ".tarn-database"));
+  if (is_on_object_store()) directory_.env()->storage->touch(join_path(folder, ".tarn-database"));
 }
 
 void Names::drop_database(const std::string& name, bool with_contents) {
@@ -118,15 +118,17 @@ void Names::move_folder(const std::string& from, const TableName& to) {
 
 void Names::create_table(const TableName& name, const arrow::Schema& schema, const TableOptions& options,
                          const Fill& fill) {
-  require_free(name); Env& env = *directory_.env();
-// With no rename, the table is written in place. It appears just before its rows are committed.
-if (is_on_object_store()) {
-  if (!is_husk(*env.storage, name.path)) fail(ErrorKind::Invalid, "{} holds other files; move them away first", name.path);
-  const auto table = table::Table::define(directory_.env(), name, schema, options);
-  catalog_->move_consumers(name.path, std::nullopt);
-  if (fill) fill(table);
-  return table->create();
-}
+  require_free(name);
+  Env& env = *directory_.env();
+  // With no rename, the table is written in place. It appears just before its rows are committed.
+  if (is_on_object_store()) {
+    if (!is_husk(*env.storage, name.path))
+      fail(ErrorKind::Invalid, "{} holds other files; move them away first", name.path);
+    const auto table = table::Table::define(directory_.env(), name, schema, options);
+    catalog_->move_consumers(name.path, std::nullopt);
+    if (fill) fill(table);
+    return table->create();
+  }
   const TableName staged{name.database, name.name,
                          join_path(parent_path(name.path), ".tarn-new-" + env.random->nonce())};
   const auto table = table::Table::define(directory_.env(), staged, schema, options);
@@ -170,8 +172,10 @@ void Names::rename(const TableName& from, const TableName& to) {
     if (!catalog_->rename(from, to)) fail_taken(to);
     return;
   }
-  if (is_on_object_store()) fail(ErrorKind::Unsupported, "a table in a lake on S3 cannot be renamed, since its files cannot be moved in one step");
-check_droppable(from);
+  if (is_on_object_store())
+    fail(ErrorKind::Unsupported,
+         "a table in a lake on S3 cannot be renamed, since its files cannot be moved in one step");
+  check_droppable(from);
   move_folder(from.path, to);
   catalog_->move_consumers(from.path, to.path);
   directory_.open(to)->set_name(to);
@@ -195,12 +199,12 @@ void Names::drop_table(const TableName& name) {
   if (name.is_attached) return catalog_->remove(name.database, name.name);
   check_droppable(name);
   // The table goes in one step, whenever the deleting ends.
-Env& env = *directory_.env();
-if (is_on_object_store()) {
-  env.storage->remove_file(join_path(name.path, timeline::kPropertiesFile));
-  catalog_->move_consumers(name.path, std::nullopt);
-  return env.storage->remove(name.path);
-}
+  Env& env = *directory_.env();
+  if (is_on_object_store()) {
+    env.storage->remove_file(join_path(name.path, timeline::kPropertiesFile));
+    catalog_->move_consumers(name.path, std::nullopt);
+    return env.storage->remove(name.path);
+  }
   const std::string trash = join_path(parent_path(name.path), ".tarn-dropped-" + env.random->nonce());
   move_folder(name.path, {.path = trash});
   catalog_->move_consumers(name.path, std::nullopt);

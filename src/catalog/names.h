@@ -45,7 +45,7 @@ class Names {
   void drop_table(const table::TableName& name);
 
  private:
-bool is_on_object_store() const { return directory_.env()->storage->is_object_store(directory_.path()); }
+  bool is_on_object_store() const { return directory_.env()->storage->is_object_store(directory_.path()); }
   void check_droppable(const table::TableName& name, const std::string& dropped_database = "");
   void move_folder(const std::string& from, const table::TableName& to);
 

@@ -21,7 +21,8 @@ class Draft {
   WriteResult apply(table::Transaction& transaction, const ProgressCallback& progress);
   bool has_writes() const { return !remembered_.empty(); }
 
-  // Throws Conflict if a commit since `base` wrote any of the same rows. Returns the instant, or nothing if no row changed.
+  // Throws Conflict if a commit since `base` wrote any of the same rows. Returns the instant, or nothing if no row
+  // changed.
   std::string commit(const ProgressCallback& progress);
 
  private:

@@ -57,8 +57,10 @@ void add_offsets(const std::string& text, LoadOptions& options) {
   const std::vector<std::string> ends = split(text.substr(start), '-');
   const auto from = parse_integer(ends.front());
   const auto to = parse_integer(ends.back());
-  if (ends.size() != 2 || !from || !to) throw CLI::ValidationError("--offsets", "write it as FROM-TO or PARTITION=FROM-TO");
-  (options.source ? *options.source : options.source.emplace()).ranges[text.substr(0, start == 0 ? 0 : start - 1)] = {*from, *to};
+  if (ends.size() != 2 || !from || !to)
+    throw CLI::ValidationError("--offsets", "write it as FROM-TO or PARTITION=FROM-TO");
+  (options.source ? *options.source : options.source.emplace()).ranges[text.substr(0, start == 0 ? 0 : start - 1)] = {
+      *from, *to};
 }
 
 void add_write_flags(CLI::App& app, LoadOptions& options) {
@@ -74,10 +76,16 @@ void add_write_flags(CLI::App& app, LoadOptions& options) {
   app.add_option("--rejects", options.rejects, "Put bad rows in this file and load the rest")->type_name("FILE");
   app.add_flag("--skip-loaded", options.skip_loaded, "Leave out files that were already committed");
   app.add_flag("--add-columns", options.add_columns, "Add the input's new columns to the table");
-const auto set_job = [&options](const std::string& name) { (options.source ? *options.source : options.source.emplace()).job = name; };
-CLI::Option* job = app.add_option_function<std::string>("--job", set_job, "The name under which --offsets are kept")->type_name("NAME");
-add_repeatable(app, "--offsets", [&options](const std::string& text) { add_offsets(text, options); },
-               "The input's offsets in its source; a batch that is sent again is left out")->type_name("[PART=]FROM-TO")->needs(job);
+  const auto set_job = [&options](const std::string& name) {
+    (options.source ? *options.source : options.source.emplace()).job = name;
+  };
+  CLI::Option* job = app.add_option_function<std::string>("--job", set_job, "The name under which --offsets are kept")
+                         ->type_name("NAME");
+  add_repeatable(
+      app, "--offsets", [&options](const std::string& text) { add_offsets(text, options); },
+      "The input's offsets in its source; a batch that is sent again is left out")
+      ->type_name("[PART=]FROM-TO")
+      ->needs(job);
 }
 
 void add_table_flags(CLI::App& app, LoadOptions& options) {
@@ -121,8 +129,8 @@ std::string describe(const std::string& table, const LoadResult& result) {
   if (write.partitions_replaced > 0) text += fmt::format(", partitions replaced {}", write.partitions_replaced);
   if (result.files_skipped > 0) text += fmt::format(", files skipped {}", result.files_skipped);
   if (write.retries > 0) text += fmt::format(", retries {}", write.retries);
-if (write.already_applied) text += "\nthe table has these offsets already";
-return text + (write.instant.empty() ? "\nnothing to commit\n" : "\ncommitted " + write.instant + "\n");
+  if (write.already_applied) text += "\nthe table has these offsets already";
+  return text + (write.instant.empty() ? "\nnothing to commit\n" : "\ncommitted " + write.instant + "\n");
 }
 
 LoadResult load(const Lake& lake, const LoadFlags& flags) {

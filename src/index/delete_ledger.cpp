@@ -29,14 +29,17 @@ std::vector<std::optional<slice::Rank>> DeleteLedger::floors(std::span<const sli
   return floors;
 }
 
-std::string DeleteLedger::deleter_of_any(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) const {
+std::string DeleteLedger::deleter_of_any(std::span<const slice::KeyHash> hashes,
+                                         const std::set<std::string>& instants) const {
   std::map<std::int64_t, std::string> wanted;
   for (const std::string& instant : instants) {
     if (const auto number = numbers_.find(instant); number != numbers_.end()) wanted[number->second] = instant;
   }
   std::string deleter;
-  segments_.find(hashes, [&](std::uint32_t /*key*/, std::int64_t source, const Segment::Entry& /*entry*/) { deleter = wanted.at(source); },
-                 [&](std::int64_t source) { return wanted.contains(source); });
+  segments_.find(
+      hashes,
+      [&](std::uint32_t /*key*/, std::int64_t source, const Segment::Entry& /*entry*/) { deleter = wanted.at(source); },
+      [&](std::int64_t source) { return wanted.contains(source); });
   return deleter;
 }
 

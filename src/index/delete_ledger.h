@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "index/segment_set.h"
 #include <set>
+#include "index/segment_set.h"
 
 namespace tarn::index {
 
@@ -24,8 +24,8 @@ class DeleteLedger {
   // For each hash, the greatest rank that it was deleted at; nothing at all if none was. Ranks point into the ledger.
   std::vector<std::optional<slice::Rank>> floors(std::span<const slice::KeyHash> hashes);
 
-// One of these instants that deleted any of the keys; empty if none did.
-std::string deleter_of_any(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) const;
+  // One of these instants that deleted any of the keys; empty if none did.
+  std::string deleter_of_any(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) const;
 
   // Durable on return, and in force once `instant` commits. Returns the segment's path.
   std::string add(const std::string& instant, const slice::KeyColumns& deletes) const;

@@ -80,8 +80,12 @@ bool KeyIndex::covers_base(std::size_t slice) const {
 
 std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes, const SegmentSet::Wanted& wanted) const {
   std::vector<Hit> hits;
-  segments_.find(hashes, [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
-    hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version}); }, wanted);
+  segments_.find(
+      hashes,
+      [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
+        hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version});
+      },
+      wanted);
   return hits.empty() ? hits : in_order(hits, hashes.size());
 }
 
@@ -92,7 +96,7 @@ const timeline::DataFile& KeyIndex::data_file(File file) const {
 
 template <class Attempt>
 std::vector<Hit> KeyIndex::despite_damage(const Attempt& attempt) {
-try {
+  try {
     return attempt();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Corrupt) throw;

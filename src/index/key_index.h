@@ -10,9 +10,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include <set>
 #include "index/segment_set.h"
 #include "slice/resolution.h"
-#include <set>
 
 namespace tarn::index {
 
@@ -33,9 +33,9 @@ class KeyIndex {
 
   // For a writer: brings the index up to date, and gives every version of these keys, by key, slice, file and row.
   std::vector<Hit> look_up(std::span<const slice::KeyHash> hashes);
-// The same in only the files that these instants wrote.
-std::vector<Hit> look_up_in(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants);
-const timeline::DataFile& file(const Hit& hit) const { return data_file({hit.slice, hit.file}); }
+  // The same in only the files that these instants wrote.
+  std::vector<Hit> look_up_in(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants);
+  const timeline::DataFile& file(const Hit& hit) const { return data_file({hit.slice, hit.file}); }
 
   // For a reader: the same from the segments as they are, complete only for the slices that it covers.
   // No answer means that a segment is damaged.
@@ -56,9 +56,9 @@ const timeline::DataFile& file(const Hit& hit) const { return data_file({hit.sli
   std::unordered_map<std::string_view, std::int64_t> number_files();
   std::int64_t classify(const std::string& name) const;
   const timeline::DataFile& data_file(File file) const;
-std::vector<Hit> find(std::span<const slice::KeyHash> hashes, const SegmentSet::Wanted& wanted = {}) const;
-template <class Attempt>
-std::vector<Hit> despite_damage(const Attempt& attempt);
+  std::vector<Hit> find(std::span<const slice::KeyHash> hashes, const SegmentSet::Wanted& wanted = {}) const;
+  template <class Attempt>
+  std::vector<Hit> despite_damage(const Attempt& attempt);
   void catch_up();
   SourceKeys read_uncovered(std::size_t slice) const;
 

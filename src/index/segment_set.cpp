@@ -37,7 +37,10 @@ std::shared_ptr<const Segment> SegmentSet::open(const std::string& path) const {
     const auto bytes = env_->storage->map(path);
     segment = reading(path, [&] { return std::make_shared<const Segment>(bytes); });
     // A mapping is the operating system's memory, but only so many may be held.
-    env_->cache.put(key, segment, (env_->storage->is_object_store(path) ? bytes->size() : std::min<std::size_t>(bytes->size(), 1 << 20)) + (segment->sources().size() * 200));
+    env_->cache.put(
+        key, segment,
+        (env_->storage->is_object_store(path) ? bytes->size() : std::min<std::size_t>(bytes->size(), 1 << 20)) +
+            (segment->sources().size() * 200));
   }
   return segment->signature() == options_.signature ? segment : nullptr;
 }
@@ -53,9 +56,12 @@ bool SegmentSet::try_reload() {
   members_.clear();
   member_of_.clear();
   const std::vector<storage::Entry> entries = env_->storage->list(options_.folder);
-// A listing that races with a merge can show neither its inputs nor its output. Only a derived one can be done without.
-if (options_.durable && !std::ranges::equal(entries, env_->storage->list(options_.folder), {}, &storage::Entry::name, &storage::Entry::name)) return false;
-for (const auto& entry : entries) {
+  // A listing that races with a merge can show neither its inputs nor its output. Only a derived one can be done
+  // without.
+  if (options_.durable && !std::ranges::equal(entries, env_->storage->list(options_.folder), {}, &storage::Entry::name,
+                                              &storage::Entry::name))
+    return false;
+  for (const auto& entry : entries) {
     if (!entry.name.ends_with(kExtension)) continue;
     Member& member = members_.emplace_back(Member{.path = join_path(options_.folder, entry.name)});
     try {
@@ -112,10 +118,10 @@ std::string SegmentSet::add(const SourceKeys& content) const {
   }
   const std::string unfinished = join_path(options_.folder, env_->random->nonce());
   const std::string path = unfinished + std::string(kExtension);
-if (storage.is_object_store(path)) {
-  storage.write(path, encode_segment(content, options_.signature));
-  return path;
-}
+  if (storage.is_object_store(path)) {
+    storage.write(path, encode_segment(content, options_.signature));
+    return path;
+  }
   try {
     storage.write(unfinished, encode_segment(content, options_.signature));
     if (options_.durable) storage.sync(unfinished);

@@ -36,7 +36,7 @@ class SegmentSet {
   // Visits the live entries of these hashes, or only those of the wanted sources. Throws Corrupt on damage.
   using Visit = std::function<void(std::uint32_t key, std::int64_t source, const Segment::Entry& entry)>;
   using Wanted = std::function<bool(std::int64_t source)>;
-void find(std::span<const slice::KeyHash> hashes, const Visit& visit, const Wanted& wanted = {}) const;
+  void find(std::span<const slice::KeyHash> hashes, const Visit& visit, const Wanted& wanted = {}) const;
 
   // Stores a segment, and returns its path. This set sees it only after reload().
   std::string add(const SourceKeys& content) const;

@@ -29,8 +29,10 @@ bool is_bookkeeping(const std::string& name) {
 
 void add_folder(storage::Storage& storage, const std::string& folder, bool any_name, std::vector<std::string>& paths) {
   const std::vector<storage::Entry> entries = storage.list(folder);
-  if (std::ranges::any_of(entries, [](const auto& entry) { return entry.name == ".hoodie" || entry.name == "_delta_log"; })) {
-    fail(ErrorKind::Invalid, "{} is a table, whose files also hold old and deleted rows; export its rows, and load those", folder);
+  if (std::ranges::any_of(entries,
+                          [](const auto& entry) { return entry.name == ".hoodie" || entry.name == "_delta_log"; })) {
+    fail(ErrorKind::Invalid,
+         "{} is a table, whose files also hold old and deleted rows; export its rows, and load those", folder);
   }
   for (const auto& entry : entries) {
     if (is_bookkeeping(entry.name)) continue;
@@ -70,39 +72,46 @@ FolderValues folder_values(const std::string& path, const std::string& root) {
 
 std::vector<storage::Match> local_matches(const std::string& argument, bool literal) {
   if (!literal && argument.find("://") != std::string::npos) {
-    fail(ErrorKind::Unsupported, "a load reads local files and s3:// paths, not other URLs; download the file, or pipe it in as -");
+    fail(ErrorKind::Unsupported,
+         "a load reads local files and s3:// paths, not other URLs; download the file, or pipe it in as -");
   }
   if (!literal && argument.find_first_of("*?[{") == std::string::npos) return {};
   std::vector<storage::Match> matches;
-  for (const auto& path : literal ? std::vector{argument} : glob_matches(argument)) matches.push_back({path, path != "-" && fs::is_directory(path)});
+  for (const auto& path : literal ? std::vector{argument} : glob_matches(argument))
+    matches.push_back({path, path != "-" && fs::is_directory(path)});
   return matches;
 }
 
-void add_argument(std::string argument, bool any_name, std::shared_ptr<storage::Storage> remote, std::vector<FoundFile>& files) {
+void add_argument(std::string argument, bool any_name, std::shared_ptr<storage::Storage> remote,
+                  std::vector<FoundFile>& files) {
   if (argument.starts_with("s3a://")) argument.erase(2, 1);
   if (!storage::is_s3_path(argument)) remote = nullptr;
   if (remote && argument.ends_with('/')) argument.pop_back();
   const std::size_t wildcard = argument.find_first_of(remote ? "*?[" : "*?[{");
   const bool literal = remote ? wildcard == std::string::npos : argument == "-" || fs::exists(argument);
-  const std::vector<storage::Match> matches = remote ? storage::glob(*remote, argument) : local_matches(argument, literal);
+  const std::vector<storage::Match> matches =
+      remote ? storage::glob(*remote, argument) : local_matches(argument, literal);
   if (matches.empty()) not_found(argument, wildcard == std::string::npos ? "no such file" : "no file matches");
   std::vector<std::string> paths;
   for (const auto& [path, is_directory] : matches) {
     const std::string name = fs::path(path).filename();
     if (is_directory) {
-      if (literal || !is_bookkeeping(name)) add_folder(remote ? *remote : *storage::local_storage(), path, any_name, paths);
+      if (literal || !is_bookkeeping(name))
+        add_folder(remote ? *remote : *storage::local_storage(), path, any_name, paths);
     } else if (literal || (name != "_SUCCESS" && !name.starts_with("~$"))) {
       paths.push_back(path);
     }
   }
-  if (paths.empty()) not_found(argument, "no data files are there; if theirs are other extensions, give --input-format");
+  if (paths.empty())
+    not_found(argument, "no data files are there; if theirs are other extensions, give --input-format");
   const std::string root = literal ? argument : argument.substr(0, argument.rfind('/', wildcard) + 1);
   for (const auto& path : paths) files.push_back({path, folder_values(path, root), remote});
 }
 
 }  // namespace
 
-std::vector<FoundFile> find_inputs(const std::vector<std::string>& arguments, bool any_name, const std::shared_ptr<storage::Storage>& remote) {
+std::vector<FoundFile> find_inputs(const std::vector<std::string>& arguments, bool any_name,
+                                   const std::shared_ptr<storage::Storage>& remote) {
   if (arguments.empty()) fail(ErrorKind::Invalid, "name at least one file to load");
   if (std::ranges::count(arguments, "-") > 1) fail(ErrorKind::Invalid, "standard input can be read only once");
   std::vector<FoundFile> files;

@@ -149,7 +149,7 @@ bool InputFile::is(const std::string& path) const {
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::open() const {
   if (copy_) return copy_;
-if (found_.remote) return found_.remote->open(found_.path);
+  if (found_.remote) return found_.remote->open(found_.path);
   return unwrap(arrow::io::ReadableFile::Open(found_.path), ErrorKind::Unavailable);
 }
 

@@ -12,8 +12,8 @@
 #include "sql/history_functions.h"
 #include "sql/scan_function.h"
 #include "sql/spark/functions.h"
-#include "sql/store_cast.h"
 #include "sql/storage_files.h"
+#include "sql/store_cast.h"
 
 namespace tarn::sql {
 namespace {
@@ -44,7 +44,7 @@ Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<L
     duckdb::DatabaseInstance& instance = *database_->instance;
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
-instance.GetFileSystem().RegisterSubSystem(s3_file_system(lake_->directory().env()->storage));
+    instance.GetFileSystem().RegisterSubSystem(s3_file_system(lake_->directory().env()->storage));
     duckdb::ExtensionLoader loader(instance, kCatalogName);
     loader.RegisterFunction(hudi_query_function(lake_));
     loader.RegisterFunction(store_cast_function());

@@ -10,7 +10,6 @@ namespace {
 
 using duckdb::FileHandle;
 
-
 constexpr std::string_view kScheme = "tarn-open://";
 
 class LeasedFileSystem : public ArrowFileSystem {
@@ -25,9 +24,9 @@ class LeasedFileSystem : public ArrowFileSystem {
     auto file = flags.OpenForWriting() ? nullptr : files_->find(name);
     if (!file) throw duckdb::IOException("there is no such file");
     return handle_for(name, flags, std::move(file));
-}
+  }
 
-private:
+ private:
   OpenFiles* files_;
 };
 

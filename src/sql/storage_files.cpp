@@ -33,9 +33,12 @@ class S3FileSystem : public ArrowFileSystem {
   explicit S3FileSystem(std::shared_ptr<storage::Storage> storage) : storage_(std::move(storage)) {}
 
   std::string GetName() const override { return "tarn-s3"; }
-  bool CanHandleFile(const std::string& name) override { return name.starts_with("s3://") || name.starts_with("s3a://"); }
+  bool CanHandleFile(const std::string& name) override {
+    return name.starts_with("s3://") || name.starts_with("s3a://");
+  }
 
-  duckdb::unique_ptr<FileHandle> OpenFile(const std::string& name, duckdb::FileOpenFlags flags, Opener /*opener*/) override {
+  duckdb::unique_ptr<FileHandle> OpenFile(const std::string& name, duckdb::FileOpenFlags flags,
+                                          Opener /*opener*/) override {
     return called_by_duckdb([&] {
       if (!flags.OpenForWriting()) return handle_for(name, flags, storage_->open(absolute_path(name)));
       auto handle = handle_for(name, flags, nullptr);
@@ -47,7 +50,8 @@ class S3FileSystem : public ArrowFileSystem {
   using ArrowFileSystem::Write;
   std::int64_t Write(FileHandle& handle, void* buffer, std::int64_t size_bytes) override {
     auto& own = handle.Cast<Handle>();
-    called_by_duckdb([&] { own.output->append({static_cast<const char*>(buffer), static_cast<std::size_t>(size_bytes)}); });
+    called_by_duckdb(
+        [&] { own.output->append({static_cast<const char*>(buffer), static_cast<std::size_t>(size_bytes)}); });
     own.position += size_bytes;
     return size_bytes;
   }
@@ -55,31 +59,40 @@ class S3FileSystem : public ArrowFileSystem {
 
   duckdb::vector<duckdb::OpenFileInfo> Glob(const std::string& pattern, duckdb::FileOpener* /*opener*/) override {
     duckdb::vector<duckdb::OpenFileInfo> files;
-    for (const storage::Match& match : called_by_duckdb([&] { return storage::glob(*storage_, absolute_path(pattern)); })) {
+    for (const storage::Match& match :
+         called_by_duckdb([&] { return storage::glob(*storage_, absolute_path(pattern)); })) {
       if (!match.is_directory) files.emplace_back(match.path);
     }
     return files;
   }
 
-  bool FileExists(const std::string& name, Opener /*opener*/) override { return called_by_duckdb([&] { return storage_->has_file(absolute_path(name)); }); }
+  bool FileExists(const std::string& name, Opener /*opener*/) override {
+    return called_by_duckdb([&] { return storage_->has_file(absolute_path(name)); });
+  }
   bool DirectoryExists(const std::string& name, Opener /*opener*/) override { return !entries(name).empty(); }
   void CreateDirectory(const std::string& /*name*/, Opener /*opener*/) override {}
-  void RemoveFile(const std::string& name, Opener /*opener*/) override { called_by_duckdb([&] { storage_->remove_file(absolute_path(name)); }); }
-  bool ListFiles(const std::string& name, const std::function<void(const std::string&, bool)>& visit, duckdb::FileOpener* /*opener*/) override {
+  void RemoveFile(const std::string& name, Opener /*opener*/) override {
+    called_by_duckdb([&] { storage_->remove_file(absolute_path(name)); });
+  }
+  bool ListFiles(const std::string& name, const std::function<void(const std::string&, bool)>& visit,
+                 duckdb::FileOpener* /*opener*/) override {
     const std::vector<storage::Entry> found = entries(name);
     for (const storage::Entry& entry : found) visit(entry.name, entry.is_directory);
     return !found.empty();
   }
 
  private:
-  std::vector<storage::Entry> entries(const std::string& name) { return called_by_duckdb([&] { return storage_->list(absolute_path(name)); }); }
+  std::vector<storage::Entry> entries(const std::string& name) {
+    return called_by_duckdb([&] { return storage_->list(absolute_path(name)); });
+  }
 
   const std::shared_ptr<storage::Storage> storage_;
 };
 
 }  // namespace
 
-duckdb::unique_ptr<FileHandle> ArrowFileSystem::handle_for(const std::string& name, duckdb::FileOpenFlags flags, format::InputFile file) {
+duckdb::unique_ptr<FileHandle> ArrowFileSystem::handle_for(const std::string& name, duckdb::FileOpenFlags flags,
+                                                           format::InputFile file) {
   auto handle = duckdb::make_uniq<Handle>(*this, name, flags);
   handle->input = std::move(file);
   return handle;
@@ -102,12 +115,18 @@ std::int64_t ArrowFileSystem::GetFileSize(FileHandle& handle) {
   return own.input ? unwrap(own.input->GetSize(), ErrorKind::Unavailable) : own.position;
 }
 
-void ArrowFileSystem::Seek(FileHandle& handle, idx_t offset) { handle.Cast<Handle>().position = static_cast<std::int64_t>(offset); }
+void ArrowFileSystem::Seek(FileHandle& handle, idx_t offset) {
+  handle.Cast<Handle>().position = static_cast<std::int64_t>(offset);
+}
 
 idx_t ArrowFileSystem::SeekPosition(FileHandle& handle) { return handle.Cast<Handle>().position; }
 
-bool ArrowFileSystem::OnDiskFile(FileHandle& handle) { return dynamic_cast<arrow::io::ReadableFile*>(handle.Cast<Handle>().input.get()) != nullptr; }
+bool ArrowFileSystem::OnDiskFile(FileHandle& handle) {
+  return dynamic_cast<arrow::io::ReadableFile*>(handle.Cast<Handle>().input.get()) != nullptr;
+}
 
-duckdb::unique_ptr<duckdb::FileSystem> s3_file_system(std::shared_ptr<storage::Storage> storage) { return duckdb::make_uniq<S3FileSystem>(std::move(storage)); }
+duckdb::unique_ptr<duckdb::FileSystem> s3_file_system(std::shared_ptr<storage::Storage> storage) {
+  return duckdb::make_uniq<S3FileSystem>(std::move(storage));
+}
 
 }  // namespace tarn::sql

@@ -24,7 +24,8 @@ class ArrowFileSystem : public duckdb::FileSystem {
   bool OnDiskFile(duckdb::FileHandle& handle) override;
 
  protected:
-  duckdb::unique_ptr<duckdb::FileHandle> handle_for(const std::string& name, duckdb::FileOpenFlags flags, format::InputFile file);
+  duckdb::unique_ptr<duckdb::FileHandle> handle_for(const std::string& name, duckdb::FileOpenFlags flags,
+                                                    format::InputFile file);
 };
 
 // s3:// and s3a:// paths, for read_parquet, read_csv and COPY ... TO.

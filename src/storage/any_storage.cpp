@@ -13,14 +13,18 @@ class AnyStorage : public Storage {
   std::shared_ptr<arrow::Buffer> map(const std::string& path) override { return of(path).map(path); }
   std::unique_ptr<OutputFile> create(const std::string& path) override { return of(path).create(path); }
   void touch(const std::string& path) override { of(path).touch(path); }
-  std::vector<std::string> make_directories(const std::string& path) override { return of(path).make_directories(path); }
+  std::vector<std::string> make_directories(const std::string& path) override {
+    return of(path).make_directories(path);
+  }
   Moved link(const std::string& from, const std::string& to) override { return of(from).link(from, to); }
   Moved rename(const std::string& from, const std::string& to) override { return of(from).rename(from, to); }
   void remove(const std::string& path) override { of(path).remove(path); }
   void sync(const std::string& path) override { of(path).sync(path); }
   bool is_object_store(const std::string& path) override { return is_s3_path(path); }
   std::optional<Versioned> read_versioned(const std::string& path) override { return of(path).read_versioned(path); }
-  Swapped write_if(const std::string& path, std::string_view bytes, const std::string& version) override { return of(path).write_if(path, bytes, version); }
+  Swapped write_if(const std::string& path, std::string_view bytes, const std::string& version) override {
+    return of(path).write_if(path, bytes, version);
+  }
   bool has_file(const std::string& path) override { return of(path).has_file(path); }
   void remove_file(const std::string& path) override { of(path).remove_file(path); }
   std::string read(const std::string& path) override { return of(path).read(path); }

@@ -10,7 +10,8 @@
 namespace tarn::storage {
 namespace {
 
-void descend(Storage& storage, const std::string& folder, std::span<const std::string> parts, std::vector<Match>& matches) {
+void descend(Storage& storage, const std::string& folder, std::span<const std::string> parts,
+             std::vector<Match>& matches) {
   const bool is_deep = parts[0] == "**";
   if (is_deep && parts.size() > 1) descend(storage, folder, parts.subspan(1), matches);
   for (const Entry& entry : storage.list(folder)) {

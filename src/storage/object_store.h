@@ -34,13 +34,15 @@ class ObjectStore {
 
   virtual std::string start_upload(const std::string& key) = 0;
   // Parts count from 1. Returns the part's tag.
-  virtual std::string upload_part(const std::string& key, const std::string& upload, int part, std::string_view bytes) = 0;
-  virtual void finish_upload(const std::string& key, const std::string& upload, const std::vector<std::string>& tags) = 0;
+  virtual std::string upload_part(const std::string& key, const std::string& upload, int part,
+                                  std::string_view bytes) = 0;
+  virtual void finish_upload(const std::string& key, const std::string& upload,
+                             const std::vector<std::string>& tags) = 0;
   virtual void abort_upload(const std::string& key, const std::string& upload) = 0;
 };
 
 struct ObjectOptions {
-  std::size_t part_bytes = 16 << 20;   // Of uploads, and of the ranges that a long read is cut into.
+  std::size_t part_bytes = 16 << 20;  // Of uploads, and of the ranges that a long read is cut into.
   int threads = 8;
 };
 

@@ -33,7 +33,9 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::string bucket_of(const std::string& path) { return path.substr(kSchemeBytes, path.find('/', kSchemeBytes) - kSchemeBytes); }
+std::string bucket_of(const std::string& path) {
+  return path.substr(kSchemeBytes, path.find('/', kSchemeBytes) - kSchemeBytes);
+}
 
 std::string key_of(const std::string& path) {
   const std::size_t slash = path.find('/', kSchemeBytes);
@@ -52,13 +54,18 @@ Request request_for(const std::string& path) {
   const auto status = static_cast<int>(error.GetResponseCode());
   const std::string& name = error.GetExceptionName();
   // No answer, a server's fault, an error within a 200, a time-out, a race between conditional writes, and throttling.
-  const bool may_pass = status < 300 || (status >= 500 && status != 501) || status == 408 || status == 409 || status == 429 || name == "RequestTimeout";
+  const bool may_pass = status < 300 || (status >= 500 && status != 501) || status == 408 || status == 409 ||
+                        status == 429 || name == "RequestTimeout";
   ErrorKind kind = may_pass ? ErrorKind::Unavailable : ErrorKind::Invalid;
   if (status == 404 && name != "NoSuchBucket") kind = ErrorKind::NotFound;
   if (status == 401 || status == 403) kind = ErrorKind::Denied;
   if (status == 501) kind = ErrorKind::Unsupported;
-  const char* hint = kind == ErrorKind::Denied ? " Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_PROFILE." : "";
-  throw Error(kind, fmt::format("cannot {} {}: {}{}{}{}", action, path, name, name.empty() ? "" : ": ", error.GetMessage(), hint), {.file = path});
+  const char* hint =
+      kind == ErrorKind::Denied ? " Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_PROFILE." : "";
+  throw Error(
+      kind,
+      fmt::format("cannot {} {}: {}{}{}{}", action, path, name, name.empty() ? "" : ": ", error.GetMessage(), hint),
+      {.file = path});
 }
 
 template <class Outcome>
@@ -71,12 +78,14 @@ auto result_of(Outcome outcome, const char* action, const std::string& path) {
 class Body : private Aws::Utils::Stream::PreallocatedStreamBuf, public Aws::IOStream {
  public:
   explicit Body(std::string_view bytes)
-      : PreallocatedStreamBuf(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())), bytes.size()), Aws::IOStream(this) {}
+      : PreallocatedStreamBuf(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())), bytes.size()),
+        Aws::IOStream(this) {}
 };
 
 std::unique_ptr<Aws::S3::S3Client> connect() {
   Aws::InitAPI({});
-  const std::string endpoint = variable("AWS_ENDPOINT_URL_S3").empty() ? variable("AWS_ENDPOINT_URL") : variable("AWS_ENDPOINT_URL_S3");
+  const std::string endpoint =
+      variable("AWS_ENDPOINT_URL_S3").empty() ? variable("AWS_ENDPOINT_URL") : variable("AWS_ENDPOINT_URL_S3");
   Aws::Client::ClientConfigurationInitValues values;
   values.shouldDisableIMDS = true;  // For the region. Credentials may still come from there.
   Aws::S3::S3ClientConfiguration config(values);
@@ -153,28 +162,37 @@ class S3 : public ObjectStore {
 
   void remove(const std::string& key) override {
     auto outcome = client().DeleteObject(request_for<model::DeleteObjectRequest>(key));
-    if (!outcome.IsSuccess() && outcome.GetError().GetResponseCode() != Status::NOT_FOUND) fail_with(outcome.GetError(), "remove", key);
+    if (!outcome.IsSuccess() && outcome.GetError().GetResponseCode() != Status::NOT_FOUND)
+      fail_with(outcome.GetError(), "remove", key);
   }
 
   std::string start_upload(const std::string& key) override {
-    return result_of(client().CreateMultipartUpload(request_for<model::CreateMultipartUploadRequest>(key)), "write", key).GetUploadId();
+    return result_of(client().CreateMultipartUpload(request_for<model::CreateMultipartUploadRequest>(key)), "write",
+                     key)
+        .GetUploadId();
   }
 
-  std::string upload_part(const std::string& key, const std::string& upload, int part, std::string_view bytes) override {
+  std::string upload_part(const std::string& key, const std::string& upload, int part,
+                          std::string_view bytes) override {
     auto request = request_for<model::UploadPartRequest>(key);
-    request.WithUploadId(upload).WithPartNumber(part).WithContentLength(std::ssize(bytes)).SetBody(std::make_shared<Body>(bytes));
+    request.WithUploadId(upload)
+        .WithPartNumber(part)
+        .WithContentLength(std::ssize(bytes))
+        .SetBody(std::make_shared<Body>(bytes));
     return result_of(client().UploadPart(request), "write", key).GetETag();
   }
 
   void finish_upload(const std::string& key, const std::string& upload, const std::vector<std::string>& tags) override {
     model::CompletedMultipartUpload parts;
-    for (int i = 0; i < std::ssize(tags); ++i) parts.AddParts(model::CompletedPart().WithPartNumber(i + 1).WithETag(tags[i]));
+    for (int i = 0; i < std::ssize(tags); ++i)
+      parts.AddParts(model::CompletedPart().WithPartNumber(i + 1).WithETag(tags[i]));
     auto request = request_for<model::CompleteMultipartUploadRequest>(key);
     result_of(client().CompleteMultipartUpload(request.WithUploadId(upload).WithMultipartUpload(parts)), "write", key);
   }
 
   void abort_upload(const std::string& key, const std::string& upload) override {
-    result_of(client().AbortMultipartUpload(request_for<model::AbortMultipartUploadRequest>(key).WithUploadId(upload)), "abort", key);
+    result_of(client().AbortMultipartUpload(request_for<model::AbortMultipartUploadRequest>(key).WithUploadId(upload)),
+              "abort", key);
   }
 
  private:
@@ -185,8 +203,11 @@ class S3 : public ObjectStore {
   }
 
   static void read_body(model::GetObjectResult& result, std::int64_t size_bytes, char* out, const std::string& key) {
-    if (result.GetContentLength() == size_bytes && result.GetBody().read(out, size_bytes).gcount() == size_bytes) return;
-    throw Error(ErrorKind::Unavailable, fmt::format("cannot read {}: the answer does not have the {} bytes asked for", key, size_bytes), {.file = key});
+    if (result.GetContentLength() == size_bytes && result.GetBody().read(out, size_bytes).gcount() == size_bytes)
+      return;
+    throw Error(ErrorKind::Unavailable,
+                fmt::format("cannot read {}: the answer does not have the {} bytes asked for", key, size_bytes),
+                {.file = key});
   }
 };
 

@@ -7,7 +7,9 @@
 
 namespace tarn::storage {
 
-std::optional<Versioned> Storage::read_versioned(const std::string& path) { fail(ErrorKind::Internal, "{} is not on an object store", path); }
+std::optional<Versioned> Storage::read_versioned(const std::string& path) {
+  fail(ErrorKind::Internal, "{} is not on an object store", path);
+}
 
 Swapped Storage::write_if(const std::string& path, std::string_view /*bytes*/, const std::string& /*version*/) {
   fail(ErrorKind::Internal, "{} is not on an object store", path);

@@ -70,19 +70,19 @@ class Storage {
   virtual void sync(const std::string& path) = 0;
 
   // An object store has no directories, and makes each whole object durable as it appears. There link() and rename()
-// copy one file, and replace their target; so a winner is picked by write_if() alone.
-virtual bool is_object_store(const std::string& /*path*/) { return false; }
-virtual std::optional<Versioned> read_versioned(const std::string& path);
-// One request, on condition that the object has this version, or is absent if that is empty.
-virtual Swapped write_if(const std::string& path, std::string_view bytes, const std::string& version);
+  // copy one file, and replace their target; so a winner is picked by write_if() alone.
+  virtual bool is_object_store(const std::string& /*path*/) { return false; }
+  virtual std::optional<Versioned> read_versioned(const std::string& path);
+  // One request, on condition that the object has this version, or is absent if that is empty.
+  virtual Swapped write_if(const std::string& path, std::string_view bytes, const std::string& version);
 
-// These spare an object store the search for a directory of that name.
-virtual bool has_file(const std::string& path) { return stat(path).has_value(); }
-virtual void remove_file(const std::string& path) { remove(path); }
+  // These spare an object store the search for a directory of that name.
+  virtual bool has_file(const std::string& path) { return stat(path).has_value(); }
+  virtual void remove_file(const std::string& path) { remove(path); }
 
-virtual std::string read(const std::string& path);
-std::optional<std::string> read_if_present(const std::string& path);
-void write(const std::string& path, std::string_view bytes);
+  virtual std::string read(const std::string& path);
+  std::optional<std::string> read_if_present(const std::string& path);
+  void write(const std::string& path, std::string_view bytes);
 };
 
 std::shared_ptr<Storage> local_storage();

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "base/env.h"
 #include "table/address.h"
 #include "table/prepared_rows.h"
-#include <functional>
 
 namespace tarn::table {
 
@@ -58,8 +58,8 @@ class ChangeBuffer {
   void add(const PreparedRows& rows, ChangeKind kind, const std::vector<bool>& left_out = {},
            std::span<const Place> targets = {});
 
-// Replaces the columns of each chunk of events.
-void convert(const std::function<arrow::ArrayVector(const arrow::ArrayVector&)>& to_new_columns);
+  // Replaces the columns of each chunk of events.
+  void convert(const std::function<arrow::ArrayVector(const arrow::ArrayVector&)>& to_new_columns);
 
   const RunsByPartition& events() const { return events_; }
   const std::vector<Run>& everywhere() const { return everywhere_; }  // Deletes that name no partition.

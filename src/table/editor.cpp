@@ -104,7 +104,7 @@ void Editor::probe(const Edits& rows) {
   for (std::int64_t row = 0; row < std::ssize(rows.addresses); ++row) {
     const Address address = rows.addresses[row];
     if (footprint == nullptr || last_slice != address >> 32) {
-last_slice = address >> 32;
+      last_slice = address >> 32;
       const std::string& partition = addresses_.partition(address);
       footprint = &probed_[partition];
       footprint->read.emplace(partition, snapshot_->slices(partition)[addresses_.place(address).slice].file_id);
@@ -116,7 +116,8 @@ last_slice = address >> 32;
 std::vector<Footprint> Editor::probed() const {
   std::vector<Footprint> footprints;
   for (const auto& [partition, rows] : probed_) {
-    footprints.push_back({.partition = partition, .keys = slice::distinct_hashes(slice::sort_by_hash(rows.keys)), .read = rows.read});
+    footprints.push_back(
+        {.partition = partition, .keys = slice::distinct_hashes(slice::sort_by_hash(rows.keys)), .read = rows.read});
   }
   return footprints;
 }

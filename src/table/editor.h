@@ -22,9 +22,9 @@ class Editor {
   void put(const std::shared_ptr<arrow::RecordBatch>& rows);
   bool has_deleted(Address address);
 
-// Notes rows that were looked at and left alone.
-void probe(const Edits& rows);
-std::vector<Footprint> probed() const;
+  // Notes rows that were looked at and left alone.
+  void probe(const Edits& rows);
+  std::vector<Footprint> probed() const;
 
  private:
   enum class Claim : std::uint8_t { None, Updated, Deleted };
@@ -39,7 +39,7 @@ std::vector<Footprint> probed() const;
   ChangeBuffer& buffer_;
   std::mutex mutex_;
   std::map<Address, std::vector<Claim>> claimed_;  // By slice and position.
-std::map<std::string, Footprint> probed_;  // By partition, with keys in any order.
+  std::map<std::string, Footprint> probed_;        // By partition, with keys in any order.
 };
 
 // For a statement that gives one key several rows, with nothing to choose between them.

@@ -1,6 +1,5 @@
 #include "table/heartbeat.h"
 
-
 #include "base/error.h"
 #include "storage/storage.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "table/group_writer.h"
 #include "table/cdc_log.h"
+#include "table/group_writer.h"
 #include "table/settle.h"
 
 namespace tarn::table {
@@ -48,8 +48,10 @@ PartitionResult write_partition(const WriteContext& context, const std::string& 
   const bool compacting =
       std::ranges::count(snapshot.timeline->instants(), "compaction", &timeline::Instant::action) > 0;
   // Before images and partial blocks depend on the row that was there, and so do rows that were settled.
-const bool shares_keys = context.options.is_blind && !needs_settling(config) && cdc_mode(config) == CdcMode::Off && !config.flag(timeline::key::kPartialBlocks, false);
-const PlanInput input{config, slices, changes, index, ledger ? &*ledger : nullptr, overwrites, compacting, shares_keys};
+  const bool shares_keys = context.options.is_blind && !needs_settling(config) && cdc_mode(config) == CdcMode::Off &&
+                           !config.flag(timeline::key::kPartialBlocks, false);
+  const PlanInput input{config,     slices,     changes,    index, ledger ? &*ledger : nullptr,
+                        overwrites, compacting, shares_keys};
   WritePlan plan = has_key && context.options.mode != WriteMode::Append ? plan_changes(input) : plan_inserts(input);
 
   for (std::uint32_t i = 0; i < slices.size() && context.options.folds_partial_blocks; ++i) {
@@ -76,13 +78,14 @@ const PlanInput input{config, slices, changes, index, ledger ? &*ledger : nullpt
   if (has_key && !written.empty()) context.pending.adopt(index.add(list_keys(written)));
   PartitionResult result{.counts = plan.counts};
   if (ledger) result.remembered = std::move(plan.remembered);
-Footprint& footprint = result.footprint = std::move(plan.footprint);
-footprint.partition = partition;
-for (const auto& [bucket, rows] : plan.new_buckets) footprint.rewritten.emplace(partition, index::Buckets::file_id(bucket, generation));
-for (const auto& [slice, change] : plan.groups) {
-  (change.rewrite ? footprint.rewritten : footprint.read).emplace(partition, slices[slice].file_id);
-  footprint.logged[slice] = slices[slice].file_id;
-}
+  Footprint& footprint = result.footprint = std::move(plan.footprint);
+  footprint.partition = partition;
+  for (const auto& [bucket, rows] : plan.new_buckets)
+    footprint.rewritten.emplace(partition, index::Buckets::file_id(bucket, generation));
+  for (const auto& [slice, change] : plan.groups) {
+    (change.rewrite ? footprint.rewritten : footprint.read).emplace(partition, slices[slice].file_id);
+    footprint.logged[slice] = slices[slice].file_id;
+  }
   for (const Written& some : written) result.stats.insert(result.stats.end(), some.stats.begin(), some.stats.end());
   return result;
 }

@@ -6,9 +6,9 @@
 
 #include "base/progress_meter.h"
 #include "slice/base_writer.h"
+#include "table/footprint.h"
 #include "table/partition_changes.h"
 #include "table/pending_write.h"
-#include "table/footprint.h"
 
 namespace tarn::table {
 
@@ -34,7 +34,7 @@ struct PartitionResult {
   std::vector<timeline::WriteStat> stats;
   WriteResult counts;
   slice::KeyColumns remembered;  // For the delete ledger.
-Footprint footprint;
+  Footprint footprint;
 };
 
 // `number` tells this partition from the write's others, in generated keys.

@@ -250,7 +250,9 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
 
 bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig& b) {
   const auto layout = [](Properties properties) {
-    std::erase_if(properties, [](const auto& setting) { return setting.first == key::kChecksum || (!is_structural(setting.first) && !is_index_setting(setting.first)); });
+    std::erase_if(properties, [](const auto& setting) {
+      return setting.first == key::kChecksum || (!is_structural(setting.first) && !is_index_setting(setting.first));
+    });
     return properties;
   };
   return layout(a.properties) == layout(b.properties);

@@ -44,7 +44,7 @@ class Settler {
   Settlement run() {
     const auto sorted = slice::sort_by_hash(changes_.keys().hashes());
     const auto& distinct = result_.footprint.keys = slice::distinct_hashes(sorted);
-if (!snapshot_.config->has_global_keys()) result_.footprint.partition = partition_;
+    if (!snapshot_.config->has_global_keys()) result_.footprint.partition = partition_;
     std::optional<index::DeleteLedger> ledger;
     std::vector<std::optional<slice::Rank>> floors;
     if (remembers_deletes(*snapshot_.config) && !overwrites_)
@@ -97,7 +97,7 @@ if (!snapshot_.config->has_global_keys()) result_.footprint.partition = partitio
     for (std::size_t i = 0; i < partitions.size(); ++i) {
       for (const auto& [slice, rows] : found[i]) {
         result_.footprint.read.emplace(partitions[i], snapshot_.slices(partitions[i])[slice].file_id);
-if (rows.size() == 0) continue;
+        if (rows.size() == 0) continue;
         if (overwrites_) {
           result_.held.try_emplace(partitions[i], slice::key_text(rows.columns[0])->GetString(0));
           continue;

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "table/editor.h"
-#include "table/partition_changes.h"
 #include "table/footprint.h"
+#include "table/partition_changes.h"
 
 namespace tarn::table {
 
@@ -18,7 +18,7 @@ struct Settlement {
   slice::KeyColumns remembered;  // For the delete ledger.
   // In an overwrite, stored rows are no rivals. This has a key of each partition that holds any of them.
   std::map<std::string, std::string> held;
-Footprint footprint;
+  Footprint footprint;
 };
 
 // With keys that are unique across partitions, the events of all come together, and `partition` is "".

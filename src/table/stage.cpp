@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include <arrow/array.h>
 #include "index/bucket.h"
 #include "table/settle.h"
-#include <arrow/array.h>
 
 namespace tarn::table {
 namespace {
@@ -30,7 +30,9 @@ Stage::Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot>
       buffer_(env_, !snapshot_->config->key_fields.empty()) {}
 
 // A bucket's new rows go to its log, where a repeated key merges anyway.
-bool Stage::takes_plain_inserts() const { return !index::Buckets::of(*snapshot_->config) && !needs_settling(*snapshot_->config); }
+bool Stage::takes_plain_inserts() const {
+  return !index::Buckets::of(*snapshot_->config) && !needs_settling(*snapshot_->config);
+}
 
 std::vector<BadRow> Stage::add(const ChangeBatch& batch) {
   if (batch.rows->num_rows() == 0) return {};
@@ -53,7 +55,8 @@ void Stage::rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Li
     arrow::ArrayVector columns = {old[0]};
     for (const auto& field : snapshot->schema->data->fields()) {
       const slice::Source source = slice::find_source(field->name(), snapshot_->schema->data->fields(), lineage);
-      columns.push_back(source.index < 0 ? slice::nulls(field->type(), old[0]->length()) : slice::evolve(old[source.index + 1], field->type(), source.lineage));
+      columns.push_back(source.index < 0 ? slice::nulls(field->type(), old[0]->length())
+                                         : slice::evolve(old[source.index + 1], field->type(), source.lineage));
     }
     return columns;
   });
@@ -85,16 +88,17 @@ Stage::Jobs Stage::events_by_partition(const timeline::Snapshot& snapshot) const
   return {by_path.begin(), by_path.end()};
 }
 
-void Stage::settle_events(const timeline::Snapshot& snapshot, bool overwrites, Editor& editor, Written& written) const { Jobs jobs = events_by_partition(snapshot);
+void Stage::settle_events(const timeline::Snapshot& snapshot, bool overwrites, Editor& editor, Written& written) const {
+  Jobs jobs = events_by_partition(snapshot);
   std::vector<Settlement> settled(jobs.size());
   env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
-    settled[i] = settle(*env_, snapshot, jobs[i].first, PartitionChanges(std::move(jobs[i].second)), overwrites,
-                        editor);
+    settled[i] =
+        settle(*env_, snapshot, jobs[i].first, PartitionChanges(std::move(jobs[i].second)), overwrites, editor);
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     add_counts(settled[i].counts, written.counts);
     written.held.merge(settled[i].held);
-written.footprints.push_back(std::move(settled[i].footprint));
+    written.footprints.push_back(std::move(settled[i].footprint));
     if (settled[i].remembered.size() > 0) written.remembered[jobs[i].first] = std::move(settled[i].remembered);
   }
 }
@@ -108,7 +112,7 @@ Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot, const ChangeBuf
     }
   };
   add(buffer_.decided());
-add(settled.decided());
+  add(settled.decided());
   if (!needs_settling(*snapshot_->config)) add(events_by_partition(snapshot));
   Jobs list;
   for (auto& [job, runs] : jobs) list.emplace_back(job.first, std::move(runs));
@@ -120,13 +124,13 @@ Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& sna
   Written written;
   ProgressMeter meter(progress, "writing", buffer_.rows());
   // What is settled holds for this snapshot alone, and a transaction without edits may come to another.
-ChangeBuffer settled(env_, true);
-if (needs_settling(*snapshot_->config)) {
-  Editor fresh(snapshot, *preparer_, settled);
-  settle_events(*snapshot, options.mode == WriteMode::Overwrite, editor_ ? *editor_ : fresh, written);
-}
-Jobs jobs = plan_jobs(*snapshot, settled);
-for (const auto& [path, partition] : snapshot->partitions) {
+  ChangeBuffer settled(env_, true);
+  if (needs_settling(*snapshot_->config)) {
+    Editor fresh(snapshot, *preparer_, settled);
+    settle_events(*snapshot, options.mode == WriteMode::Overwrite, editor_ ? *editor_ : fresh, written);
+  }
+  Jobs jobs = plan_jobs(*snapshot, settled);
+  for (const auto& [path, partition] : snapshot->partitions) {
     if (options.folds_partial_blocks && buffer_.rows() == 0) jobs.emplace_back(path, std::vector<Run>());
   }
   const slice::BaseEncoder encoder(*snapshot, pending.instant(), prefixed_keys_);
@@ -137,20 +141,21 @@ for (const auto& [path, partition] : snapshot->partitions) {
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     add_counts(results[i].counts, written.counts);
-written.footprints.push_back(std::move(results[i].footprint));
+    written.footprints.push_back(std::move(results[i].footprint));
     for (const auto& stat : results[i].stats)
       written.counts.bytes_written += written.stats.emplace_back(stat).size_bytes;
     if (results[i].remembered.size() > 0) written.remembered[jobs[i].first].append(results[i].remembered);
   }
   if (editor_) std::ranges::move(editor_->probed(), std::back_inserter(written.footprints));
-if (!buffer_.everywhere().empty()) {
-  written.footprints.push_back({.keys = slice::distinct_hashes(slice::sort_by_hash(PartitionChanges(buffer_.everywhere()).keys().hashes()))});
-}
-// A put claims its key in every partition, if keys are unique across them.
-for (Footprint& footprint : written.footprints) {
-  if (snapshot_->config->has_global_keys() && !options.is_blind) footprint.partition.reset();
-}
-written.counts.files_written = std::ssize(written.stats);
+  if (!buffer_.everywhere().empty()) {
+    written.footprints.push_back(
+        {.keys = slice::distinct_hashes(slice::sort_by_hash(PartitionChanges(buffer_.everywhere()).keys().hashes()))});
+  }
+  // A put claims its key in every partition, if keys are unique across them.
+  for (Footprint& footprint : written.footprints) {
+    if (snapshot_->config->has_global_keys() && !options.is_blind) footprint.partition.reset();
+  }
+  written.counts.files_written = std::ssize(written.stats);
   complete_counts(written.counts);
   return written;
 }

@@ -22,15 +22,15 @@ class Stage {
     WriteResult counts;  // Its rows are those of the batches.
     std::map<std::string, slice::KeyColumns> remembered;
     std::map<std::string, std::string> held;  // See Settlement.
-std::vector<Footprint> footprints;
+    std::vector<Footprint> footprints;
   };
 
   Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> snapshot, bool prefixed_keys);
 
   std::vector<BadRow> add(const ChangeBatch& batch);
   Editor& editor();
-// Brings the batches to another snapshot's columns and settings. There must be no edits.
-void rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Lineage lineage);
+  // Brings the batches to another snapshot's columns and settings. There must be no edits.
+  void rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Lineage lineage);
 
   const ChangeBuffer& buffer() const { return buffer_; }
   bool has_puts() const;
@@ -39,14 +39,15 @@ void rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Lineage l
   void refuse_repeats() const;
 
   // Without edits, it may be called again for another attempt.
-Written write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending, const WriteOptions& options, const ProgressCallback& progress);
+  Written write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending,
+                const WriteOptions& options, const ProgressCallback& progress);
 
  private:
   using Jobs = std::vector<std::pair<std::string, std::vector<Run>>>;
 
   Jobs events_by_partition(const timeline::Snapshot& snapshot) const;
   void settle_events(const timeline::Snapshot& snapshot, bool overwrites, Editor& editor, Written& written) const;
-Jobs plan_jobs(const timeline::Snapshot& snapshot, const ChangeBuffer& settled) const;
+  Jobs plan_jobs(const timeline::Snapshot& snapshot, const ChangeBuffer& settled) const;
   void complete_counts(WriteResult& counts) const;
 
   const std::shared_ptr<Env> env_;

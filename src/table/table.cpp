@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include "base/error.h"
+#include "table/rollback.h"
 #include "table/settings.h"
 #include "table/write_rules.h"
 #include "timeline/head.h"
 #include "timeline/instant_time.h"
-#include "table/rollback.h"
 
 namespace tarn::table {
 
@@ -80,9 +80,9 @@ void Table::create() {
     timeline::make_durable_directory(storage, fmt::format("{}/.hoodie/{}", path_, folder));
   }
   const std::string target = join_path(path_, timeline::kPropertiesFile);
-const std::string text = timeline::format_config(definition_->config->properties);
-const bool won = write_unless_present(*env_, target, text);
-// Whoever made the folders may have died before syncing them.
+  const std::string text = timeline::format_config(definition_->config->properties);
+  const bool won = write_unless_present(*env_, target, text);
+  // Whoever made the folders may have died before syncing them.
   for (const std::string& folder : {storage::parent_path(target), path_, storage::parent_path(path_)})
     storage.sync(folder);
   if (!won && storage.read(target) != text)

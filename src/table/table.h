@@ -50,9 +50,9 @@ class Table {
   void set_name(const TableName& name);
 
   // Returns true if the instant has committed, or else rolls it back.
-bool resolve(const std::string& instant);
+  bool resolve(const std::string& instant);
 
-private:
+ private:
   void edit_properties(const std::function<void(Properties&)>& edit);
 
   const std::shared_ptr<Env> env_;

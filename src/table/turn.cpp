@@ -15,7 +15,8 @@ namespace tarn::table {
 Turn::Scope Turn::scope_of(const std::string& partition) { return Scope{1} << (slice::hash_key(partition).low % 64); }
 
 Turn::Turn(std::shared_ptr<Env> env, const std::string& table_path)
-    : env_(std::move(env)), folder_(fmt::format("{}/{}/turns", table_path, timeline::kOwnFolder)),
+    : env_(std::move(env)),
+      folder_(fmt::format("{}/{}/turns", table_path, timeline::kOwnFolder)),
       ticket_(fmt::format("{:015}-{}", env_->clock->now_ms(), env_->random->nonce())) {}
 
 Turn::~Turn() {
@@ -46,7 +47,8 @@ std::size_t Turn::count_ahead() {
   for (const storage::Entry& entry : env_->storage->list(folder_)) {
     const std::size_t dot = entry.name.find('.');
     Scope scope = kWholeTable;
-    if (dot != std::string::npos) std::from_chars(&entry.name[dot + 1], entry.name.data() + entry.name.size(), scope, 16);
+    if (dot != std::string::npos)
+      std::from_chars(&entry.name[dot + 1], entry.name.data() + entry.name.size(), scope, 16);
     if (entry.name >= ticket_ || (scope & scope_) == 0) continue;
     if (ahead == 0) {
       const std::string path = storage::join_path(folder_, entry.name);

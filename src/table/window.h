@@ -39,7 +39,8 @@ class Window {
   void require(bool holds, const char* rule, const std::string& rival, const char* deed) const;
   void check_replacements(const timeline::Commit& commit) const;
   void check_groups(const Footprint& footprint, const timeline::Commit& commit) const;
-  void check_keys(const Footprint& footprint, const timeline::Snapshot& now, const std::string& partition, const std::set<std::string>& instants) const;
+  void check_keys(const Footprint& footprint, const timeline::Snapshot& now, const std::string& partition,
+                  const std::set<std::string>& instants) const;
   void check_footprint(const Footprint& footprint, const timeline::Snapshot& now, const Commits& commits) const;
 
   Env& env_;

@@ -71,7 +71,8 @@ class Planner {
       : input_(input),
         keys_(input.changes.keys()),
         buckets_(index::Buckets::of(input.config)),
-        groups_(input.slices.size()), is_read_(input.slices.size()),
+        groups_(input.slices.size()),
+        is_read_(input.slices.size()),
         is_new_(keys_.size()) {
     for (std::uint32_t i = 0; i < input.slices.size() && buckets_; ++i) {
       const auto bucket = index::Buckets::bucket_of_file(input.slices[i].file_id);
@@ -116,9 +117,9 @@ class Planner {
       return;
     }
     const std::optional<Rank> remembered = key.floor;
-logged_in_ = Footprint::kDropped;
-for (const Holding& holding : holdings_) {
-is_read_[holding.slice] = true;
+    logged_in_ = Footprint::kDropped;
+    for (const Holding& holding : holdings_) {
+      is_read_[holding.slice] = true;
       const auto& survivor = holding.logs.survivor();
       if (!holding.live() && survivor && survivor->effect == Effect::Delete)
         key.floor = std::max(key.floor, std::optional(survivor->rank));
@@ -139,21 +140,21 @@ is_read_[holding.slice] = true;
         (was_live || !input_.changes.names_no_partition(key.events.back().row)))
       plan_.remembered.append(key.events[0].hash, {*outcome.floor, Effect::Delete});
     count_events(key, was_live, outcome);
-if (input_.shares_keys) share(key, outcome);
-}
-
-// Plain rows of one key in one group's logs merge to the same winner in any order.
-void share(const KeyEvents& key, const Outcome& outcome) {
-  if (holdings_.size() > 1 || (outcome.decisive >= 0 && logged_in_ == Footprint::kDropped)) return;
-  Rank best;
-  for (const slice::HashedRow& event : key.events) {
-    const Version version = keys_.version(event.row);
-    if (!version.is_row()) return;
-    best = std::max(best, version.rank);
+    if (input_.shares_keys) share(key, outcome);
   }
-  plan_.footprint.shared.append(key.events[0].hash, {best});
-  plan_.footprint.shared_in.push_back(logged_in_);
-}
+
+  // Plain rows of one key in one group's logs merge to the same winner in any order.
+  void share(const KeyEvents& key, const Outcome& outcome) {
+    if (holdings_.size() > 1 || (outcome.decisive >= 0 && logged_in_ == Footprint::kDropped)) return;
+    Rank best;
+    for (const slice::HashedRow& event : key.events) {
+      const Version version = keys_.version(event.row);
+      if (!version.is_row()) return;
+      best = std::max(best, version.rank);
+    }
+    plan_.footprint.shared.append(key.events[0].hash, {best});
+    plan_.footprint.shared_in.push_back(logged_in_);
+  }
 
   // Spark's default index reads only base files, so a key that comes back must return to the one that still has it.
   void place_new(const KeyEvents& key, const Outcome& outcome) {
@@ -188,7 +189,7 @@ void share(const KeyEvents& key, const Outcome& outcome) {
     const bool wins = holding == nullptr || holding->log_would_win(version, !input_.config.ordering_fields.empty());
     if (outcome.live) {
       group.rows.push_back(row);
-logged_in_ = slice;
+      logged_in_ = slice;
       group.inserts += holding == nullptr || !holding->live() ? 1 : 0;
       // From a log, a partial update would take its nulls from the row that it must replace, even a deleted one.
       const bool would_be_filled =
@@ -232,7 +233,7 @@ logged_in_ = slice;
     for (auto& [bucket, rows] : plan_.new_buckets) std::ranges::sort(rows);
     for (std::uint32_t i = 0; i < groups_.size(); ++i) {
       if (is_read_[i]) plan_.footprint.read.emplace(input_.slices[i].partition, input_.slices[i].file_id);
-if (groups_[i].touches.empty()) continue;
+      if (groups_[i].touches.empty()) continue;
       std::ranges::sort(groups_[i].rows);
       std::ranges::sort(groups_[i].deletes, {}, &GroupChange::Delete::row);
       plan_.groups.emplace(i, std::move(groups_[i]));
@@ -245,8 +246,8 @@ if (groups_[i].touches.empty()) continue;
   const std::optional<index::Buckets> buckets_;
   std::map<int, std::uint32_t> slice_of_bucket_;
   std::vector<GroupChange> groups_;
-std::vector<bool> is_read_;  // By slice.
-std::uint32_t logged_in_ = Footprint::kDropped;  // Where the present key has gone.
+  std::vector<bool> is_read_;                      // By slice.
+  std::uint32_t logged_in_ = Footprint::kDropped;  // Where the present key has gone.
   std::vector<std::uint8_t> is_new_;
   std::vector<Holding> holdings_;
   WritePlan plan_;

@@ -11,8 +11,8 @@
 #include "index/bucket.h"
 #include "index/delete_ledger.h"
 #include "index/key_index.h"
-#include "table/partition_changes.h"
 #include "table/footprint.h"
+#include "table/partition_changes.h"
 
 namespace tarn::table {
 
@@ -65,7 +65,7 @@ struct WritePlan {
   std::map<std::uint32_t, GroupChange> groups;  // By slice.
   slice::KeyColumns remembered;                 // For the delete ledger.
   WriteResult counts;                           // Of events alone.
-Footprint footprint;
+  Footprint footprint;
 };
 
 struct PlanInput {
@@ -76,7 +76,7 @@ struct PlanInput {
   index::DeleteLedger* ledger;  // Null where deletes are not remembered.
   bool overwrites = false;
   bool compaction_is_pending = false;
-bool shares_keys = false;  // Whether another writer's rows of the same keys can merge with these in the logs.
+  bool shares_keys = false;  // Whether another writer's rows of the same keys can merge with these in the logs.
 };
 
 // The plan points into the index, the ledger and the changes.

@@ -14,13 +14,18 @@ using storage::Moved;
 using storage::Swapped;
 
 [[noreturn]] void fail_damaged(const std::string& path) {
-  throw Error(ErrorKind::Corrupt, fmt::format("{} is damaged: it must name one record in steps. With no writer running, it is safe to delete", path), {.file = path});
+  throw Error(
+      ErrorKind::Corrupt,
+      fmt::format("{} is damaged: it must name one record in steps. With no writer running, it is safe to delete",
+                  path),
+      {.file = path});
 }
 
 // A directory with one empty file. Renaming that fails once the old name is gone, and no name ever recurs.
 class FileHead : public HeadPointer {
  public:
-  FileHead(storage::Storage& storage, std::string folder) : storage_(storage), folder_(std::move(folder)), path_(join_path(folder_, "head")) {}
+  FileHead(storage::Storage& storage, std::string folder)
+      : storage_(storage), folder_(std::move(folder)), path_(join_path(folder_, "head")) {}
 
   std::optional<HeadValue> read() override {
     constexpr int kMaxListings = 1000;

@@ -71,10 +71,12 @@ Timeline Timeline::cut_to(const Timeline& earlier) const {
   for (Instant& instant : instants) {
     if (instant.completed > earlier.last_time_) {
       instant.completed.clear();
-      instant.state = State::Inflight; } }
-Timeline cut(std::move(instants));
-cut.complete_until_ = earlier.last_time_;
-return cut;
+      instant.state = State::Inflight;
+    }
+  }
+  Timeline cut(std::move(instants));
+  cut.complete_until_ = earlier.last_time_;
+  return cut;
 }
 
 const Instant* Timeline::find(std::string_view time) const {

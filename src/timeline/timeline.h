@@ -50,8 +50,8 @@ class Timeline {
 
   // The greatest requested or completion time.
   const std::string& last_time() const { return last_time_; }
-// Every instant that began up to this time is here, unless it was taken off the timeline.
-const std::string& complete_until() const { return complete_until_; }
+  // Every instant that began up to this time is here, unless it was taken off the timeline.
+  const std::string& complete_until() const { return complete_until_; }
 
   bool operator==(const Timeline& other) const { return instants_ == other.instants_; }
 
@@ -61,7 +61,7 @@ const std::string& complete_until() const { return complete_until_; }
   std::vector<Instant> instants_;
   std::string first_write_;
   std::string last_time_;
-std::string complete_until_;
+  std::string complete_until_;
 };
 
 }  // namespace tarn::timeline

@@ -36,16 +36,23 @@ std::shared_ptr<arrow::RecordBatch> to_batch(const arrow::Schema& table, const s
   arrow::FieldVector fields(table.fields().begin(), table.fields().begin() + kColumnCount);
   fields.push_back(arrow::field(timeline::kIsDeletedColumn, arrow::boolean()));
   return arrow::RecordBatch::Make(arrow::schema(fields), std::ssize(rows),
-                                  {unwrap(ids.Finish()), unwrap(parts.Finish()), unwrap(versions.Finish()), unwrap(values.Finish()), unwrap(marks.Finish())});
+                                  {unwrap(ids.Finish()), unwrap(parts.Finish()), unwrap(versions.Finish()),
+                                   unwrap(values.Finish()), unwrap(marks.Finish())});
 }
 
 Row to_row(const arrow::ArrayVector& columns, std::int64_t row) {
-  const auto number = [&](Column column) { return static_cast<int>(static_cast<const arrow::Int64Array&>(*columns[column]).Value(row)); };
-  const auto text = [&](Column column) { return static_cast<const arrow::StringArray&>(*columns[column]).GetString(row); };
-  return {number(kId), text(kPart), number(kVer), columns[kVal]->IsValid(row) ? std::optional(text(kVal)) : std::nullopt};
+  const auto number = [&](Column column) {
+    return static_cast<int>(static_cast<const arrow::Int64Array&>(*columns[column]).Value(row));
+  };
+  const auto text = [&](Column column) {
+    return static_cast<const arrow::StringArray&>(*columns[column]).GetString(row);
+  };
+  return {number(kId), text(kPart), number(kVer),
+          columns[kVal]->IsValid(row) ? std::optional(text(kVal)) : std::nullopt};
 }
 
-std::vector<std::pair<table::Address, Row>> stored_rows(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot) {
+std::vector<std::pair<table::Address, Row>> stored_rows(const std::shared_ptr<Env>& env,
+                                                        const std::shared_ptr<const timeline::Snapshot>& snapshot) {
   const table::Scan scan(env, snapshot, {});
   const table::Addresses addresses(*snapshot);
   std::vector<std::pair<table::Address, Row>> rows;
@@ -55,14 +62,16 @@ std::vector<std::pair<table::Address, Row>> stored_rows(const std::shared_ptr<En
     for (const int part : task.parts) {
       const arrow::ArrayVector columns = scan.read(task, part)->columns();
       const std::vector<std::uint32_t> positions = task.reader->positions(part);
-      for (std::int64_t row = 0; row < std::ssize(positions); ++row) rows.emplace_back(first + positions[row], to_row(columns, row));
+      for (std::int64_t row = 0; row < std::ssize(positions); ++row)
+        rows.emplace_back(first + positions[row], to_row(columns, row));
     }
   }
   return rows;
 }
 
 // As the SQL statements do.
-void add_edits(table::Transaction& transaction, const Op& op, const std::vector<std::pair<table::Address, Row>>& stored) {
+void add_edits(table::Transaction& transaction, const Op& op,
+               const std::vector<std::pair<table::Address, Row>>& stored) {
   for (const Row& given : op.rows) {
     const auto match = std::ranges::find_if(stored, [&](const auto& entry) {
       return entry.second.id == given.id && (entry.second.part == given.part || transaction.config().has_global_keys());
@@ -82,20 +91,27 @@ void add_edits(table::Transaction& transaction, const Op& op, const std::vector<
   }
 }
 
-WriteResult attempt(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number, const std::shared_ptr<table::Turn>& turn, std::function<void()>& midway) {
+WriteResult attempt(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number,
+                    const std::shared_ptr<table::Turn>& turn, std::function<void()>& midway) {
   const bool edits = op.kind == Kind::Append || op.kind == Kind::Remove;
-  table::TransactionOptions options{.read = edits || op.kind == Kind::RenameColumn ? table->snapshot() : nullptr, .turn = turn, .skips_empty = edits};
+  table::TransactionOptions options{
+      .read = edits || op.kind == Kind::RenameColumn ? table->snapshot() : nullptr, .turn = turn, .skips_empty = edits};
   const std::string name = fmt::format("c{}", number);
   if (op.kind == Kind::AddColumn) options.column_changes = {{ColumnChange::Kind::Add, {name}, arrow::int32()}};
-  if (op.kind == Kind::RenameColumn) options.column_changes = {{ColumnChange::Kind::Rename, {options.read->schema->data->field(kVal)->name()}, nullptr, name}};
+  if (op.kind == Kind::RenameColumn)
+    options.column_changes = {
+        {ColumnChange::Kind::Rename, {options.read->schema->data->field(kVal)->name()}, nullptr, name}};
   table::Transaction transaction(table, options);
   transaction.set_metadata(kOpKey, std::to_string(number));
   if (op.kind == Kind::Batch) transaction.set_source({kJob, {{"", {op.offset, op.offset + 1}}}});
   if (edits) {
     add_edits(transaction, op, stored_rows(table->env(), options.read));
   } else if (!op.rows.empty()) {
-    const Operation operation = op.kind == Kind::Overwrite ? Operation::Overwrite : (op.kind == Kind::OverwriteTable ? Operation::OverwriteTable : Operation::Upsert);
-    if (!transaction.add({operation, to_batch(*transaction.schema(), op.rows)}).empty()) fail(ErrorKind::Internal, "a row was refused");
+    const Operation operation = op.kind == Kind::Overwrite
+                                    ? Operation::Overwrite
+                                    : (op.kind == Kind::OverwriteTable ? Operation::OverwriteTable : Operation::Upsert);
+    if (!transaction.add({operation, to_batch(*transaction.schema(), op.rows)}).empty())
+      fail(ErrorKind::Internal, "a row was refused");
   }
   transaction.prepare();
   if (midway) std::exchange(midway, nullptr)();
@@ -107,18 +123,21 @@ WriteResult attempt(const std::shared_ptr<table::Table>& table, const Op& op, st
 std::string table_path(const Layout& layout) { return layout.is_on_s3 ? "s3://bucket/t" : "/lake/t"; }
 
 void create_table(const std::shared_ptr<Env>& env, const Layout& layout) {
-  TableOptions options{.key = {"id"}, .partition_by = {"part"}, .type = layout.is_cow ? TableType::CopyOnWrite : TableType::MergeOnRead};
+  TableOptions options{
+      .key = {"id"}, .partition_by = {"part"}, .type = layout.is_cow ? TableType::CopyOnWrite : TableType::MergeOnRead};
   if (layout.has_ordering) options.order_by = {"ver"};
   if (layout.has_buckets) options.properties[key::kBucketCount] = "2";
   if (layout.is_global) options.properties[key::kIndexType] = "GLOBAL_SIMPLE";
   if (layout.is_partial) options.properties[key::kPartialMode] = "IGNORE_DEFAULTS";
   if (layout.logs_changes) options.properties[key::kCdc] = "true";
   if (layout.has_partial_blocks) options.properties[key::kPartialBlocks] = "true";
-  const arrow::Schema schema({arrow::field("id", arrow::int64()), arrow::field("part", arrow::utf8()), arrow::field("ver", arrow::int64()), arrow::field("val", arrow::utf8())});
+  const arrow::Schema schema({arrow::field("id", arrow::int64()), arrow::field("part", arrow::utf8()),
+                              arrow::field("ver", arrow::int64()), arrow::field("val", arrow::utf8())});
   table::Table::define(env, {"default", "t", table_path(layout)}, schema, options)->create();
 }
 
-WriteResult perform(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number, std::function<void()> midway) {
+WriteResult perform(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number,
+                    std::function<void()> midway) {
   const auto turn = std::make_shared<table::Turn>(table->env(), table->path());
   while (true) {
     turn->wait({});
@@ -136,7 +155,8 @@ Lines read_rows(const std::shared_ptr<Env>& env, const std::shared_ptr<const tim
   return lines;
 }
 
-bool replay_changes(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since, Lines& rows) {
+bool replay_changes(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot,
+                    const std::string& since, Lines& rows) {
   const auto feed = changes::read_changes(env, {snapshot, since.empty() ? "earliest" : since, ""});
   while (const auto batch = unwrap(feed->Next())) {
     const auto before = std::static_pointer_cast<arrow::StructArray>(batch->GetColumnByName("before"));

@@ -17,11 +17,13 @@ std::string table_path(const Layout& layout);
 void create_table(const std::shared_ptr<Env>& env, const Layout& layout);
 
 // `midway` runs once, when the first attempt has written its files and not yet committed.
-WriteResult perform(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number, std::function<void()> midway = {});
+WriteResult perform(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number,
+                    std::function<void()> midway = {});
 
 Lines read_rows(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot);
 
 // Applies the changes after `since` to `rows`. Returns false if a before image is not among them.
-bool replay_changes(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since, Lines& rows);
+bool replay_changes(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot,
+                    const std::string& since, Lines& rows);
 
 }  // namespace tarn::sim

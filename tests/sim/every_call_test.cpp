@@ -24,7 +24,8 @@ std::vector<Scene> scenes() {
     all.insert(all.end(), {{mor, {Kind::Upsert, mixed}},
                            {{.is_cow = true, .logs_changes = true, .is_on_s3 = is_on_s3}, {Kind::Upsert, mixed}},
                            {{.has_buckets = true, .is_on_s3 = is_on_s3}, {Kind::Batch, mixed}},
-                           {{.is_global = true, .is_partial = true, .is_on_s3 = is_on_s3}, {Kind::Upsert, {{1, "b", 3, std::nullopt}}}},
+                           {{.is_global = true, .is_partial = true, .is_on_s3 = is_on_s3},
+                            {Kind::Upsert, {{1, "b", 3, std::nullopt}}}},
                            {{.has_partial_blocks = true, .is_on_s3 = is_on_s3}, {Kind::Append, plain}},
                            {mor, {Kind::Remove, {{1, "a"}}}},
                            {mor, {Kind::Overwrite, plain}},
@@ -66,7 +67,8 @@ TEST(EveryCall, OfAWriteMayFailCrashOrPause) {
   const int step = stride(47);
   int points = 0;
   for (const Scene& scene : scenes()) {
-    for (const Fault fault : {Fault::Refused, Fault::Unheard, Fault::Late, Fault::Pause, Fault::Crash, Fault::PowerCut}) {
+    for (const Fault fault :
+         {Fault::Refused, Fault::Unheard, Fault::Late, Fault::Pause, Fault::Crash, Fault::PowerCut}) {
       if (fault == (scene.layout.is_on_s3 ? Fault::PowerCut : Fault::Late)) continue;
       for (Trap trap{fault, 1 + (points % step)};; trap = {fault, trap.at + step}) {
         World world(scene.layout, points);
@@ -81,7 +83,8 @@ TEST(EveryCall, OfAWriteMayFailCrashOrPause) {
         world.scheduler().spawn([&] { world.client(trap.fate(start_rival)).run(scene.op); });
         world.scheduler().run();
         if (!trap.has_sprung()) break;
-        ASSERT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault " << static_cast<int>(fault) << ", call " << trap.at;
+        ASSERT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault "
+                                     << static_cast<int>(fault) << ", call " << trap.at;
         ++points;
       }
     }

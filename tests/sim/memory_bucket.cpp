@@ -47,7 +47,8 @@ class Client : public storage::ObjectStore {
     Page page;
     const std::size_t size = std::min(limit, kShortestPage + bucket_.dice.below(kPageSpread));
     process_->call("list", [&] {
-      for (auto at = bucket_.objects.lower_bound(prefix + token); at != bucket_.objects.end() && at->first.starts_with(prefix); ++at) {
+      for (auto at = bucket_.objects.lower_bound(prefix + token);
+           at != bucket_.objects.end() && at->first.starts_with(prefix); ++at) {
         std::string key = at->first.substr(prefix.size());
         if (const std::size_t slash = key.find('/'); !deep && slash != std::string::npos) key.resize(slash + 1);
         if (!page.keys.empty() && page.keys.back() == key) continue;
@@ -64,7 +65,8 @@ class Client : public storage::ObjectStore {
   std::optional<storage::FileInfo> head(const std::string& key) override {
     std::optional<storage::FileInfo> info;
     process_->call("head", [&] {
-      if (bucket_.objects.contains(key)) info = {std::ssize(bucket_.require(key).bytes), bucket_.require(key).modified_ms};
+      if (bucket_.objects.contains(key))
+        info = {std::ssize(bucket_.require(key).bytes), bucket_.require(key).modified_ms};
     });
     return info;
   }
@@ -80,16 +82,20 @@ class Client : public storage::ObjectStore {
   }
 
   void copy(const std::string& from, const std::string& to) override {
-    process_->call("copy", [bucket = &bucket_, from, to] { bucket->store(to, std::string(bucket->require(from).bytes)); }, true);
+    process_->call(
+        "copy", [bucket = &bucket_, from, to] { bucket->store(to, std::string(bucket->require(from).bytes)); }, true);
   }
 
   bool put(const std::string& key, std::string_view bytes, const std::optional<std::string>& version) override {
     const auto is_taken = std::make_shared<bool>();
-    process_->call("put", [bucket = &bucket_, key, copy = std::string(bytes), version, is_taken] {
-      const std::string current = bucket->objects.contains(key) ? bucket->require(key).version : "";
-      *is_taken = !bucket->obeys_conditions || version.value_or(current) == current;
-      if (*is_taken) bucket->store(key, copy);
-    }, true);
+    process_->call(
+        "put",
+        [bucket = &bucket_, key, copy = std::string(bytes), version, is_taken] {
+          const std::string current = bucket->objects.contains(key) ? bucket->require(key).version : "";
+          *is_taken = !bucket->obeys_conditions || version.value_or(current) == current;
+          if (*is_taken) bucket->store(key, copy);
+        },
+        true);
     return *is_taken;
   }
 
@@ -103,7 +109,8 @@ class Client : public storage::ObjectStore {
     return upload;
   }
 
-  std::string upload_part(const std::string& /*key*/, const std::string& upload, int part, std::string_view bytes) override {
+  std::string upload_part(const std::string& /*key*/, const std::string& upload, int part,
+                          std::string_view bytes) override {
     process_->call("upload", [&] { bucket_.uploads.at(upload)[part] = bytes; });
     return std::to_string(part);
   }
@@ -130,7 +137,8 @@ class Client : public storage::ObjectStore {
 std::shared_ptr<storage::Storage> Bucket::connect(const std::shared_ptr<Process>& process) {
   // Small enough that a base file is uploaded in parts.
   constexpr std::size_t kPartBytes = 2000;
-  return storage::object_storage(std::make_shared<Client>(*this, process), process, std::make_shared<Random>(dice.next()), {kPartBytes, 1});
+  return storage::object_storage(std::make_shared<Client>(*this, process), process,
+                                 std::make_shared<Random>(dice.next()), {kPartBytes, 1});
 }
 
 }  // namespace

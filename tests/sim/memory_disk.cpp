@@ -99,7 +99,8 @@ class Disk : public Backend {
 
  private:
   void revert(Node& node) {
-    node.synced_bytes += dice_.one_in(2) ? 0 : dice_.below(static_cast<std::int64_t>(node.bytes.size() - node.synced_bytes) + 1);
+    node.synced_bytes +=
+        dice_.one_in(2) ? 0 : dice_.below(static_cast<std::int64_t>(node.bytes.size() - node.synced_bytes) + 1);
     node.bytes.resize(node.synced_bytes);
     node.entries = node.synced_entries;
     for (const auto& [name, child] : node.entries) revert(*child);
@@ -137,7 +138,8 @@ class Mount : public storage::Storage {
     const std::uint64_t order = disk_.dice().next();
     for (const bool is_first_half : {true, false}) {
       for (const auto& [name, child] : node ? node->entries : no_entries_) {
-        if (((std::hash<std::string>()(name) * (order | 1)) >> 63 == 0) == is_first_half) entries.push_back({name, child->is_directory});
+        if (((std::hash<std::string>()(name) * (order | 1)) >> 63 == 0) == is_first_half)
+          entries.push_back({name, child->is_directory});
       }
       if (is_first_half) process_->interleave();
     }
@@ -150,33 +152,41 @@ class Mount : public storage::Storage {
     return node ? std::optional(storage::FileInfo{std::ssize(node->bytes), node->modified_ms}) : std::nullopt;
   }
 
-  std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) override { return std::make_shared<arrow::io::BufferReader>(map(path)); }
+  std::shared_ptr<arrow::io::RandomAccessFile> open(const std::string& path) override {
+    return std::make_shared<arrow::io::BufferReader>(map(path));
+  }
   std::shared_ptr<arrow::Buffer> map(const std::string& path) override {
     return arrow::Buffer::FromString(call("read", [&] { return disk_.require(path); })->bytes);
   }
 
   std::unique_ptr<storage::OutputFile> create(const std::string& path) override {
     return std::make_unique<Output>(process_, call("create", [&] {
-      if (disk_.find(path)) fail(ErrorKind::Unavailable, "{} exists", path);
-      return disk_.add(path, false);
-    }));
+                                      if (disk_.find(path)) fail(ErrorKind::Unavailable, "{} exists", path);
+                                      return disk_.add(path, false);
+                                    }));
   }
 
   void touch(const std::string& path) override {
-    process_->call("touch", [&] { (disk_.find(path) ? disk_.find(path) : disk_.add(path, false))->modified_ms = disk_.now_ms(); });
+    process_->call(
+        "touch", [&] { (disk_.find(path) ? disk_.find(path) : disk_.add(path, false))->modified_ms = disk_.now_ms(); });
   }
 
   std::vector<std::string> make_directories(const std::string& path) override {
     return call("mkdir", [&] {
       std::vector<std::string> missing;
-      for (std::string above = path; !disk_.find(above); above = parent_path(above)) missing.insert(missing.begin(), above);
+      for (std::string above = path; !disk_.find(above); above = parent_path(above))
+        missing.insert(missing.begin(), above);
       for (const std::string& folder : missing) disk_.add(folder, true);
       return missing;
     });
   }
 
-  Moved link(const std::string& from, const std::string& to) override { return call("link", [&] { return move(from, to, true); }); }
-  Moved rename(const std::string& from, const std::string& to) override { return call("rename", [&] { return move(from, to, false); }); }
+  Moved link(const std::string& from, const std::string& to) override {
+    return call("link", [&] { return move(from, to, true); });
+  }
+  Moved rename(const std::string& from, const std::string& to) override {
+    return call("rename", [&] { return move(from, to, false); });
+  }
 
   void remove(const std::string& path) override {
     process_->call("remove", [&] {
@@ -184,7 +194,9 @@ class Mount : public storage::Storage {
     });
   }
 
-  void sync(const std::string& path) override { process_->call("sync", [&] { disk_.sync(disk_.require(path)); }); }
+  void sync(const std::string& path) override {
+    process_->call("sync", [&] { disk_.sync(disk_.require(path)); });
+  }
 
  private:
   template <class Effect>
@@ -210,10 +222,14 @@ class Mount : public storage::Storage {
   Node::Entries no_entries_;
 };
 
-std::shared_ptr<storage::Storage> Disk::connect(const std::shared_ptr<Process>& process) { return std::make_shared<Mount>(*this, process); }
+std::shared_ptr<storage::Storage> Disk::connect(const std::shared_ptr<Process>& process) {
+  return std::make_shared<Mount>(*this, process);
+}
 
 }  // namespace
 
-std::unique_ptr<Backend> memory_disk(Scheduler& scheduler, Dice& dice) { return std::make_unique<Disk>(scheduler, dice); }
+std::unique_ptr<Backend> memory_disk(Scheduler& scheduler, Dice& dice) {
+  return std::make_unique<Disk>(scheduler, dice);
+}
 
 }  // namespace tarn::sim

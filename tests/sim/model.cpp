@@ -7,8 +7,10 @@
 namespace tarn::sim {
 
 std::string Layout::text() const {
-  return fmt::format("{}{}{}{}{}{}{} on {}", is_cow ? "cow" : "mor", has_buckets ? ", buckets" : "", is_global ? ", global" : "", is_partial ? ", partial" : "",
-                     has_ordering ? "" : ", no ordering", logs_changes ? ", cdc" : "", has_partial_blocks ? ", partial blocks" : "", is_on_s3 ? "S3" : "disk");
+  return fmt::format("{}{}{}{}{}{}{} on {}", is_cow ? "cow" : "mor", has_buckets ? ", buckets" : "",
+                     is_global ? ", global" : "", is_partial ? ", partial" : "", has_ordering ? "" : ", no ordering",
+                     logs_changes ? ", cdc" : "", has_partial_blocks ? ", partial blocks" : "",
+                     is_on_s3 ? "S3" : "disk");
 }
 
 std::string Row::text() const { return fmt::format("{}/{}@{}={}", part, id, ver.value_or(-1), val.value_or("null")); }
@@ -35,7 +37,8 @@ bool Model::apply(const Op& op) {
   if (op.kind == Kind::Batch && std::exchange(offset_, op.offset + 1).value_or(op.offset) != op.offset) return false;
   added_columns_ += op.kind == Kind::AddColumn ? 1 : 0;
   const auto is_replaced = [&](const auto& entry) {
-    return op.kind == Kind::OverwriteTable || (op.kind == Kind::Overwrite && std::ranges::count(op.rows, entry.first.first, &Row::part) > 0);
+    return op.kind == Kind::OverwriteTable ||
+           (op.kind == Kind::Overwrite && std::ranges::count(op.rows, entry.first.first, &Row::part) > 0);
   };
   std::erase_if(rows_, is_replaced);
   std::erase_if(deleted_at_, is_replaced);

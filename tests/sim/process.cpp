@@ -51,7 +51,8 @@ void Process::call(std::string_view name, const std::function<void()>& effect, b
   } else if (fault != Fault::Refused) {
     effect();
   }
-  if (fault == Fault::Refused || fault == Fault::Unheard || fault == Fault::Late) fail(ErrorKind::Unavailable, "a fault in {}", name);
+  if (fault == Fault::Refused || fault == Fault::Unheard || fault == Fault::Late)
+    fail(ErrorKind::Unavailable, "a fault in {}", name);
 }
 
 }  // namespace tarn::sim

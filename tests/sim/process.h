@@ -25,7 +25,8 @@ class Process : public Clock, public std::enable_shared_from_this<Process> {
   // Says what becomes of the next call. It carries out a power cut itself.
   using Fate = std::function<Fault()>;
 
-  Process(Scheduler& scheduler, Dice& dice, Fate fate, std::int64_t skew_ms) : scheduler_(scheduler), dice_(dice), fate_(std::move(fate)), skew_ms_(skew_ms) {}
+  Process(Scheduler& scheduler, Dice& dice, Fate fate, std::int64_t skew_ms)
+      : scheduler_(scheduler), dice_(dice), fate_(std::move(fate)), skew_ms_(skew_ms) {}
 
   std::int64_t now_ms() override { return scheduler_.now_ms() + skew_ms_; }
   void sleep_ms(std::int64_t duration_ms) override;

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "world.h"
 #include <fmt/format.h>
+#include "world.h"
 
 namespace tarn::sim {
 namespace {
@@ -13,18 +13,30 @@ namespace {
 using Kind = Op::Kind;
 
 Layout random_layout(Dice& dice) {
-  Layout layout{.is_cow = dice.one_in(4), .has_buckets = dice.one_in(3), .is_partial = dice.one_in(8), .has_ordering = !dice.one_in(6),
-                .logs_changes = dice.one_in(10), .has_partial_blocks = dice.one_in(8), .is_on_s3 = dice.one_in(3)};
+  Layout layout{.is_cow = dice.one_in(4),
+                .has_buckets = dice.one_in(3),
+                .is_partial = dice.one_in(8),
+                .has_ordering = !dice.one_in(6),
+                .logs_changes = dice.one_in(10),
+                .has_partial_blocks = dice.one_in(8),
+                .is_on_s3 = dice.one_in(3)};
   layout.is_global = !layout.has_buckets && dice.one_in(5);
   return layout;
 }
 
 class Workload {
  public:
-  Workload(Dice& dice, const Layout& layout) : dice_(dice), layout_(layout), keys_(2 + dice.below(5)), partitions_(1 + dice.below(2)) {
+  Workload(Dice& dice, const Layout& layout)
+      : dice_(dice), layout_(layout), keys_(2 + dice.below(5)), partitions_(1 + dice.below(2)) {
     // A run that leaves out some kinds goes deeper into the others.
-    for (const auto& [kind, weight] : {std::pair(Kind::Upsert, 8), {Kind::Append, 4}, {Kind::Remove, 1}, {Kind::Overwrite, 1}, {Kind::OverwriteTable, 1},
-                                       {Kind::Batch, 4}, {Kind::AddColumn, 1}, {Kind::RenameColumn, 1}}) {
+    for (const auto& [kind, weight] : {std::pair(Kind::Upsert, 8),
+                                       {Kind::Append, 4},
+                                       {Kind::Remove, 1},
+                                       {Kind::Overwrite, 1},
+                                       {Kind::OverwriteTable, 1},
+                                       {Kind::Batch, 4},
+                                       {Kind::AddColumn, 1},
+                                       {Kind::RenameColumn, 1}}) {
       if (kind == Kind::Upsert || dice.one_in(2)) kinds_.insert(kinds_.end(), weight, kind);
     }
   }
@@ -36,7 +48,8 @@ class Workload {
     const bool edits = op.kind == Kind::Append || op.kind == Kind::Remove;
     const int first_key = dice_.below(keys_);
     for (int i = 0, count = op.kind == Kind::Remove ? 1 : 1 + dice_.below(2); i < count; ++i) {
-      Row& row = op.rows.emplace_back(edits ? (first_key + i) % keys_ : dice_.below(keys_), std::string(1, static_cast<char>('a' + dice_.below(partitions_))));
+      Row& row = op.rows.emplace_back(edits ? (first_key + i) % keys_ : dice_.below(keys_),
+                                      std::string(1, static_cast<char>('a' + dice_.below(partitions_))));
       row.is_delete = (op.kind == Kind::Upsert || op.kind == Kind::Batch) && dice_.one_in(5);
       // Values rise slowly, so that there are ties, late rows and winners alike.
       if (!row.is_delete || !dice_.one_in(3)) row.ver = 1 + (values_ / 6) + dice_.below(3);
@@ -56,7 +69,8 @@ class Workload {
 
 Process::Fate random_fate(Dice& dice, bool is_on_s3) {
   constexpr std::array kOdds = {0, 60, 200, 600};
-  constexpr std::array kFaults = {Fault::Refused, Fault::Unheard, Fault::Late, Fault::Stall, Fault::Stall, Fault::Pause, Fault::Crash, Fault::PowerCut};
+  constexpr std::array kFaults = {Fault::Refused, Fault::Unheard, Fault::Late,  Fault::Stall,
+                                  Fault::Stall,   Fault::Pause,   Fault::Crash, Fault::PowerCut};
   const int odds = kOdds.at(dice.below(kOdds.size()));
   // A store that is flaky and no worse gets far into the resending of a step.
   const bool is_only_flaky = is_on_s3 && dice.one_in(2);
@@ -114,7 +128,8 @@ TEST_P(WithoutRule, SomeHistoryIsWrong) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Simulation, WithoutRule,
-                         testing::Values("key", "tie", "delete", "rewriting", "rewritten", "replacing", "replaced", "whole", "schema", "read", "offsets", "resend"),
+                         testing::Values("key", "tie", "delete", "rewriting", "rewritten", "replacing", "replaced",
+                                         "whole", "schema", "read", "offsets", "resend"),
                          [](const auto& rule) { return rule.param; });
 
 }  // namespace

@@ -66,7 +66,9 @@ class Storm:
             # The first query says that the process is up, so that no kill is spent on one that is starting.
             script = "SELECT 0;" + "".join(f"{statement(self.table, number)}; SELECT {number};" for number in numbers)
             command = self.tarn.command("sql", "--format", "jsonl", "-c", script)
-            with subprocess.Popen(command, env=self.tarn.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            with subprocess.Popen(
+                command, env=self.tarn.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            ) as process:
                 process.stdout.readline()
                 with self.lock:
                     self.running.add(process)
@@ -153,7 +155,9 @@ def test_every_acknowledged_write_is_there_once(tarn, spark, request, store):
         assert sum(map(is_increment, storm.acknowledged)) <= count <= sum(map(is_increment, possible))
 
         # Hudi's jar for S3 cannot be had, so Spark reads a copy.
-        folder = minio.download(f"{tarn.lake}/default/{table}", tarn.folder / table) if minio else tarn.table_path(table)
+        folder = (
+            minio.download(f"{tarn.lake}/default/{table}", tarn.folder / table) if minio else tarn.table_path(table)
+        )
         timeline = tarn.query(f"FROM hudi_query_timeline('{table}')").to_pylist()
         assert {instant["State"] for instant in timeline} == {"COMPLETED"}
         commits = {instant["Timestamp"] for instant in timeline}

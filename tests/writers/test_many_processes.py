@@ -73,10 +73,18 @@ def test_a_load_outlives_a_change_of_columns(tarn):
     gate = tarn.folder / "gate"
     subprocess.run(["mkfifo", gate], check=True)
     (tarn.folder / "rows.csv").write_text("id,a,b\n1,2,x\n")
-    transform = f"SELECT input.* FROM input, read_csv('{gate}', header = false, columns = {{'n': 'INT'}}, auto_detect = false)"
-    with subprocess.Popen(tarn.command("load", "t", "rows.csv", "--transform", transform), cwd=tarn.folder, env=tarn.env, **pipes) as load:
+    transform = (
+        f"SELECT input.* FROM input, read_csv('{gate}', header = false, columns = {{'n': 'INT'}}, auto_detect = false)"
+    )
+    with subprocess.Popen(
+        tarn.command("load", "t", "rows.csv", "--transform", transform), cwd=tarn.folder, env=tarn.env, **pipes
+    ) as load:
         with gate.open("w") as writer:
-            tarn("sql", "-c", "ALTER TABLE t RENAME COLUMN b TO c; ALTER TABLE t ALTER a TYPE DOUBLE; ALTER TABLE t ADD b INT")
+            tarn(
+                "sql",
+                "-c",
+                "ALTER TABLE t RENAME COLUMN b TO c; ALTER TABLE t ALTER a TYPE DOUBLE; ALTER TABLE t ADD b INT",
+            )
             writer.write("1\n")
         report = load.communicate(timeout=TIMEOUT_SECONDS)[0]
     assert load.returncode == 0, report

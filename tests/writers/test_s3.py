@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -58,7 +57,9 @@ def test_input_files_are_found_past_one_page_of_a_listing(on_s3, minio):
             out.write(f"n\n{number}\n".encode())
     assert "inserted 1010" in on_s3("load", "t", folder).stdout
     assert "inserted 10" in on_s3("load", "u", f"{folder}/*/100?.csv").stdout
-    assert on_s3.query("SELECT sum(n)::INT AS total, max(day) AS day FROM t").to_pylist() == [{"total": 509545, "day": 1}]
+    assert on_s3.query("SELECT sum(n)::INT AS total, max(day) AS day FROM t").to_pylist() == [
+        {"total": 509545, "day": 1}
+    ]
     assert "no such" in on_s3.fails("load", "t", f"{folder}/absent.csv")
 
 
@@ -66,7 +67,9 @@ def test_queries_read_and_write_plain_files(on_s3, minio):
     folder = on_s3.lake.replace("/lake", "/out")
     on_s3("sql", "-c", f"COPY (FROM range(5)) TO '{folder}/a.parquet'; COPY (FROM range(3)) TO '{folder}/b.csv'")
     assert pq.read_table(f"{folder[5:]}/a.parquet", filesystem=minio.files).num_rows == 5
-    counts = f"SELECT (SELECT count(*) FROM read_parquet('{folder}/*.parquet')) AS a, count(*) AS b FROM '{folder}/b.csv'"
+    counts = (
+        f"SELECT (SELECT count(*) FROM read_parquet('{folder}/*.parquet')) AS a, count(*) AS b FROM '{folder}/b.csv'"
+    )
     assert on_s3.query(counts).to_pylist() == [{"a": 5, "b": 3}]
     on_s3.fails("sql", "-c", f"COPY (SELECT error('no') FROM range(5)) TO '{folder}/c.csv'")
     assert len(minio.paths(folder)) == 2

@@ -35,21 +35,23 @@ class Sink {
     const auto change = std::static_pointer_cast<arrow::StructArray>(batch.column(kChange));
     const auto numbers = std::static_pointer_cast<arrow::Int32Array>(change->field(0));
     std::vector<RowNumbers> by_action(plan_.actions.size());
-RowNumbers left_alone;
+    RowNumbers left_alone;
     for (std::uint32_t row = 0; row < batch.num_rows(); ++row) {
       const int number = change->IsValid(row) ? numbers->Value(row) : ChangeQuery::kNothing;
       if (number >= 0) by_action[number].push_back(row);
       if (number == ChangeQuery::kOutdone) ++filled_.superseded;
-if (number == ChangeQuery::kNothing && batch.column(kAddress)->IsValid(row)) left_alone.push_back(row);
+      if (number == ChangeQuery::kNothing && batch.column(kAddress)->IsValid(row)) left_alone.push_back(row);
     }
     for (std::size_t i = 0; i < by_action.size(); ++i) {
       drop_late(plan_.actions[i], batch, *change, by_action[i], left_alone);
-      if (!by_action[i].empty()) act(plan_.actions[i], batch, *change, by_action[i]); }
-if (!left_alone.empty()) filled_.transaction->probe(stored_rows(batch, left_alone));
-}
+      if (!by_action[i].empty()) act(plan_.actions[i], batch, *change, by_action[i]);
+    }
+    if (!left_alone.empty()) filled_.transaction->probe(stored_rows(batch, left_alone));
+  }
 
  private:
-  void drop_late(const Action& action, const arrow::RecordBatch& batch, const arrow::StructArray& change, RowNumbers& rows, RowNumbers& late) {
+  void drop_late(const Action& action, const arrow::RecordBatch& batch, const arrow::StructArray& change,
+                 RowNumbers& rows, RowNumbers& late) {
     const auto is_assigned = [&](const slice::FieldRef& field) {
       return std::ranges::count(action.assigned, field.column - timeline::kMetaColumnCount) > 0;
     };
@@ -67,8 +69,8 @@ if (!left_alone.empty()) filled_.transaction->probe(stored_rows(batch, left_alon
     const slice::KeyColumns after(*keys, incoming);
     filled_.superseded += static_cast<std::int64_t>(std::erase_if(rows, [&](std::uint32_t row) {
       const bool is_late = incoming[0]->IsValid(row) && !slice::later_wins(before.version(row), after.version(row));
-if (is_late) late.push_back(row);
-return is_late;
+      if (is_late) late.push_back(row);
+      return is_late;
     }));
   }
 
@@ -79,7 +81,7 @@ return is_late;
       return std::ssize(rows) == batch.num_rows() ? column : slice::take(column, rows);
     };
     table::Edits edits = action.kind == Action::Kind::Insert ? table::Edits() : stored_rows(batch, rows);
-if (action.kind != Action::Kind::Delete) {
+    if (action.kind != Action::Kind::Delete) {
       arrow::ArrayVector values;
       for (int field = 1; field < change.num_fields(); ++field) values.push_back(pick(change.field(field)));
       edits.rows = to_table_rows(*transaction.schema(), names_, values);
@@ -87,7 +89,7 @@ if (action.kind != Action::Kind::Delete) {
     if (action.kind == Action::Kind::Insert)
       return table::refuse_bad_rows(transaction.add({Operation::Upsert, edits.rows, ++sequence_}));
     for (const int column : action.assigned) edits.assigned.push_back(column + timeline::kMetaColumnCount);
-    
+
     transaction.edit(edits);
   }
 
@@ -101,7 +103,8 @@ if (action.kind != Action::Kind::Delete) {
 }  // namespace
 
 Filled fill_by_changes(const Request& request, ChangeQuery plan, const WriteTarget& target) {
-  const table::TransactionOptions options{.read = target.snapshot, .turn = target.turn, .refuses_repeats = plan.refuses_repeats, .skips_empty = true};
+  const table::TransactionOptions options{
+      .read = target.snapshot, .turn = target.turn, .refuses_repeats = plan.refuses_repeats, .skips_empty = true};
   Filled filled{std::make_unique<table::Transaction>(target.table, options)};
   Sink sink(plan, *target.snapshot, filled);
   ProgressMeter meter(request.progress, "reading", 0);

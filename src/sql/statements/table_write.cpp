@@ -1,6 +1,5 @@
 #include "sql/statements/table_write.h"
 
-
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include <arrow/array.h>
@@ -34,7 +33,8 @@ WriteResult write_draft(const Request& request, const table::TableName& name, co
 }
 
 // A transaction of DuckDB's holds the snapshot for as long as the statement reads.
-Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& table, const std::shared_ptr<table::Turn>& turn, const Fill& fill) {
+Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& table,
+                  const std::shared_ptr<table::Turn>& turn, const Fill& fill) {
   duckdb::Connection& connection = request.session.connection();
   connection.BeginTransaction();
   Filled filled;
@@ -57,19 +57,19 @@ WriteResult write_table(const Request& request, const table::TableName& name, co
   if (request.in_transaction()) return write_draft(request, name, fill);
   const auto table = request.open(name);
   const auto turn = std::make_shared<table::Turn>(table->env(), table->path());
-while (true) {
-  // Before it reads, or what it read would be out of date by its turn.
-  turn->wait(request.progress);
-  try {
-    const Filled filled = fill_alone(request, table, turn, fill);
-    WriteResult result = filled.transaction->commit(request.progress);
-    result.superseded += filled.superseded;
-    return result;
-  } catch (const LostRace&) {
-    if (!can_repeat) throw;
+  while (true) {
+    // Before it reads, or what it read would be out of date by its turn.
+    turn->wait(request.progress);
+    try {
+      const Filled filled = fill_alone(request, table, turn, fill);
+      WriteResult result = filled.transaction->commit(request.progress);
+      result.superseded += filled.superseded;
+      return result;
+    } catch (const LostRace&) {
+      if (!can_repeat) throw;
+    }
+    turn->lose();
   }
-  turn->lose();
-}
 }
 
 Reply report(const WriteResult& result, std::vector<std::string> notices) {

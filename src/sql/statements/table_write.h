@@ -13,7 +13,7 @@ namespace tarn::sql {
 struct WriteTarget {
   std::shared_ptr<table::Table> table;
   std::shared_ptr<const timeline::Snapshot> snapshot;
-std::shared_ptr<table::Turn> turn;
+  std::shared_ptr<table::Turn> turn;
 };
 
 struct Filled {
