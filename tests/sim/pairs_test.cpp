@@ -86,6 +86,18 @@ TEST(Pairs, OnlyThoseThatCollideTryAgainInEitherOrder) {
   }
 }
 
+// The key rule catches every other rewrite, since the new file holds the key. Random runs seldom come upon this one.
+TEST(WithoutTheRewrittenRule, ALateRowIsLostToARowThatIsGone) {
+  const auto problem = [](const std::string& rule_off) {
+    World world(kCow, 1, rule_off);
+    world.client().run(upsert(1, 5));
+    world.client().run(upsert(1, 2), [&] { world.client().run(removal(1, std::nullopt)); });
+    return world.check();
+  };
+  EXPECT_EQ(problem(""), "");
+  EXPECT_NE(problem("rewritten"), "");
+}
+
 constexpr int kQuickWrites = 120;
 
 // How many writes four quick writers make to a row before a slow one gets its own in.

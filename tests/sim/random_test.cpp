@@ -128,7 +128,7 @@ TEST_P(WithoutRule, SomeHistoryIsWrong) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Simulation, WithoutRule,
-                         testing::Values("key", "tie", "delete", "rewriting", "rewritten", "replacing", "replaced",
+                         testing::Values("key", "tie", "delete", "rewriting", "replacing", "replaced",
                                          "whole", "schema", "read", "offsets", "resend"),
                          [](const auto& rule) { return rule.param; });
 
