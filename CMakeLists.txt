@@ -15,8 +15,8 @@ include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
 
 # Each folder includes only those before it.
-foreach(folder src/base src/storage src/format src/timeline src/slice src/index src/table src/changes src/catalog
-               src/sources src/sql src/api src/cli tests/unit tests/sim bench examples)
+foreach(folder src/base src/storage src/format src/timeline src/slice src/index src/table src/changes src/services
+               src/catalog src/sources src/sql src/api src/cli tests/unit tests/sim bench examples)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

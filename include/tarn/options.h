@@ -43,6 +43,7 @@ struct WriteResult {
   std::string instant;
   int retries = 0;               // How often it lost to another writer, and started again.
   bool already_applied = false;  // The table had this batch of its source, so nothing was written.
+  std::string upkeep_problem;  // Why a table service failed after the commit, which stands.
 };
 
 // Where a write's rows came from: for each partition of the source, its offsets from `from` up to `to`.

@@ -8,6 +8,7 @@
 #include "tarn/options.h"
 #include "tarn/scan.h"
 #include "tarn/transaction.h"
+#include "tarn/maintenance.h"
 
 namespace tarn {
 
@@ -39,6 +40,14 @@ class Table {
 
   // Throws if tarn may not, or cannot correctly, write this table.
   Transaction begin() const;
+
+  // Runs the table services that are due. Writers and readers may be at work.
+  std::vector<ServiceResult> maintain(const MaintainOptions& options = {}) const;
+  // Reads every live file, and changes nothing.
+  Diagnosis diagnose(const ProgressCallback& progress = {}) const;
+  std::vector<ServiceResult> repair(const RepairOptions& options = {}) const;
+  // To table version 6, 8 or 9, up or down. Throws Conflict while a writer is live.
+  UpgradeResult upgrade(int version, const UpgradeOptions& options = {}) const;
 
  private:
   friend class Lake;

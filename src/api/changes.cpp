@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "changes/change_range.h"
 #include "tarn/lake.h"
+#include "table/pins.h"
 
 namespace tarn {
 
@@ -25,6 +26,8 @@ ChangeReader Lake::changes(const std::string& table, const ChangeOptions& option
     state->saved = state->names->catalog().position(state->table->path(), options.consumer);
   state->position = options.since.empty() ? state->saved.value_or("")
                                           : changes::start_position({state->table->snapshot(), options.since, ""});
+  // A consumer that has not yet saved a position is held by its reads alone.
+  if (state->saved) table::pin_consumer(*state->table->env(), *state->table->snapshot(), options.consumer, *state->saved);
   return ChangeReader(std::move(state));
 }
 
@@ -59,6 +62,7 @@ void ChangeReader::acknowledge(const std::string& position) {
   if (state.consumer.empty() || position == state.saved) return;
   state.names->catalog().move_consumer(state.table->path(), state.consumer, state.saved, position);
   state.saved = position;
+  table::pin_consumer(*state.table->env(), state.seen ? *state.seen : *state.table->snapshot(), state.consumer, position);
 }
 
 void ChangeReader::cancel() { state_->connection.cancel(); }

@@ -20,6 +20,7 @@
 #include "tarn/lake.h"
 #include "timeline/config.h"
 #include "timeline/snapshot.h"
+#include "services/upkeep.h"
 
 namespace tarn {
 namespace {
@@ -120,6 +121,8 @@ class Load {
       result_.notices.emplace_back("The table has no key, so rows are added and never replaced.");
     }
     commit(*transaction, rejects ? &*rejects : nullptr);
+    result_.write.upkeep_problem = services::keep_up_after(table_, result_.write.instant, options_.progress);
+    if (!result_.write.upkeep_problem.empty()) result_.notices.push_back(result_.write.upkeep_problem);
     return result_;
   }
 

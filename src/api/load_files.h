@@ -13,7 +13,7 @@
 namespace tarn::api {
 
 // The commit metadata that lists the fingerprints of a load's files.
-inline constexpr const char* kLoadedFilesKey = "tarn.loaded.files";
+using table::kLoadedFilesKey;
 
 struct LoadFiles {
   sources::Sources sources;

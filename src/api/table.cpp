@@ -8,10 +8,14 @@
 #include "table/offsets.h"
 #include "table/scan.h"
 #include "table/transaction.h"
+#include "services/upkeep.h"
+#include "services/doctor.h"
+#include "services/upgrade.h"
 
 namespace tarn {
 
 struct Transaction::State {
+  std::shared_ptr<table::Table> table;
   std::unique_ptr<table::Transaction> inner;  // Null once it has committed or failed.
   std::uint64_t next_sequence = 0;
 
@@ -32,15 +36,29 @@ std::vector<std::string> Table::set_properties(const Properties& changes) const 
 }
 
 Scan Table::scan(const ScanOptions& options) const {
-  return Scan(std::make_shared<table::Scan>(table_->env(), table_->snapshot(options.as_of), options));
+  return Scan(std::make_shared<table::Scan>(table_->env(), table_->pinned_snapshot(options.as_of), options));
 }
 
 Offsets Table::offsets(const std::string& job) const { return table::stored_offsets(*table_->snapshot(), job); }
 
 bool Table::resolve(const std::string& instant) const { return table_->resolve(instant); }
 
+std::vector<ServiceResult> Table::maintain(const MaintainOptions& options) const {
+  return services::maintain({table_, options.progress, options.dry_run}, options.full);
+}
+
+Diagnosis Table::diagnose(const ProgressCallback& progress) const { return services::diagnose({table_, progress}); }
+
+std::vector<ServiceResult> Table::repair(const RepairOptions& options) const {
+  return services::repair({table_, options.progress}, options.accepts_loss);
+}
+
+UpgradeResult Table::upgrade(int version, const UpgradeOptions& options) const {
+  return services::upgrade({table_, options.progress, options.dry_run}, version);
+}
+
 Transaction Table::begin() const {
-  return Transaction(std::make_unique<Transaction::State>(std::make_unique<table::Transaction>(table_)));
+  return Transaction(std::make_unique<Transaction::State>(table_, std::make_unique<table::Transaction>(table_)));
 }
 
 Scan::Scan(std::shared_ptr<const table::Scan> scan) : scan_(std::move(scan)) {}
@@ -93,6 +111,10 @@ void Transaction::set_source(SourceBatch batch) {
   state_->inner = std::move(transaction);
 }
 
-WriteResult Transaction::commit(const ProgressCallback& progress) { return state_->take()->commit(progress); }
+WriteResult Transaction::commit(const ProgressCallback& progress) {
+  WriteResult result = state_->take()->commit(progress);
+  result.upkeep_problem = services::keep_up_after(state_->table, result.instant, progress);
+  return result;
+}
 
 }  // namespace tarn

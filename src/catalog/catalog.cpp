@@ -131,6 +131,10 @@ void Catalog::move_consumer(const std::string& table_path, const std::string& co
   if (moved == 0) fail(ErrorKind::Conflict, "another process has moved the consumer {} of {}", consumer, table_path);
 }
 
+bool Catalog::forget_consumer(const std::string& table_path, const std::string& consumer) {
+  return store_.change("DELETE FROM consumers WHERE path = ? AND name = ?", {stored_path(table_path), consumer}) > 0;
+}
+
 void Catalog::move_consumers(const std::string& table_path, const std::optional<std::string>& new_path) {
   if (new_path)
     store_.change("UPDATE OR REPLACE consumers SET path = ? WHERE path = ?",

@@ -44,6 +44,7 @@ class Catalog : public table::Attachments {
   // Throws Conflict unless the consumer is at `from`, or new if that is empty.
   void move_consumer(const std::string& table_path, const std::string& consumer, const std::optional<std::string>& from,
                      const std::string& to);
+  bool forget_consumer(const std::string& table_path, const std::string& consumer);
   // Without a new path, the table's consumers are forgotten.
   void move_consumers(const std::string& table_path, const std::optional<std::string>& new_path);
 

@@ -26,7 +26,7 @@ std::function<bool(const std::string&)> hidden_paths(const Snapshot& base) {
   }
   const std::string own = timeline::kOwnFolder;
   const std::vector<std::string> folders = {own + "/head",  own + "/steps",       own + "/writes",
-                                            own + "/turns", ".hoodie/.heartbeat", ".hoodie/.temp"};
+                                            own + "/turns", own + "/pins", ".hoodie/.heartbeat", ".hoodie/.temp"};
   return [instants, folders, config = base.config](const std::string& path) {
     if (storage::parent_path(path) == config->timeline_folder && path != config->archive_folder)
       return !instants.contains(storage::file_name(path));

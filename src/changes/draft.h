@@ -16,6 +16,7 @@ class Draft {
   // Throws if tarn may not write the table.
   Draft(std::shared_ptr<table::Table> table, std::shared_ptr<const timeline::Snapshot> base);
 
+  const std::shared_ptr<table::Table>& original() const { return table_; }
   const std::shared_ptr<table::Table>& copy() const { return copy_; }
   // Commits a transaction on the copy.
   WriteResult apply(table::Transaction& transaction, const ProgressCallback& progress);

@@ -38,6 +38,9 @@ Command add_sql(CLI::App& tarn);
 Command add_load(CLI::App& tarn);
 Command add_changes(CLI::App& tarn);
 Command add_diff(CLI::App& tarn);
+Command add_maintain(CLI::App& tarn);
+Command add_doctor(CLI::App& tarn);
+Command add_upgrade(CLI::App& tarn);
 Command add_demo(CLI::App& tarn);
 
 }  // namespace tarn::cli

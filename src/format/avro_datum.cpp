@@ -38,6 +38,8 @@ TypePtr parse_repeated_schema(std::string_view json) {
   return last_type;
 }
 
+}  // namespace
+
 void encode_datum(const Type& type, const Json& value, std::string& out) {
   static const Json kNull;
   switch (type.kind) {
@@ -81,8 +83,6 @@ void encode_datum(const Type& type, const Json& value, std::string& out) {
       fail(ErrorKind::Internal, "timeline records hold no such Avro type");
   }
 }
-
-}  // namespace
 
 Json decode_datum(const Type& type, ByteReader& in) {
   Json value;

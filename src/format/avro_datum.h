@@ -13,6 +13,7 @@ namespace tarn::format::avro {
 // Unions are unwrapped, and a record's null fields are left out.
 nlohmann::json decode_datum(const Type& type, ByteReader& in);
 void skip_datum(const Type& type, ByteReader& in);
+void encode_datum(const Type& type, const nlohmann::json& value, std::string& out);
 
 bool is_container(std::string_view bytes);
 

@@ -3,20 +3,29 @@
 #include "index/key_index.h"
 
 namespace tarn::index {
+namespace {
+
+std::string instant_of(const std::string& source) { return source.substr(0, source.find(kFoldMark)); }
+
+}  // namespace
 
 DeleteLedger::DeleteLedger(Env& env, const timeline::Snapshot& snapshot, const std::string& partition)
     : snapshot_(&snapshot),
       overwritten_at_(snapshot.overwritten_at(partition)),
-      segments_(env, {segment_folder(snapshot, "deletes", partition), slice::KeyReader(snapshot).signature(), true},
-                [this](const std::string& instant) { return classify(instant); }) {}
+      segments_(env,
+                {segment_folder(snapshot, "deletes", partition), slice::KeyReader(snapshot).signature(), true,
+                 [this](const std::string& source) { return snapshot_->timeline->is_before_start(instant_of(source)); }},
+                [this](const std::string& source) { return classify(source); }) {}
 
-std::int64_t DeleteLedger::classify(const std::string& instant) {
-  // A restore can undo the overwrite, so the entries that it hides are kept.
-  if (instant < overwritten_at_ || is_undecided(*snapshot_, instant)) return SegmentSet::kKept;
-  if (snapshot_->timeline->find(instant) == nullptr && !snapshot_->archive->completions.contains(instant)) {
+std::int64_t DeleteLedger::classify(const std::string& source) {
+  const std::string instant = instant_of(source);
+  // Until it is archived, a restore can undo the overwrite.
+  if (instant < overwritten_at_)
+    return snapshot_->timeline->is_before_start(overwritten_at_) ? SegmentSet::kDead : SegmentSet::kKept;
+  if (is_undecided(*snapshot_, instant)) return SegmentSet::kKept;
+  if (instant == source && snapshot_->timeline->find(instant) == nullptr && !snapshot_->archive->has(instant))
     return SegmentSet::kDead;
-  }
-  return numbers_.try_emplace(instant, std::ssize(numbers_)).first->second;
+  return numbers_.try_emplace(source, std::ssize(numbers_)).first->second;
 }
 
 std::vector<std::optional<slice::Rank>> DeleteLedger::floors(std::span<const slice::KeyHash> hashes) {

@@ -27,11 +27,14 @@ class DeleteLedger {
   // One of these instants that deleted any of the keys; empty if none did.
   std::string deleter_of_any(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) const;
 
+  // Whether any entries still go by this instant. Those of archived commits are folded together in time.
+  bool names(const std::string& instant) const { return numbers_.contains(instant); }
+
   // Durable on return, and in force once `instant` commits. Returns the segment's path.
   std::string add(const std::string& instant, const slice::KeyColumns& deletes) const;
 
  private:
-  std::int64_t classify(const std::string& instant);
+  std::int64_t classify(const std::string& source);
 
   const timeline::Snapshot* snapshot_;
   std::string overwritten_at_;

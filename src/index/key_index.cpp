@@ -46,12 +46,12 @@ KeyIndex::KeyIndex(Env& env, const timeline::Snapshot& snapshot, const std::stri
       segments_(env, {segment_folder(snapshot, "index", partition), reader_.signature()},
                 [this](const std::string& name) { return classify(name); }) {}
 
-std::unordered_map<std::string_view, std::int64_t> KeyIndex::number_files() {
-  std::unordered_map<std::string_view, std::int64_t> numbers;
+std::unordered_map<std::string, std::int64_t> KeyIndex::number_files() {
+  std::unordered_map<std::string, std::int64_t> numbers;
   for (std::uint32_t i = 0; i < slices_.size(); ++i) {
     first_files_.push_back(std::ssize(files_));
     const auto add = [&](const timeline::DataFile& file, std::uint32_t place) {
-      numbers[file.name] = std::ssize(files_);
+      numbers[source_name(file)] = std::ssize(files_);
       files_.push_back({i, place});
     };
     if (const auto& base = slices_[i].base) add(*base, 0);
@@ -61,10 +61,17 @@ std::unordered_map<std::string_view, std::int64_t> KeyIndex::number_files() {
   return numbers;
 }
 
+// Hudi's version 6 logs change: blocks are added to them, and count only once a commit gives the new size.
+std::string KeyIndex::source_name(const timeline::DataFile& file) const {
+  const bool may_change = snapshot_->config->version < 8 && file.name.starts_with('.') &&
+                          timeline::parse_file_name(file.name).value_or(timeline::FileName()).own_instant.empty();
+  return may_change ? fmt::format("{}#{}", file.name, file.size_bytes) : file.name;
+}
+
 std::int64_t KeyIndex::classify(const std::string& name) const {
   if (const auto found = file_numbers_.find(name); found != file_numbers_.end()) return found->second;
   const auto parsed = timeline::parse_file_name(name);
-  return parsed && is_undecided(*snapshot_, parsed->instant) ? SegmentSet::kKept : SegmentSet::kDead;
+  return parsed && is_undecided(*snapshot_, parsed->writer()) ? SegmentSet::kKept : SegmentSet::kDead;
 }
 
 bool KeyIndex::covers(std::size_t slice) const {
@@ -78,14 +85,13 @@ bool KeyIndex::covers_base(std::size_t slice) const {
   return slices_[slice].base && segments_.covers(first_files_[slice]);
 }
 
-std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes, const SegmentSet::Wanted& wanted) const {
+std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes) const {
   std::vector<Hit> hits;
   segments_.find(
       hashes,
       [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
         hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version});
-      },
-      wanted);
+      });
   return hits.empty() ? hits : in_order(hits, hashes.size());
 }
 
@@ -113,10 +119,17 @@ std::vector<Hit> KeyIndex::look_up(std::span<const slice::KeyHash> hashes) {
   });
 }
 
-std::vector<Hit> KeyIndex::look_up_in(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) {
+std::vector<Hit> KeyIndex::look_up_untidily(std::span<const slice::KeyHash> hashes) {
   return despite_damage([&] {
     catch_up();
-    return find(hashes, [&](std::int64_t source) { return instants.contains(data_file(files_[source]).instant); });
+    return find(hashes);
+  });
+}
+
+void KeyIndex::tidy() {
+  despite_damage([&] {
+    segments_.tidy();
+    return std::vector<Hit>();
   });
 }
 
@@ -165,7 +178,7 @@ SourceKeys KeyIndex::read_uncovered(std::size_t slice) const {
     for (std::size_t block = 0; block < blocks.size(); ++block) {
       if (blocks.log_of(block) == log) keys.append(blocks.read_keys(block, reader_));
     }
-    read.add(files.logs[log].name, keys);
+    read.add(source_name(files.logs[log]), keys);
   }
   return read;
 }

@@ -10,7 +10,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include <set>
 #include "index/segment_set.h"
 #include "slice/resolution.h"
 
@@ -33,8 +32,10 @@ class KeyIndex {
 
   // For a writer: brings the index up to date, and gives every version of these keys, by key, slice, file and row.
   std::vector<Hit> look_up(std::span<const slice::KeyHash> hashes);
-  // The same in only the files that these instants wrote.
-  std::vector<Hit> look_up_in(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants);
+  // The same for a snapshot that has only some of the live files, and so cannot tell which segments are of no use.
+  std::vector<Hit> look_up_untidily(std::span<const slice::KeyHash> hashes);
+  // Merges segments, and removes those of no use.
+  void tidy();
   const timeline::DataFile& file(const Hit& hit) const { return data_file({hit.slice, hit.file}); }
 
   // For a reader: the same from the segments as they are, complete only for the slices that it covers.
@@ -53,10 +54,11 @@ class KeyIndex {
     std::uint32_t file = 0;
   };
 
-  std::unordered_map<std::string_view, std::int64_t> number_files();
+  std::unordered_map<std::string, std::int64_t> number_files();
   std::int64_t classify(const std::string& name) const;
   const timeline::DataFile& data_file(File file) const;
-  std::vector<Hit> find(std::span<const slice::KeyHash> hashes, const SegmentSet::Wanted& wanted = {}) const;
+  std::vector<Hit> find(std::span<const slice::KeyHash> hashes) const;
+  std::string source_name(const timeline::DataFile& file) const;
   template <class Attempt>
   std::vector<Hit> despite_damage(const Attempt& attempt);
   void catch_up();
@@ -68,7 +70,7 @@ class KeyIndex {
   slice::KeyReader reader_;
   std::vector<File> files_;
   std::vector<std::int64_t> first_files_;  // By slice, and one past the last.
-  std::unordered_map<std::string_view, std::int64_t> file_numbers_;
+  std::unordered_map<std::string, std::int64_t> file_numbers_;
   SegmentSet segments_;
 };
 

@@ -136,6 +136,8 @@ std::string SegmentSet::add(const SourceKeys& content) const {
 
 void SegmentSet::merge(const std::vector<const Member*>& members) const {
   SourceKeys merged;
+  slice::KeyColumns folded;
+  std::string newest_folded;
   for (const Member* member : members) {
     const auto& sources = member->segment->sources();
     std::vector<std::vector<std::pair<slice::KeyHash, slice::Version>>> rows(sources.size());
@@ -147,10 +149,16 @@ void SegmentSet::merge(const std::vector<const Member*>& members) const {
     });
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (member->sources[i] < 0) continue;
-      merged.sources.push_back(sources[i]);
-      for (const auto& [hash, version] : rows[i]) merged.keys.append(hash, version);
+      const bool folds = options_.can_fold && options_.can_fold(sources[i].name);
+      if (folds) {
+        newest_folded = std::max(newest_folded, sources[i].name.substr(0, sources[i].name.find(kFoldMark)));
+      } else {
+        merged.sources.push_back(sources[i]);
+      }
+      for (const auto& [hash, version] : rows[i]) (folds ? folded : merged.keys).append(hash, version);
     }
   }
+  if (!newest_folded.empty()) merged.add(newest_folded + kFoldMark + env_->random->nonce(), folded);
   add(merged);
   for (const Member* member : members) env_->storage->remove_file(member->path);
 }

@@ -14,6 +14,9 @@
 
 namespace tarn::index {
 
+// In the name of a folded source, after that of its newest part.
+inline constexpr char kFoldMark = '+';
+
 class SegmentSet {
  public:
   // What a source is to the snapshot: the caller's own number for a live one, or one of these.
@@ -27,6 +30,8 @@ class SegmentSet {
 
     // Derived segments are never synced, and a damaged one is passed over. Durable ones are the only copy.
     bool durable = false;
+    // Sources that will stay live for as long as the newest of them does. A merge makes them one, named after that.
+    std::function<bool(const std::string& source)> can_fold;
   };
 
   SegmentSet(Env& env, Options options, Classify classify);

@@ -30,11 +30,12 @@ std::int64_t EncodedRows::size_bytes() const {
   return bytes;
 }
 
-BaseEncoder::BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys)
+BaseEncoder::BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys, std::string token)
     : schema_(snapshot.schema->full),
       avro_schema_(snapshot.schema->file_json),
       is_orc_(snapshot.config->has_orc_base()),
       instant_(std::move(instant)),
+      token_(std::move(token)),
       sequence_number_(instant_ + "_0_0"),
       footer_(format::empty_footer(schema_, {{kBloomFilterKey, kOpenBloomFilter}})) {
   const auto& key_fields = snapshot.config->key_fields;
@@ -43,7 +44,7 @@ BaseEncoder::BaseEncoder(const timeline::Snapshot& snapshot, std::string instant
 }
 
 std::string BaseEncoder::file_name(const std::string& file_id) const {
-  return timeline::base_file_name(file_id, instant_, is_orc_ ? "orc" : "parquet");
+  return timeline::base_file_name(file_id, instant_, is_orc_ ? "orc" : "parquet", token_);
 }
 
 EncodedRows BaseEncoder::encode(arrow::ChunkedArrayVector columns) const {

@@ -11,6 +11,7 @@
 #include "format/orc_writer.h"
 #include "format/parquet_writer.h"
 #include "timeline/snapshot.h"
+#include "timeline/file_name.h"
 
 namespace tarn::slice {
 
@@ -26,7 +27,8 @@ struct EncodedRows {
 // Serves all the files of one commit. Immutable and thread safe.
 class BaseEncoder {
  public:
-  BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys);
+  BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys,
+              std::string token = timeline::kPlainToken);
 
   // The columns are the record key and then the table's own. Rows that a rewrite copies keep their stamps, so for a
   // rewrite the commit time and sequence number come first.
@@ -43,6 +45,7 @@ class BaseEncoder {
   std::string avro_schema_;
   bool is_orc_;
   std::string instant_;
+  std::string token_;
   std::string sequence_number_;
   std::string key_twin_;  // The column whose pages can serve for the record key too, if any.
   format::thrift::Node footer_;

@@ -13,6 +13,7 @@
 #include "format/delete_block.h"
 #include "slice/base_file.h"
 #include "slice/log_checksum.h"
+#include "timeline/file_name.h"
 
 namespace tarn::slice {
 namespace {
@@ -38,7 +39,8 @@ std::shared_ptr<const BlockSchema> block_schema(Env& env, std::string_view json)
 
 void verify_checksum(const timeline::Snapshot& snapshot, const timeline::FileSlice& slice,
                      const timeline::DataFile& log, std::string_view bytes) {
-  const auto commit = snapshot.commits.find(log.instant);
+  const auto name = timeline::parse_file_name(log.name);
+  const auto commit = snapshot.commits.find(name ? name->writer() : log.instant);
   if (commit == snapshot.commits.end() || log.size_bytes < 0) return;
   const Properties& recorded = commit->second->metadata.extra;
   const auto expected = recorded.find(LogChecksum::metadata_key(slice.partition, slice.file_id));

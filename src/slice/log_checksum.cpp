@@ -18,7 +18,7 @@ void LogChecksum::add(std::string_view bytes) { XXH3_64bits_update(&state_->hash
 std::string LogChecksum::text() const { return fmt::format("{:016x}", XXH3_64bits_digest(&state_->hash)); }
 
 std::string LogChecksum::metadata_key(std::string_view partition, std::string_view file_id) {
-  return fmt::format("tarn.log.xxh3:{}/{}", partition, file_id);
+  return fmt::format("{}{}/{}", kKeyPrefix, partition, file_id);
 }
 
 }  // namespace tarn::slice

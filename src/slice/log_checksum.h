@@ -17,6 +17,7 @@ class LogChecksum {
   void add(std::string_view bytes);
   std::string text() const;
 
+  static constexpr std::string_view kKeyPrefix = "tarn.log.xxh3:";
   static std::string metadata_key(std::string_view partition, std::string_view file_id);
 
  private:

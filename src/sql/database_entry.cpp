@@ -133,7 +133,7 @@ class DatabaseEntry : public duckdb::SchemaCatalogEntry {
     const auto table = resolved.is_attached ? lake_->directory().open(resolved) : lake_->directory().find(resolved);
     if (!table) return nullptr;
     Pinned pinned = LakeTransaction::of(context).current(*table);
-    if (at != nullptr) pinned = {table->env(), table->snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};
+    if (at != nullptr) pinned = {table->env(), table->pinned_snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};
     const auto& snapshot = pinned.snapshot;
     const arrow::FieldVector& fields = snapshot->schema->data->fields();
     const ArrowTypes columns(context, fields);

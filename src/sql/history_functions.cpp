@@ -9,6 +9,7 @@
 #include "sql/lake_transaction.h"
 #include "sql/scan_function.h"
 #include "sql/stream_function.h"
+#include "table/pins.h"
 
 namespace tarn::sql {
 namespace {
@@ -33,7 +34,9 @@ changes::ChangeRange range_at(ClientContext& context, const TableFunctionBindInp
     const bool is_text = value.type().id() == duckdb::LogicalTypeId::VARCHAR || value.type().IsIntegral();
     return is_text ? value.ToString() : to_as_of(value, *snapshot->config);
   };
-  return {snapshot, bound(first), bound(first + 1)};
+  changes::ChangeRange range(snapshot, bound(first), bound(first + 1));
+  LakeTransaction::of(context).hold(table::pin_reader(*table.env(), *snapshot, range.since));
+  return range;
 }
 
 StreamSource feed(const table::Table& table, const changes::ChangeRange& range) {
@@ -76,8 +79,8 @@ Bound bind_timeline(ClientContext& context, TableFunctionBindInput& input, Types
   return called_by_duckdb([&] {
     check_count(input, 1, "table [, true for archived commits too]");
     const bool with_archived = input.inputs.size() > 1 && input.inputs[1].GetValue<bool>();
-    const auto rows =
-        changes::timeline_rows(*LakeTransaction::of(context).pinned(*open_argument(context, input)), with_archived);
+    const auto table = open_argument(context, input);
+    const auto rows = changes::timeline_rows(with_archived ? *table->snapshot_with_archive() : *LakeTransaction::of(context).pinned(*table), with_archived);
     return bind_stream(context, {rows->schema(), [rows] { return unwrap(arrow::RecordBatchReader::Make({rows})); }},
                        types, names);
   });

@@ -47,8 +47,13 @@ LakeTransaction& LakeTransaction::of(duckdb::ClientContext& context) {
 std::shared_ptr<const timeline::Snapshot> LakeTransaction::pinned(table::Table& table) {
   const std::scoped_lock lock(mutex_);
   auto& snapshot = snapshots_[table.path()];
-  if (!snapshot) snapshot = table.snapshot();
+  if (!snapshot) snapshot = table.pinned_snapshot();
   return snapshot;
+}
+
+void LakeTransaction::hold(std::shared_ptr<const void> pin) {
+  const std::scoped_lock lock(mutex_);
+  pins_.push_back(std::move(pin));
 }
 
 Pinned LakeTransaction::current(table::Table& table) {

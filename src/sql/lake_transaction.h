@@ -13,6 +13,7 @@
 #include "changes/draft.h"
 #include "sql/lake_context.h"
 #include "table/table.h"
+#include <vector>
 
 namespace tarn::sql {
 
@@ -25,7 +26,9 @@ class LakeTransaction : public duckdb::Transaction {
 
   // The table's latest snapshot when the transaction first asked.
   std::shared_ptr<const timeline::Snapshot> pinned(table::Table& table);
-  // The same, with the transaction's own writes.
+  // Keeps a pin on older snapshots until the transaction ends.
+  void hold(std::shared_ptr<const void> pin);
+  // The pinned snapshot, with the transaction's own writes.
   Pinned current(table::Table& table);
 
   changes::Draft* draft() { return draft_.get(); }  // Null if there is none.
@@ -40,6 +43,7 @@ class LakeTransaction : public duckdb::Transaction {
   std::map<std::string, std::shared_ptr<const timeline::Snapshot>> snapshots_;
   std::map<std::string, duckdb::unique_ptr<duckdb::CatalogEntry>> entries_;
   std::unique_ptr<changes::Draft> draft_;
+  std::vector<std::shared_ptr<const void>> pins_;
 };
 
 duckdb::unique_ptr<duckdb::TransactionManager> lake_transaction_manager(duckdb::AttachedDatabase& database);

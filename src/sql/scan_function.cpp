@@ -98,7 +98,7 @@ duckdb::unique_ptr<FunctionData> bind_hudi_query(ClientContext& context, duckdb:
     const auto as_of = input.named_parameters.find("as_of");
     Pinned pinned = LakeTransaction::of(context).current(*table);
     if (as_of != input.named_parameters.end())
-      pinned = {table->env(), table->snapshot(to_as_of(as_of->second, *pinned.snapshot->config))};
+      pinned = {table->env(), table->pinned_snapshot(to_as_of(as_of->second, *pinned.snapshot->config))};
     auto binding = duckdb::make_uniq<ScanBinding>(input.info->Cast<LakeInfo>().lake, pinned);
     if (input.inputs.size() > 1) binding->mode = to_mode(duckdb::StringValue::Get(input.inputs[1]));
     return bind_scan(context, std::move(binding), types, names);

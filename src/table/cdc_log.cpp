@@ -48,7 +48,7 @@ void write_cdc_log(PendingWrite& pending, const timeline::Snapshot& snapshot, co
   const CdcMode mode = cdc_mode(*snapshot.config);
   slice::BlockLayout layout{format::BlockType::Cdc, cdc_schema(mode, snapshot.schema->json)};
   layout.record = format::avro::parse_schema(layout.schema_json);
-  stat.cdc_log = timeline::log_file_name(stat.file_id, pending.instant()) + ".cdc";
+  stat.cdc_log = (stat.is_log() ? stat.name : timeline::log_file_name(stat.file_id, pending.instant())) + ".cdc";
   slice::BlockFile file(pending.instant(), pending.create(stat.partition, stat.cdc_log, false));
 
   using Rows = std::span<const std::uint32_t>;

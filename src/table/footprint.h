@@ -9,10 +9,11 @@
 #include <vector>
 
 #include "slice/key_columns.h"
+#include "timeline/snapshot.h"
 
 namespace tarn::table {
 
-using GroupId = std::pair<std::string, std::string>;  // The partition and the file id.
+using timeline::GroupId;
 
 struct Footprint {
   static constexpr std::uint32_t kDropped = ~std::uint32_t{0};
@@ -28,6 +29,7 @@ struct Footprint {
 
   std::set<GroupId> read;       // They hold a key or get a log, so they must get no new base file.
   std::set<GroupId> rewritten;  // They get a base file, so they must get nothing else.
+  std::set<GroupId> revived;    // A deleted key comes back in a log, so its base row must not be compacted away.
 };
 
 }  // namespace tarn::table

@@ -3,10 +3,8 @@
 #include <arrow/array.h>
 #include <arrow/builder.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
 #include "slice/log_writer.h"
@@ -15,6 +13,8 @@
 #include "table/row_group_queue.h"
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
+#include "timeline/plans.h"
+#include "table/copied_rows.h"
 
 namespace tarn::table {
 namespace {
@@ -94,35 +94,27 @@ class Sieve {
   std::vector<std::uint32_t> incoming_;
 };
 
-// The columns that a rewrite copies: all but the partition path and the file name.
-struct CopiedRows {
-  CopiedRows() = default;
-  CopiedRows(const slice::SliceReader& reader, int part, const timeline::Snapshot& snapshot) {
-    std::vector<int> wanted(snapshot.schema->full->num_fields());
-    std::iota(wanted.begin(), wanted.end(), 0);
-    wanted.erase(wanted.begin() + timeline::kPartitionPath, wanted.begin() + kMetaColumnCount);
-    const auto batch = reader.read(part, wanted);
-    columns = batch->columns();
-    positions = reader.positions(part);
-    bytes_per_row = (arrow::util::TotalBufferSize(*batch) / std::max<std::int64_t>(1, batch->num_rows())) + 1;
-    keys = slice::KeyReader(snapshot).read_base([&](const std::vector<int>& some) {
-      arrow::ArrayVector arrays;
-      for (const int column : some) arrays.push_back(columns[std::ranges::find(wanted, column) - wanted.begin()]);
-      return arrays;
-    });
-  }
-
-  arrow::ArrayVector columns;
-  slice::KeyColumns keys;
-  std::vector<std::uint32_t> positions;
-  std::int64_t bytes_per_row = 1;
-};
-
 // Spark misreads partial blocks where it must also map renamed columns, fill nulls, or infer changes.
 bool writes_partial_blocks(const timeline::Snapshot& snapshot) {
   const timeline::TableConfig& config = *snapshot.config;
-  return config.flag(timeline::key::kPartialBlocks, false) && snapshot.schema->current_ids() == nullptr &&
+  return config.flag(timeline::key::kPartialBlocks, false) && config.version >= 8 && snapshot.schema->current_ids() == nullptr &&
          config.merge.partial == timeline::PartialMode::Never && !infers_log_changes(cdc_mode(config));
+}
+
+// A version 6 log is named after its slice, which a pending compaction has begun if it takes this group.
+std::string name_log(Env& env, const timeline::Snapshot& snapshot, const timeline::FileSlice& slice,
+                     const std::string& instant) {
+  if (snapshot.config->version >= 8) return timeline::log_file_name(slice.file_id, instant);
+  std::string slice_instant = slice.logs.empty() ? slice.instant() : slice.logs.back().instant;
+  for (const timeline::Instant& other : snapshot.timeline->instants()) {
+    if (other.action == "compaction" && timeline::planned_groups(*env.storage, snapshot, other).contains(slice.group()))
+      slice_instant = std::max(slice_instant, other.time);
+  }
+  int version = 0;
+  for (const timeline::DataFile& log : slice.logs) {
+    if (log.instant == slice_instant) version = timeline::parse_file_name(log.name).value_or(timeline::FileName()).log_version;
+  }
+  return timeline::old_log_file_name(slice.file_id, slice_instant, version + 1, instant);
 }
 
 void close_base(slice::BaseWriter& writer, WriteStat& stat) {
@@ -229,7 +221,7 @@ Written GroupWriter::append_log(std::uint32_t place, const GroupChange& change,
   constexpr std::size_t kDeletesPerBlock = 256 << 10;
   const timeline::FileSlice& slice = snapshot_->slices(partition_)[place];
   const std::string& instant = context_->pending.instant();
-  WriteStat stat{partition_, slice.file_id, timeline::log_file_name(slice.file_id, instant)};
+  WriteStat stat{partition_, slice.file_id, name_log(context_->env, *snapshot_, slice, instant)};
   std::map<std::vector<int>, slice::LogColumns> layouts;
   slice::LogWriter log(*snapshot_->schema, slice, instant, context_->pending.create(partition_, stat.name, false));
   Written written;
@@ -255,11 +247,13 @@ Written GroupWriter::append_log(std::uint32_t place, const GroupChange& change,
   stat.inserts = change.inserts;
   stat.updates = stat.rows - stat.inserts;
   stat.deletes = std::ssize(change.deletes);
-  stat.previous_instant = instant;
-  if (const CdcMode cdc = cdc_mode(*snapshot_->config); infers_log_changes(cdc)) {
+  stat.previous_instant = timeline::parse_file_name(stat.name).value_or(timeline::FileName()).instant;
+  const CdcMode cdc = cdc_mode(*snapshot_->config);
+  if (infers_log_changes(cdc) || snapshot_->config->version < 8) {
     stat.previous_base = slice.base ? slice.base->name : "";
     for (const auto& earlier : slice.logs) stat.earlier_logs.push_back(earlier.name);
-  } else if (cdc != CdcMode::Off) {
+  }
+  if (cdc != CdcMode::Off && !infers_log_changes(cdc)) {
     const KeyedRows before = fetch_rows(context_->env, *snapshot_, slice, hashes_of(change),
                                         key_and_data_columns(*snapshot_->schema), find_in_base);
     write_cdc_log(context_->pending, *snapshot_, before, whole_rows(change.rows), stat);

@@ -48,7 +48,7 @@ PartitionResult write_partition(const WriteContext& context, const std::string& 
   const bool compacting =
       std::ranges::count(snapshot.timeline->instants(), "compaction", &timeline::Instant::action) > 0;
   // Before images and partial blocks depend on the row that was there, and so do rows that were settled.
-  const bool shares_keys = context.options.is_blind && !needs_settling(config) && cdc_mode(config) == CdcMode::Off &&
+  const bool shares_keys = context.options.is_blind && config.version >= 8 && !needs_settling(config) && cdc_mode(config) == CdcMode::Off &&
                            !config.flag(timeline::key::kPartialBlocks, false);
   const PlanInput input{config,     slices,     changes,    index, ledger ? &*ledger : nullptr,
                         overwrites, compacting, shares_keys};
@@ -61,7 +61,7 @@ PartitionResult write_partition(const WriteContext& context, const std::string& 
   const GroupWriter writer(context, partition, number, changes);
   std::vector<std::function<Written()>> jobs;
   if (!plan.new_rows.empty()) jobs.emplace_back([&] { return writer.create(plan.new_rows, ""); });
-  const std::string generation = overwrites ? context.pending.instant() : snapshot.overwritten_at(partition);
+  const std::string generation = overwrites ? context.pending.instant() : snapshot.bucket_generation(partition);
   for (const auto& [bucket, rows] : plan.new_buckets) {
     jobs.emplace_back([&] { return writer.create(rows, index::Buckets::file_id(bucket, generation)); });
   }

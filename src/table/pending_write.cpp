@@ -9,6 +9,8 @@
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
 #include "timeline/head.h"
+#include "timeline/plans.h"
+#include "table/restore.h"
 
 namespace tarn::table {
 namespace {
@@ -41,11 +43,11 @@ auto PendingWrite::unless_fenced(const Work& work) const {
   }
 }
 
-PendingWrite::PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces,
-                           const std::function<void()>& on_round)
-    : table_(std::move(table)), storage_(table_->env()->storage.get()) {
+PendingWrite::PendingWrite(std::shared_ptr<Table> table, Intent intent)
+    : table_(std::move(table)), intent_(std::move(intent)), storage_(table_->env()->storage.get()) {
+  if (is_attempt()) token_ = fmt::format("0-0-{}", table_->env()->random->next() % 1'000'000'000);
   try {
-    begin(operation, replaces, on_round);
+    begin();
   } catch (const Error& error) {
     abort();
     // Whatever became of the begin step, no row was committed.
@@ -58,24 +60,40 @@ PendingWrite::~PendingWrite() {
   if (!settled_) abort();
 }
 
-void PendingWrite::begin(const std::string& operation, bool replaces, const std::function<void()>& on_round) {
+std::vector<Publication> PendingWrite::decide_begin(const timeline::StepContext& step, timeline::Instant& drawn) {
   const std::string& path = table_->path();
+  if (!intent_.is_upgrade) check_writable(step.config, path);
+  if (pending_restore(step.timeline) != nullptr) {
+    finish_restore(table_->env(), *table_->snapshot());
+    throw LostRace(fmt::format("{}: a restore was under way; nothing was written", path));
+  }
+  if (is_attempt()) {
+    const timeline::Instant* planned = step.timeline.find(intent_.planned);
+    if (planned == nullptr || planned->is_completed())
+      throw LostRace(fmt::format("{}: the compaction {} has ended meanwhile", path, intent_.planned));
+    drawn = *planned;
+    storage_->touch(heartbeat_path(path, drawn.time));
+    if (planned->state == State::Inflight) return {};
+    return {step.file(drawn, State::Inflight, "")};
+  }
+  std::string plan = intent_.plan(step);
+  drawn = {.time = step.time, .action = step.config.type == TableType::MergeOnRead ? "deltacommit" : "commit"};
+  if (intent_.replaces) {
+    drawn.action = !plan.empty() && step.config.version >= 8 ? "clustering" : "replacecommit";
+    if (plan.empty()) plan = timeline::format_replace_request();
+  }
+  storage_->touch(heartbeat_path(path, drawn.time));
+  const timeline::CommitMetadata mark{.operation = intent_.operation, .extra = {{kWriterKey, TARN_VERSION}}};
+  return {step.file(drawn, State::Requested, std::move(plan)),
+          step.file(drawn, State::Inflight, timeline::format_commit(mark, false, step.config.version))};
+}
 
+void PendingWrite::begin() {
+  const std::string& path = table_->path();
   storage_->make_directories(parent_path(heartbeat_path(path, "")));
   timeline::Instant drawn;
-  const auto decide = [&](const timeline::StepContext& step) -> std::vector<Publication> {
-    on_round();
-    check_writable(step.config, path);
-    const bool is_delta = step.config.type == TableType::MergeOnRead;
-    drawn = {.time = step.time, .action = replaces ? "replacecommit" : (is_delta ? "deltacommit" : "commit")};
-    storage_->touch(heartbeat_path(path, drawn.time));
-    const timeline::CommitMetadata intent{.operation = operation, .extra = {{kWriterKey, TARN_VERSION}}};
-    const std::string& folder = step.config.timeline_folder;
-    return {{join_path(folder, drawn.file_name(State::Requested)), replaces ? timeline::format_replace_request() : ""},
-            {join_path(folder, drawn.file_name(State::Inflight)), timeline::format_commit(intent, false)}};
-  };
   try {
-    timeline::Head(table_->env(), path).step(decide);
+    timeline::Head(table_->env(), path).step([&](const timeline::StepContext& step) { return decide_begin(step, drawn); });
   } catch (const Error& error) {
     // The time of a step that certainly lost may belong to a rival, which must not be rolled back.
     if (error.kind() == ErrorKind::CommitUnknown) instant_ = drawn;
@@ -95,6 +113,7 @@ void PendingWrite::abort() noexcept {
   heartbeat_.reset();
   if (instant().empty()) return;
   try {
+    if (is_attempt()) return drop_attempt();
     // Frees the disk first, since a rollback needs a little of it.
     for (std::size_t i = 0; i < files_.size(); ++i) storage_->remove(staged_path(std::to_string(i)));
     if (!roll_back(table_->env(), table_->path(), instant())) return;
@@ -103,8 +122,24 @@ void PendingWrite::abort() noexcept {
   }
 }
 
+// Its markers stay, for whoever completes the plan. Without a heartbeat, the next writer takes that up at once.
+void PendingWrite::drop_attempt() {
+  storage_->remove(staged_path(""));
+  for (const File& file : files_) storage_->remove_file(join_path(join_path(table_->path(), file.partition), file.name));
+  storage_->remove_file(heartbeat_path(table_->path(), instant()));
+}
+
+void PendingWrite::remove_other_attempts() {
+  for (const auto& [partition, paths] : marked_files(*storage_, table_->path(), instant())) {
+    for (const std::string& path : paths) {
+      if (std::ranges::count(files_, storage::file_name(path), &File::name) == 0) timeline::remove_with_checksum(*storage_, path);
+    }
+  }
+  storage_->remove(staged_path(""));
+}
+
 std::string PendingWrite::staged_path(const std::string& name) const {
-  return join_path(staging_folder(table_->path(), instant()), name);
+  return join_path(staging_folder(table_->path(), is_attempt() ? instant() + "." + token_ : instant()), name);
 }
 
 void PendingWrite::fail_rolled_back() const {
@@ -129,7 +164,7 @@ void PendingWrite::adopt(std::string path) {
 void PendingWrite::add_schema_history(const std::string& json) {
   is_exposed_ = true;
   const std::string staged = staged_path("schemas");
-  const std::string target = schema_history_path(table_->path(), instant());
+  const std::string target = schema_history_path(table_->path(), instant(), snapshot_->config->version);
   timeline::make_durable_directory(*storage_, parent_path(target));
   unless_fenced([&] {
     storage_->write(staged, json);
@@ -146,13 +181,10 @@ void PendingWrite::note(const std::string& key, std::string value) {
 
 // Returns the folders to sync.
 std::vector<std::string> PendingWrite::write_markers() {
-  const std::string markers = marker_folder(table_->path(), instant());
   std::set<std::string> folders = {parent_path(heartbeat_path(table_->path(), instant()))};
   for (const File& file : files_) {
-    const std::string folder = join_path(markers, file.partition);
-    if (!folders.contains(folder)) storage_->make_directories(folder);
-    add_with_parents(folders, folder, table_->path() + "/.hoodie");
-    storage_->touch(fmt::format("{}/{}.marker.{}", folder, file.name, file.is_rewrite ? "MERGE" : "CREATE"));
+    add_with_parents(folders, mark_file(*storage_, *snapshot_, instant(), file.partition, file.name, file.is_rewrite),
+                     table_->path() + "/.hoodie");
   }
   return {folders.begin(), folders.end()};
 }
@@ -196,21 +228,22 @@ void PendingWrite::place_files() {
 
 void PendingWrite::check_standing(const timeline::TableConfig& config, const timeline::Timeline& timeline) const {
   const std::string folder = join_path(table_->path(), config.timeline_folder);
-  if (timeline.find(instant()) == nullptr || find_rollback(*storage_, folder, timeline, instant())) fail_rolled_back();
+  const timeline::Instant* own = timeline.find(instant());
+  if (own == nullptr || own->is_completed() || pending_restore(timeline) != nullptr || find_rollback(*storage_, folder, timeline, instant())) fail_rolled_back();
 }
 
 void PendingWrite::check_clustering(const timeline::Timeline& timeline,
                                     const timeline::CommitMetadata& metadata) const {
   for (const timeline::Instant& other : timeline.instants()) {
-    if (other.action != "clustering") continue;
-    const std::string plan =
-        fmt::format("{}/{}/{}", table_->path(), snapshot_->config->timeline_folder, other.file_name(State::Requested));
-    for (const auto& [partition, file_id] :
-         reading(plan, [&] { return timeline::parse_clustering_inputs(storage_->read(plan)); })) {
+    // tarn's own gives way to writers.
+    if (!timeline::is_clustering(other) || other.time == instant() ||
+        is_own_write(*storage_, join_path(table_->path(), snapshot_->config->timeline_folder), other))
+      continue;
+    for (const auto& [partition, file_id] : timeline::planned_groups(*storage_, *snapshot_, other)) {
       const auto touches = [&](const auto& stat) { return stat.partition == partition && stat.file_id == file_id; };
       if (!metadata.replaced.contains(partition) && std::ranges::none_of(metadata.stats, touches)) continue;
       fail(ErrorKind::Conflict,
-           "{}: the pending clustering {} is to replace the file group {}; run or cancel it with Hudi", table_->path(),
+           "{}: the pending clustering {} is to replace the file group {}; run it with Hudi, or cancel it with tarn doctor --repair", table_->path(),
            other.time, file_id);
     }
   }
@@ -218,7 +251,7 @@ void PendingWrite::check_clustering(const timeline::Timeline& timeline,
 
 void PendingWrite::give_up() {
   if (settled_) return;
-  if (!is_exposed_) return withdraw();
+  if (!is_exposed_ && !is_attempt()) return withdraw();
   abort();
   settled_ = true;
 }
@@ -238,14 +271,16 @@ void PendingWrite::withdraw() {
 }
 
 void PendingWrite::commit(timeline::CommitMetadata metadata,
-                          const std::function<void(const timeline::Timeline&)>& check) {
+                          const std::function<void(const timeline::Timeline&)>& check, const Properties& settings) {
   metadata.extra.merge(notes_);
   unless_fenced([&] { place_files(); });
-  const std::string bytes = timeline::format_commit(metadata, instant_.action == "replacecommit");
+  timeline::Instant done = instant_;
+  if (intent_.replaces || is_attempt()) done.action = is_attempt() ? "commit" : "replacecommit";
+  const std::string bytes = timeline::format_commit(metadata, intent_.replaces, snapshot_->config->version);
   try {
     timeline::Head(table_->env(), table_->path())
         .step([&](const timeline::StepContext& step) -> std::vector<Publication> {
-          check_writable(step.config, table_->path());
+          if (!intent_.is_upgrade) check_writable(step.config, table_->path());
           if (step.config.properties != snapshot_->config->properties) {
             throw LostRace(
                 fmt::format("{}: its properties changed during the write; nothing was written", table_->path()));
@@ -253,9 +288,11 @@ void PendingWrite::commit(timeline::CommitMetadata metadata,
           check_standing(step.config, step.timeline);
           check_clustering(step.timeline, metadata);
           check(step.timeline);
-          timeline::Instant done = instant_;
-          done.completed = step.time;
-          return {{join_path(step.config.timeline_folder, done.file_name(State::Completed)), bytes}};
+          std::vector<Publication> files = {step.file(done, State::Completed, bytes)};
+          Properties properties = settings;
+          properties.insert(step.config.properties.begin(), step.config.properties.end());
+          if (!settings.empty()) files.push_back({timeline::kPropertiesFile, timeline::format_config(properties), true});
+          return files;
         });
   } catch (const Error& error) {
     settled_ = error.kind() == ErrorKind::CommitUnknown;
@@ -265,6 +302,7 @@ void PendingWrite::commit(timeline::CommitMetadata metadata,
   settled_ = true;
   heartbeat_.reset();
   try {
+    if (is_attempt()) remove_other_attempts();
     remove_leftovers(*storage_, table_->path(), instant());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the commit stands, and the next writer removes them.
   }

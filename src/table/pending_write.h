@@ -12,15 +12,26 @@
 #include "table/heartbeat.h"
 #include "table/table.h"
 #include "timeline/commit_metadata.h"
+#include "timeline/file_name.h"
+#include "timeline/head.h"
 
 namespace tarn::table {
 
+struct Intent {
+  std::string operation;  // Hudi's name for it.
+  bool replaces = false;
+  // Called at each try of the begin step. Gives the plan for the requested file, if there is one, or throws.
+  std::function<std::string(const timeline::StepContext&)> plan;
+
+  // A compaction that is on the timeline already. Its plan stands whatever becomes of this attempt, and other attempts
+  // may run beside it: they write the same rows under other names, and the first to commit counts.
+  std::string planned;
+  bool is_upgrade = false;  // The one writer that a table takes while it is being upgraded.
+};
+
 class PendingWrite {
  public:
-  // `operation` is Hudi's name for it.
-  // `on_round` is called at each try of the begin step.
-  PendingWrite(std::shared_ptr<Table> table, const std::string& operation, bool replaces,
-               const std::function<void()>& on_round);
+  PendingWrite(std::shared_ptr<Table> table, Intent intent);
 
   // Rolls back, unless the commit happened or may have.
   ~PendingWrite();
@@ -28,6 +39,8 @@ class PendingWrite {
   PendingWrite& operator=(const PendingWrite&) = delete;
 
   const std::string& instant() const { return instant_.time; }
+  // For the names of its base files.
+  const std::string& token() const { return token_; }
 
   // The commits completed before it began, and perhaps later ones.
   const timeline::Snapshot& snapshot() const { return *snapshot_; }
@@ -42,8 +55,9 @@ class PendingWrite {
   // Goes into the commit's metadata.
   void note(const std::string& key, std::string value);
 
-  // Every file must be closed. `check` runs within the commit step, and may throw.
-  void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check);
+  // Every file must be closed. `check` runs within the commit step, and may throw. The `settings` change with it.
+  void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check,
+              const Properties& settings = {});
   // After a lost race: withdraws it if it can, and else rolls it back.
   void give_up();
   // For a write whose files never got their names: takes its instant off the timeline, without the record that a
@@ -57,7 +71,11 @@ class PendingWrite {
     bool is_rewrite = false;
   };
 
-  void begin(const std::string& operation, bool replaces, const std::function<void()>& on_round);
+  void begin();
+  std::vector<timeline::Publication> decide_begin(const timeline::StepContext& step, timeline::Instant& drawn);
+  bool is_attempt() const { return !intent_.planned.empty(); }
+  void drop_attempt();
+  void remove_other_attempts();
   void abort() noexcept;
   std::string staged_path(const std::string& name) const;
   template <class Work>
@@ -69,8 +87,10 @@ class PendingWrite {
   void check_clustering(const timeline::Timeline& timeline, const timeline::CommitMetadata& metadata) const;
 
   std::shared_ptr<Table> table_;
+  const Intent intent_;
   storage::Storage* storage_;
   timeline::Instant instant_;
+  std::string token_ = timeline::kPlainToken;
   std::shared_ptr<void> heartbeat_;
   std::shared_ptr<const timeline::Snapshot> snapshot_;
   bool is_exposed_ = false;  // Whether any of its files may lie outside the staging folder.

@@ -5,6 +5,7 @@
 #include "table/heartbeat.h"
 #include "timeline/commit_metadata.h"
 #include "timeline/head.h"
+#include "timeline/plans.h"
 
 namespace tarn::table {
 namespace {
@@ -29,12 +30,6 @@ void list_marked(storage::Storage& storage, const std::string& table_path, const
   }
 }
 
-Files marked_files(storage::Storage& storage, const std::string& table_path, const std::string& instant) {
-  Files files;
-  list_marked(storage, table_path, instant, "", files);
-  return files;
-}
-
 // Empty if the file is gone.
 template <class Parse>
 std::string read_pending(storage::Storage& storage, const std::string& path, const Parse& parse) {
@@ -50,7 +45,7 @@ void fence_and_delete(storage::Storage& storage, const std::string& table_path, 
   storage.remove_file(join_path(staging, kOpenFile));
   if (storage.rename(staging, staging + kFenced) != storage::Moved::Done) storage.remove(staging);
   if (storage.stat(storage::parent_path(staging))) storage.sync(storage::parent_path(staging));
-  storage.remove(schema_history_path(table_path, rollback.victim.time));
+  remove_schema_history(storage, table_path, rollback.victim.time);
   rollback.files = marked_files(storage, table_path, rollback.victim.time);
   for (const auto& [partition, paths] : rollback.files) {
     for (const auto& path : paths) timeline::remove_with_checksum(storage, path);
@@ -68,8 +63,38 @@ std::string marker_folder(const std::string& table_path, const std::string& inst
   return fmt::format("{}/.hoodie/.temp/{}", table_path, instant);
 }
 
-std::string schema_history_path(const std::string& table_path, const std::string& instant) {
-  return fmt::format("{0}/.hoodie/.schema/{1}_{1}.schemacommit", table_path, instant);
+std::string schema_history_path(const std::string& table_path, const std::string& instant, int table_version) {
+  return fmt::format("{}/.hoodie/.schema/{}{}.schemacommit", table_path, instant, table_version < 8 ? "" : "_" + instant);
+}
+
+void remove_schema_history(storage::Storage& storage, const std::string& table_path, const std::string& instant) {
+  const std::string folder = table_path + "/.hoodie/.schema";
+  for (const storage::Entry& entry : storage.list(folder)) {
+    if (!entry.name.starts_with(instant)) continue;
+    timeline::remove_with_checksum(storage, join_path(folder, entry.name));
+    storage.sync(folder);
+  }
+}
+
+std::string mark_file(storage::Storage& storage, const timeline::Snapshot& snapshot, const std::string& instant,
+                      const std::string& partition, const std::string& name, bool is_rewrite) {
+  std::string folder = join_path(marker_folder(snapshot.path, instant), partition);
+  const bool is_old_log = snapshot.config->version < 8 && name.starts_with('.');
+  const std::string path = fmt::format("{}/{}.marker.{}", folder, name, is_old_log ? "APPEND" : (is_rewrite ? "MERGE" : "CREATE"));
+  try {
+    storage.touch(path);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound) throw;
+    storage.make_directories(folder);
+    storage.touch(path);
+  }
+  return folder;
+}
+
+Files marked_files(storage::Storage& storage, const std::string& table_path, const std::string& instant) {
+  Files files;
+  list_marked(storage, table_path, instant, "", files);
+  return files;
 }
 
 bool is_own_write(storage::Storage& storage, const std::string& timeline_path, const Instant& instant) {
@@ -120,9 +145,7 @@ bool roll_back(const std::shared_ptr<Env>& env, const std::string& table_path, c
     head.step([&](const timeline::StepContext& step) -> std::vector<Publication> {
       const Instant* pending = step.timeline.find(own.time);
       if (pending == nullptr || pending->is_completed()) return {};
-      own.completed = step.time;
-      return {
-          {join_path(folder, own.file_name(State::Completed)), timeline::format_rollback_result(rollback, own.time)}};
+      return {step.file(own, State::Completed, timeline::format_rollback_result(rollback, own.time))};
     });
   }
   remove_leftovers(storage, table_path, instant);
@@ -146,6 +169,8 @@ void recover(const std::shared_ptr<Env>& env, const timeline::Snapshot& snapshot
       const std::string plan = join_path(timeline_path, instant.file_name(State::Requested));
       const std::string victim = read_pending(storage, plan, timeline::parse_rollback_victim);
       if (!victim.empty() && is_own_write(storage, timeline_path, instant)) roll_back(env, snapshot.path, victim);
+    } else if (!instant.is_write()) {
+      continue;
     } else if (is_own_write(storage, timeline_path, instant)) {
       if (!is_alive(*env, snapshot, instant)) roll_back(env, snapshot.path, instant.time);
     } else if (instant.action.ends_with("commit") && !storage.stat(heartbeat_path(snapshot.path, instant.time))) {
@@ -165,7 +190,9 @@ void recover(const std::shared_ptr<Env>& env, const timeline::Snapshot& snapshot
       const std::string time = entry.name.substr(0, entry.name.find('.'));
       const Instant* instant = snapshot.timeline->find(time);
       const bool is_over = instant != nullptr ? instant->is_completed() : time <= snapshot.timeline->complete_until();
-      if (is_over && !time.empty() && all_digits(time)) remove_leftovers(storage, snapshot.path, time);
+      if (!is_over || !all_digits(time)) continue;
+      remove_leftovers(storage, snapshot.path, time);
+      storage.remove(join_path(folder, entry.name));
     }
   }
 }

@@ -10,8 +10,7 @@
 
 namespace tarn::table {
 
-// In the metadata of inflight files and commits, to tell tarn's own from other engines'.
-inline constexpr const char* kWriterKey = "tarn.writer";
+using timeline::kWriterKey;
 
 // In the staging folder, until the write is fenced.
 inline constexpr const char* kOpenFile = "open";
@@ -19,7 +18,15 @@ inline constexpr const char* kOpenFile = "open";
 // Where a write's files lie until they are complete, and where its markers lie.
 std::string staging_folder(const std::string& table_path, const std::string& instant);
 std::string marker_folder(const std::string& table_path, const std::string& instant);
-std::string schema_history_path(const std::string& table_path, const std::string& instant);
+std::string schema_history_path(const std::string& table_path, const std::string& instant, int table_version);
+// Removes that file, whichever engine named it.
+void remove_schema_history(storage::Storage& storage, const std::string& table_path, const std::string& instant);
+
+// Makes the marker, and returns its folder.
+std::string mark_file(storage::Storage& storage, const timeline::Snapshot& snapshot, const std::string& instant,
+                      const std::string& partition, const std::string& name, bool is_rewrite);
+// Absolute paths by partition.
+timeline::Listing marked_files(storage::Storage& storage, const std::string& table_path, const std::string& instant);
 
 bool is_own_write(storage::Storage& storage, const std::string& timeline_path, const timeline::Instant& instant);
 

@@ -12,6 +12,8 @@
 #include "table/hudi_options.h"
 #include "table/write_rules.h"
 #include "timeline/instant_time.h"
+#include "table/versions.h"
+#include "table/upkeep_settings.h"
 
 namespace tarn::table {
 namespace {
@@ -67,6 +69,7 @@ std::string check_setting(const std::string& name, const std::string& value) {
        {key::kRememberDeletes, key::kHiveStyle, key::kUrlEncode, key::kCdc, key::kPartialBlocks, key::kSchemaOnRead}) {
     if (name == flag) return choose({"true", "false"});
   }
+  if (is_upkeep_setting(name)) return check_upkeep_setting(name, value);
   if (name == key::kBaseFormat) return choose({"PARQUET", "ORC"});
   if (name == key::kLogFormat) return choose({"avro", "parquet"});
   if (name == key::kPartialMode) return choose({"IGNORE_DEFAULTS"});
@@ -121,6 +124,8 @@ void complete_bucket_settings(Properties& properties) {
   }
 }
 
+}  // namespace
+
 void refuse_live_writers(Env& env, const timeline::Snapshot& snapshot) {
   for (const auto& instant : snapshot.timeline->instants()) {
     if (instant.is_completed() || (instant.action != "indexing" && !is_alive(env, snapshot, instant))) continue;
@@ -128,6 +133,8 @@ void refuse_live_writers(Env& env, const timeline::Snapshot& snapshot) {
          instant.action, instant.time);
   }
 }
+
+namespace {
 
 void drop_metadata_table(Env& env, const timeline::Snapshot& snapshot, SettingsChange& change) {
   const timeline::TableConfig& config = *snapshot.config;
@@ -146,6 +153,11 @@ void drop_metadata_table(Env& env, const timeline::Snapshot& snapshot, SettingsC
     change.notices.emplace_back(
         "tarn keeps keys unique within each partition. If this table's writers use a global index, a row whose "
         "partition changes will be held twice, unless hoodie.index.type=GLOBAL_SIMPLE is set along with tarn.writers.");
+  }
+  if (config.get(key::kWriters).empty() && UpkeepSettings(timeline::TableConfig(change.properties)).cleans) {
+    change.notices.emplace_back(
+        "tarn's writers will compact, clean and archive this table. Unless its properties say otherwise, time travel "
+        "reaches back an hour or 10 commits; to keep more, set hoodie.clean.hours.retained.");
   }
   for (const char* name : {key::kMetadataEnable, kAutoUpgrade}) {
     if (std::exchange(change.properties[name], "false") == "false") continue;
@@ -202,7 +214,12 @@ Properties new_table_properties(const TableName& name, const arrow::Schema& sche
                            {"hoodie.timeline.history.path", "history"},
                            {"hoodie.archivelog.folder", "archived"}};
   describe_keys(schema, options, properties);
+  std::int64_t version = 9;
   for (const auto& [setting, given] : options.properties) {
+    if (setting == key::kVersion || setting == "hoodie.write.table.version") {
+      version = parse_integer(given).value_or(0);
+      continue;
+    }
     const std::string value = check_setting(setting, given);
 
     const auto known = properties.find(setting);
@@ -215,7 +232,7 @@ Properties new_table_properties(const TableName& name, const arrow::Schema& sche
     fail(ErrorKind::Invalid, "event-time ordering needs an ordering field");
   }
   complete_bucket_settings(properties);
-  return properties;
+  return properties_for_version(timeline::TableConfig(properties), static_cast<int>(version));
 }
 
 SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot, const Properties& changes) {
@@ -227,7 +244,8 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
     const std::string value = check_setting(name, given);
     if (config.get(name) == value) continue;
     if (is_structural(name) || (is_index_setting(name) && had_consent && !snapshot.partitions.empty())) {
-      fail(ErrorKind::Invalid, "{} cannot change on an existing table: it is '{}'", name, config.get(name));
+      const char* way = name == key::kBucketCount ? ". Use CALL rescale_buckets" : (name == key::kVersion ? ". Use tarn upgrade" : "");
+      fail(ErrorKind::Invalid, "{} cannot change on an existing table: it is '{}'{}", name, config.get(name), way);
     }
     changed[name] = change.properties[name] = value;
     // The value is not repeated: it may be a credential.
@@ -251,7 +269,7 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
 bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig& b) {
   const auto layout = [](Properties properties) {
     std::erase_if(properties, [](const auto& setting) {
-      return setting.first == key::kChecksum || (!is_structural(setting.first) && !is_index_setting(setting.first));
+      return setting.first == key::kChecksum || setting.first == key::kBucketCount || (!is_structural(setting.first) && !is_index_setting(setting.first));
     });
     return properties;
   };
@@ -259,7 +277,7 @@ bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig
 }
 
 void check_removable(const std::string& name) {
-  const auto needed = {key::kWriters, key::kLocalZone, key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
+  const auto needed = {key::kUpgrade, key::kWriters, key::kLocalZone, key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
   if (is_structural(name) || is_index_setting(name) || std::ranges::count(needed, name) > 0)
     fail(ErrorKind::Invalid, "{} cannot be unset", name);
 }
@@ -279,10 +297,10 @@ Properties chosen_settings(const timeline::TableConfig& config) {
 std::vector<std::string> ignored_settings(const Properties& settings) {
   static const std::set<std::string> kHonoured = {key::kIndexType,   key::kBucketCount,    key::kBucketFields,
                                                   key::kMaxFileSize, key::kMetadataEnable, kAutoUpgrade,
-                                                  key::kLogFormat,   key::kSchemaOnRead,   key::kComment};
+                                                  key::kLogFormat,   key::kSchemaOnRead,   key::kComment, "hoodie.write.table.version"};
   std::vector<std::string> notices;
   for (const auto& [name, value] : settings) {
-    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name)) continue;
+    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name) || is_upkeep_setting(name)) continue;
     notices.push_back(fmt::format("{} is stored for other engines; tarn ignores it.", name));
   }
   return notices;

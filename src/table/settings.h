@@ -12,6 +12,7 @@ namespace tarn::table {
 
 void refuse_reserved_columns(const arrow::Schema& schema);
 void refuse_reserved_database(const std::string& name);
+void refuse_live_writers(Env& env, const timeline::Snapshot& snapshot);
 
 Properties new_table_properties(const TableName& name, const arrow::Schema& schema, const TableOptions& options);
 

@@ -7,6 +7,7 @@
 #include "table/write_rules.h"
 #include "timeline/head.h"
 #include "timeline/instant_time.h"
+#include "table/pins.h"
 
 namespace tarn::table {
 
@@ -72,10 +73,28 @@ std::shared_ptr<const timeline::Snapshot> Table::snapshot(const std::string& as_
   return loader_.load(as_of.empty() ? "" : timeline::to_instant(as_of));
 }
 
+std::shared_ptr<const timeline::Snapshot> Table::pinned_snapshot(const std::string& as_of) {
+  if (!created_) return definition_;
+  auto earlier = loader_.last_loaded();
+  if (!earlier) earlier = snapshot();
+  std::string position = as_of.empty() ? earlier->last_position() : timeline::to_instant(as_of);
+  if (const std::string pending = earlier->timeline->first_pending_write(); !pending.empty()) position = std::min(position, pending);
+  // A cleaner that misses the pin has planned on a snapshot no later than the one loaded after it.
+  auto pin = pin_reader(*env_, *earlier, position);
+  auto loaded = snapshot(as_of);
+  const timeline::Snapshot* pointer = loaded.get();
+  return {std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<const void>>>(std::move(pin), std::move(loaded)), pointer};
+}
+
+std::shared_ptr<const timeline::Snapshot> Table::snapshot_with_archive() {
+  return created_ ? timeline::SnapshotLoader(env_, path_, /*uses_checkpoint=*/false).load() : definition_;
+}
+
 void Table::create() {
   if (created_) return;
   storage::Storage& storage = *env_->storage;
-  for (const char* folder : {"timeline/history", ".temp", ".schema", ".aux/.bootstrap/.partitions",
+  timeline::make_durable_directory(storage, join_path(path_, definition_->config->archive_folder));
+  for (const char* folder : {".temp", ".schema", ".aux/.bootstrap/.partitions",
                              ".aux/.bootstrap/.fileids", ".heartbeat", ".tarn"}) {
     timeline::make_durable_directory(storage, fmt::format("{}/.hoodie/{}", path_, folder));
   }
@@ -130,8 +149,8 @@ void Table::set_name(const TableName& name) {
 bool Table::resolve(const std::string& instant) {
   // Any step publishes a commit that was decided.
   edit_properties([](Properties& /*unchanged*/) {});
-  const auto now = snapshot();
-  if (now->commits.contains(instant) || now->archive->completions.contains(instant)) return true;
+  const auto now = snapshot_with_archive();
+  if (now->commits.contains(instant) || now->archive->has(instant)) return true;
   const timeline::Instant* pending = now->timeline->find(instant);
   if (pending == nullptr) return false;
   if (!is_own_write(*env_->storage, join_path(path_, now->config->timeline_folder), *pending)) {

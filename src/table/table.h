@@ -38,6 +38,10 @@ class Table {
 
   // `as_of` is an instant or a time; empty for the latest.
   std::shared_ptr<const timeline::Snapshot> snapshot(const std::string& as_of = "");
+  // The same, with its files kept from the cleaner for as long as the result lives.
+  std::shared_ptr<const timeline::Snapshot> pinned_snapshot(const std::string& as_of = "");
+  // With the archived commits that a checkpoint leaves out. It is read afresh.
+  std::shared_ptr<const timeline::Snapshot> snapshot_with_archive();
 
   // Writes a defined table to storage, if it is not there yet. Throws Conflict if a different one got there first.
   void create();
@@ -61,6 +65,9 @@ class Table {
   std::atomic<bool> created_;
   timeline::SnapshotLoader loader_;
 };
+
+// A comma list in a commit's metadata. All such lists count, and not only the latest.
+inline constexpr const char* kLoadedFilesKey = "tarn.loaded.files";
 
 // The key's value in each commit since the table was last overwritten whole.
 std::vector<std::string> commit_metadata(const timeline::Snapshot& snapshot, const std::string& key);

@@ -32,14 +32,6 @@ bool is_overwrite(Operation operation) {
   return operation == Operation::Overwrite || operation == Operation::OverwriteTable;
 }
 
-// A slow writer could be overtaken at a step for ever, without ever losing a conflict.
-std::function<void()> round_counter(Turn& turn) {
-  constexpr int kPatientRounds = 8;
-  return [&turn, rounds = 0]() mutable {
-    if (++rounds == kPatientRounds) turn.reserve();
-  };
-}
-
 [[noreturn]] void fail_finished() { fail(ErrorKind::Invalid, "the transaction has already ended"); }
 
 Footprint footprint_of(const std::string& partition, const slice::KeyColumns& keys,
@@ -136,8 +128,7 @@ std::string Transaction::operation_name() const {
 
 Turn::Scope Transaction::scope() const {
   const ChangeBuffer& buffer = stage().buffer();
-  if (schema_change_ || operations_.contains(Operation::OverwriteTable) || config().has_global_keys() ||
-      !buffer.everywhere().empty())
+  if (schema_change_ || operations_.contains(Operation::OverwriteTable) || config().has_global_keys() || !buffer.everywhere().empty() || config().version < 8)
     return Turn::kWholeTable;
   Turn::Scope scope = 0;
   for (const RunsByPartition* partitions : {&buffer.events(), &buffer.decided()}) {
@@ -192,8 +183,12 @@ void Transaction::begin_attempt(const ProgressCallback& progress) {
   options_.turn->widen(scope());
   options_.turn->wait(progress);
   attempt_->metadata = {.operation = operation_name(), .extra = extra_};
+  const auto no_plan = [count_round = options_.turn->round_counter()](const timeline::StepContext& /*step*/) {
+    count_round();
+    return std::string();
+  };
   attempt_->pending =
-      std::make_unique<PendingWrite>(table_, attempt_->metadata.operation, overwrites(), round_counter(*options_.turn));
+      std::make_unique<PendingWrite>(table_, Intent{attempt_->metadata.operation, overwrites(), no_plan});
 
   const Snapshot& now = attempt_->pending->snapshot();
   follow(now);
@@ -326,7 +321,7 @@ WriteResult Transaction::commit(const ProgressCallback& progress) {
     options_.turn->wait(progress);
     // Most losses show here, while the files are still out of sight. The step then has little left to look at.
     check(*table_->snapshot());
-    const auto count_round = round_counter(*options_.turn);
+    const auto count_round = options_.turn->round_counter();
     attempt_->pending->commit(attempt_->metadata, [&](const timeline::Timeline& timeline) {
       count_round();
       if (!attempt_->window.value().has_checked(timeline)) check(*table_->snapshot());

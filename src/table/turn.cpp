@@ -35,6 +35,13 @@ void Turn::reserve() {
   renewal_ = keep_fresh(*env_, reservation_, kTurnLimitMs / 5);
 }
 
+std::function<void()> Turn::round_counter() {
+  constexpr int kPatientRounds = 8;
+  return [this, rounds = 0]() mutable {
+    if (++rounds == kPatientRounds) reserve();
+  };
+}
+
 void Turn::lose() {
   constexpr std::uint64_t kJitterMs = 10;
   if (++losses_ >= 2) reserve();

@@ -7,6 +7,7 @@
 
 #include "base/env.h"
 #include "tarn/progress.h"
+#include <functional>
 
 namespace tarn::table {
 
@@ -31,6 +32,8 @@ class Turn {
   void wait(const ProgressCallback& progress);
   void lose();
   void reserve();
+  // To call at each try of a step: a slow writer could be overtaken there for ever, without ever losing a conflict.
+  std::function<void()> round_counter();
   int losses() const { return losses_; }
 
  private:

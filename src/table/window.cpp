@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "index/delete_ledger.h"
 #include "index/key_index.h"
+#include "timeline/plans.h"
+#include "timeline/history.h"
 
 namespace tarn::table {
 namespace {
@@ -14,6 +16,23 @@ using timeline::Snapshot;
 
 bool covers(const Footprint& footprint, const std::string& partition) {
   return footprint.partition.value_or(partition) == partition;
+}
+
+bool overlap(const std::set<GroupId>& a, const std::set<GroupId>& b) {
+  return std::ranges::any_of(a, [&](const GroupId& group) { return b.contains(group); });
+}
+
+// Each file as a slice of its own, since a service may have retired it already.
+Snapshot files_written_by(const Snapshot& now, const std::vector<const Commit*>& commits) {
+  Snapshot written{now.path, now.config, now.schema, now.timeline, now.archive};
+  written.table_overwritten_at = now.table_overwritten_at;
+  for (const Commit* commit : commits) {
+    for (const timeline::WriteStat& stat : commit->metadata.stats) {
+      timeline::FileSlice& slice = written.partitions[stat.partition].slices.emplace_back(stat.partition, stat.file_id);
+      (stat.is_log() ? slice.logs.emplace_back() : slice.base.emplace()) = {stat.name, commit->instant.time, stat.size_bytes};
+    }
+  }
+  return written;
 }
 
 std::vector<std::string> ledgers_of(const Commit& commit) {
@@ -32,11 +51,13 @@ Window::Window(Env& env, std::shared_ptr<const Snapshot> planned_on, std::string
     : env_(env), planned_on_(std::move(planned_on)), instant_(std::move(instant)), reliance_(std::move(reliance)) {}
 
 bool Window::is_new(const timeline::Instant& instant) const {
+  const bool is_plan = instant.action == "compaction";
   if (checked_.contains(instant.time) ||
-      !(instant.action == "restore" || (instant.is_write() && instant.is_completed())))
+      !(is_plan || instant.action == "restore" || (instant.is_write() && instant.is_completed())))
     return false;
   const timeline::Instant* seen = planned_on_->timeline->find(instant.time);
-  return instant.completed > instant_ || seen == nullptr || !seen->is_completed();
+  if (instant.position() > instant_ || seen == nullptr) return true;
+  return !seen->is_completed() && seen->action != "compaction";
 }
 
 bool Window::has_checked(const timeline::Timeline& timeline) const {
@@ -50,25 +71,79 @@ void Window::require(bool holds, const char* rule, const std::string& rival, con
 }
 
 void Window::check(const Snapshot& now) {
+  check_archive(now);
   Commits commits;
+  std::vector<std::string> checked;
   for (const timeline::Instant& instant : now.timeline->instants()) {
     if (!is_new(instant)) continue;
+    checked.push_back(instant.time);
     require(instant.action != "restore", "restore", instant.time, "restored the table");
-    commits.push_back(now.commits.at(instant.time).get());
-    check_replacements(*commits.back());
+    if (!instant.is_completed()) {
+      require(!reliance_.needs_whole_table || instant.time < instant_, "whole", instant.time, "planned a compaction");
+      check_compaction(instant.time, timeline::planned_groups(*env_.storage, now, instant));
+      continue;
+    }
+    const Commit& commit = *now.commits.at(instant.time);
+    require(!reliance_.needs_whole_table, "whole", instant.time, "wrote the table");
+    if (timeline::is_service(commit)) {
+      check_service(commit);
+    } else {
+      check_replacements(*commits.emplace_back(&commit));
+    }
   }
-  if (commits.empty()) return;
-  require(now.schema->fingerprint == planned_on_->schema->fingerprint, "schema", commits.back()->instant.time,
-          "changed the columns");
-  env_.cpu.for_each(reliance_.footprints.size(),
-                    [&](std::size_t i) { check_footprint(reliance_.footprints[i], now, commits); });
-  for (const Commit* commit : commits) checked_.insert(commit->instant.time);
+  if (!commits.empty()) {
+    require(now.schema->fingerprint == planned_on_->schema->fingerprint, "schema", commits.back()->instant.time,
+            "changed the columns");
+    // Version 6 has no completion times, so its readers take the order of instants for that of commits.
+    require(now.config->version >= 8 || reliance_.is_service || commits.back()->instant.time < instant_, "order",
+            commits.back()->instant.time, "began later and completed");
+    const Snapshot written = files_written_by(now, commits);
+    env_.cpu.for_each(reliance_.footprints.size(),
+                      [&](std::size_t i) { check_footprint(reliance_.footprints[i], written, commits); });
+  }
+  checked_.insert(checked.begin(), checked.end());
+}
+
+// Archival spares a pending write's window, but a statement reads before it begins.
+void Window::check_archive(const Snapshot& now) const {
+  const std::string archived = now.archive->last_write();
+  const std::string pending = planned_on_->timeline->first_pending_write();
+  require(archived <= planned_on_->timeline->complete_until() && (pending.empty() || archived < pending), "archived",
+          archived, "completed and was archived");
+}
+
+// A compaction takes the logs that completed before it began, so a new log is safe from it.
+void Window::check_compaction(const std::string& rival, const std::set<GroupId>& groups) const {
+  for (const Footprint& footprint : reliance_.footprints) {
+    require(rival < instant_ || !overlap(footprint.rewritten, groups), "compacted", rival,
+            "compacted a file that this write rewrites");
+    require(!overlap(footprint.revived, groups), "revived", rival, "compacted a file with a key that comes back");
+    // A version 6 log is named after the slice that it joins.
+    require(planned_on_->config->version >= 8 || !overlap(footprint.read, groups), "renamed", rival,
+            "compacted a file that this write changes");
+  }
+}
+
+void Window::check_service(const Commit& commit) const {
+  const std::string& rival = commit.instant.time;
+  std::set<GroupId> groups;
+  for (const timeline::WriteStat& stat : commit.metadata.stats) groups.emplace(stat.partition, stat.file_id);
+  check_compaction(rival, groups);
+  groups.clear();
+  for (const auto& [partition, ids] : commit.metadata.replaced) {
+    require(!reliance_.replaced.contains(partition), "replacing", rival, "clustered a partition that this write replaces");
+    for (const std::string& id : ids) groups.emplace(partition, id);
+  }
+  for (const Footprint& footprint : reliance_.footprints) {
+    require(!overlap(footprint.read, groups) && !overlap(footprint.rewritten, groups), "clustered", rival,
+            "replaced a file that this write relies on");
+  }
 }
 
 void Window::check_replacements(const Commit& commit) const {
   const timeline::CommitMetadata& other = commit.metadata;
   const std::string& rival = commit.instant.time;
-  require(!reliance_.needs_whole_table, "whole", rival, "wrote the table");
+  
   const bool replaced_all = other.operation == "INSERT_OVERWRITE_TABLE";
   for (const std::string& partition : reliance_.replaced) {
     const bool wrote = replaced_all || other.replaced.contains(partition) ||
@@ -91,16 +166,17 @@ void Window::check_groups(const Footprint& footprint, const Commit& commit) cons
             "wrote a file that this write rewrites");
     require(stat.is_log() || !footprint.read.contains(group), "rewritten", commit.instant.time,
             "rewrote a file with some of the same keys");
+    require(planned_on_->config->version >= 8 || !footprint.read.contains(group), "group", commit.instant.time,
+            "wrote the same file group");
   }
 }
 
-void Window::check_keys(const Footprint& footprint, const Snapshot& now, const std::string& partition,
-                        const std::set<std::string>& instants) const {
-  const auto slices = now.slices(partition);
+void Window::check_keys(const Footprint& footprint, const Snapshot& written, const std::string& partition) const {
+  const auto slices = written.slices(partition);
   const auto& shared = footprint.shared.hashes();
   auto next_shared = shared.begin();
-  index::KeyIndex index(env_, now, partition);
-  for (const index::Hit& hit : index.look_up_in(footprint.keys, instants)) {
+  index::KeyIndex index(env_, written, partition);
+  for (const index::Hit& hit : index.look_up_untidily(footprint.keys)) {
     const timeline::FileSlice& slice = slices[hit.slice];
     const std::string& rival = index.file(hit).instant;
     const slice::KeyHash key = footprint.keys[hit.key];
@@ -123,22 +199,20 @@ void Window::check_keys(const Footprint& footprint, const Snapshot& now, const s
   }
 }
 
-void Window::check_footprint(const Footprint& footprint, const Snapshot& now, const Commits& commits) const {
-  std::map<std::string, std::set<std::string>> writers;
+void Window::check_footprint(const Footprint& footprint, const Snapshot& written, const Commits& commits) const {
   std::map<std::string, std::set<std::string>> deleters;
   for (const Commit* commit : commits) {
     check_groups(footprint, *commit);
-    for (const timeline::WriteStat& stat : commit->metadata.stats) {
-      if (covers(footprint, stat.partition)) writers[stat.partition].insert(commit->instant.time);
-    }
     for (const std::string& partition : ledgers_of(*commit)) {
       if (covers(footprint, partition)) deleters[partition].insert(commit->instant.time);
     }
   }
   if (footprint.keys.empty()) return;
-  for (const auto& [partition, instants] : writers) check_keys(footprint, now, partition, instants);
+  for (const auto& [partition, files] : written.partitions) {
+    if (covers(footprint, partition)) check_keys(footprint, written, partition);
+  }
   for (const auto& [partition, instants] : deleters) {
-    const std::string rival = index::DeleteLedger(env_, now, partition).deleter_of_any(footprint.keys, instants);
+    const std::string rival = index::DeleteLedger(env_, written, partition).deleter_of_any(footprint.keys, instants);
     require(rival.empty(), "delete", rival, "deleted some of the same keys");
   }
 }

@@ -20,6 +20,7 @@ struct Reliance {
   std::vector<Footprint> footprints;
   std::set<std::string> replaced;  // Partitions.
   bool needs_whole_table = false;  // It replaces every partition, or changes the columns.
+  bool is_service = false;
 };
 
 // For one thread at a time.
@@ -37,11 +38,13 @@ class Window {
 
   bool is_new(const timeline::Instant& instant) const;
   void require(bool holds, const char* rule, const std::string& rival, const char* deed) const;
+  void check_archive(const timeline::Snapshot& now) const;
+  void check_compaction(const std::string& rival, const std::set<GroupId>& groups) const;
+  void check_service(const timeline::Commit& commit) const;
   void check_replacements(const timeline::Commit& commit) const;
   void check_groups(const Footprint& footprint, const timeline::Commit& commit) const;
-  void check_keys(const Footprint& footprint, const timeline::Snapshot& now, const std::string& partition,
-                  const std::set<std::string>& instants) const;
-  void check_footprint(const Footprint& footprint, const timeline::Snapshot& now, const Commits& commits) const;
+  void check_keys(const Footprint& footprint, const timeline::Snapshot& written, const std::string& partition) const;
+  void check_footprint(const Footprint& footprint, const timeline::Snapshot& written, const Commits& commits) const;
 
   Env& env_;
   const std::shared_ptr<const timeline::Snapshot> planned_on_;

@@ -163,6 +163,7 @@ class Planner {
     if (home != holdings_.end()) {
       // A compaction that is already planned would take the key out of the base file and leave it in a log alone.
       if (input_.compaction_is_pending && !buckets_) groups_[home->slice].rewrite = true;
+      if (!buckets_ && !groups_[home->slice].rewrite) plan_.footprint.revived.insert(input_.slices[home->slice].group());
       return change_group(home->slice, &*home, key, outcome, true);
     }
     if (!buckets_) {

@@ -21,8 +21,6 @@ namespace key = timeline::key;
 
 // Empty if there is none.
 std::string unsupported_feature(const TableConfig& config) {
-  if (config.version != 9)
-    return fmt::format("table version {} (tarn writes version 9; upgrade it with Hudi)", config.version);
   if (!config.merge.custom_code.empty()) return config.merge.custom_code;
   if (config.merge.partial == timeline::PartialMode::WhereUnavailable)
     return "partial updates that fill unavailable values";
@@ -127,6 +125,10 @@ void check_writable(const TableConfig& config, const std::string& table_path) {
       "set {0} (tarn load --set {0}=solo, or ALTER TABLE ... SET TBLPROPERTIES ('{0}' = 'solo'))", key::kWriters);
   if (const std::string feature = unsupported_feature(config); !feature.empty()) {
     refuse(ErrorKind::Unsupported, "is read-only: tarn cannot write " + feature);
+  }
+  if (const std::string upgrade = config.get(key::kUpgrade); !upgrade.empty()) {
+    refuse(ErrorKind::Conflict, fmt::format("is being upgraded. If that has stopped, finish it with tarn upgrade --to {}",
+                                            upgrade.substr(0, 1)));
   }
   if (config.get(key::kWriters) != "solo") {
     refuse(ErrorKind::Denied,

@@ -21,20 +21,6 @@ using storage::join_path;
 // A long-lived table's archive is far larger than any query should read.
 constexpr std::int64_t kMaxParsedBytes = 32 << 20;
 
-// The numbers that follow `prefix` in the folder's file names, with those names, greatest first.
-std::vector<std::pair<std::int64_t, std::string>> numbered_files(storage::Storage& storage, const std::string& folder,
-                                                                 std::string_view prefix) {
-  std::vector<std::pair<std::int64_t, std::string>> files;
-  for (const auto& entry : storage.list(folder)) {
-    if (!entry.name.starts_with(prefix)) continue;
-    if (const auto number = parse_integer(split(entry.name.substr(prefix.size()), '_')[0])) {
-      files.emplace_back(*number, entry.name);
-    }
-  }
-  std::ranges::sort(files, std::greater<>());
-  return files;
-}
-
 void add_commit(Archive& archive, const Instant& instant, CommitMetadata metadata) {
   archive.commits[instant.time] = std::make_shared<Commit>(instant, std::move(metadata));
 }
@@ -59,7 +45,7 @@ Archive read_old_archive(storage::Storage& storage, const std::string& folder) {
   Archive archive;
   std::int64_t total_bytes = 0;
   std::optional<std::int64_t> previous;
-  for (const auto& [number, name] : numbered_files(storage, folder, ".commits_.archive.")) {
+  for (const auto& [number, name] : numbered_files(storage, folder, kOldArchivePrefix)) {
     archive.is_cut = true;
     if (previous && number < *previous - 1) break;
     previous = number;
@@ -76,20 +62,6 @@ Archive read_old_archive(storage::Storage& storage, const std::string& folder) {
     archive.is_cut = number > 1;
   }
   return archive;
-}
-
-std::vector<std::string> history_files(storage::Storage& storage, const std::string& folder) {
-  const auto manifests = numbered_files(storage, folder, "manifest_");
-  if (manifests.empty()) return {};
-  const auto version = parse_integer(trim(storage.read_if_present(join_path(folder, "_version_")).value_or("")));
-  const std::string path = join_path(folder, version ? fmt::format("manifest_{}", *version) : manifests[0].second);
-  return reading(path, [&] {
-    std::vector<std::string> names;
-    const auto manifest = nlohmann::json::parse(storage.read(path));
-    for (const auto& file : manifest.at("files")) names.push_back(file.at("fileName"));
-    std::ranges::sort(names, std::greater<>());
-    return names;
-  });
 }
 
 class HistoryReader {
@@ -129,6 +101,38 @@ class HistoryReader {
 };
 
 }  // namespace
+
+// The numbers that follow `prefix` in the folder's file names, with those names, greatest first.
+std::vector<std::pair<std::int64_t, std::string>> numbered_files(storage::Storage& storage, const std::string& folder,
+                                                                 std::string_view prefix) {
+  std::vector<std::pair<std::int64_t, std::string>> files;
+  for (const auto& entry : storage.list(folder)) {
+    if (!entry.name.starts_with(prefix)) continue;
+    if (const auto number = parse_integer(split(entry.name.substr(prefix.size()), '_')[0])) {
+      files.emplace_back(*number, entry.name);
+    }
+  }
+  std::ranges::sort(files, std::greater<>());
+  return files;
+}
+
+std::vector<std::string> history_files(storage::Storage& storage, const std::string& folder) {
+  const auto manifests = numbered_files(storage, folder, "manifest_");
+  if (manifests.empty()) return {};
+  const auto version = parse_integer(trim(storage.read_if_present(join_path(folder, "_version_")).value_or("")));
+  const std::string path = join_path(folder, version ? fmt::format("manifest_{}", *version) : manifests[0].second);
+  return reading(path, [&] {
+    std::vector<std::string> names;
+    const auto manifest = nlohmann::json::parse(storage.read(path));
+    for (const auto& file : manifest.at("files")) names.push_back(file.at("fileName"));
+    std::ranges::sort(names, std::greater<>());
+    return names;
+  });
+}
+
+std::string Archive::last_write() const {
+  return std::max(completions.empty() ? "" : completions.rbegin()->first, commits.empty() ? "" : commits.rbegin()->first);
+}
 
 Archive read_archive(storage::Storage& storage, const std::string& table_path, const TableConfig& config) {
   const std::string folder = join_path(table_path, config.archive_folder);

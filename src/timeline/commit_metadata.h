@@ -1,4 +1,4 @@
-// The records inside timeline files: what a commit wrote, and the plans that concern a writer.
+// What a commit wrote, as its file on the timeline records it.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,9 @@
 
 namespace tarn::timeline {
 
+// In commits, inflight files and restore plans, to tell tarn's own from other engines'.
+inline constexpr const char* kWriterKey = "tarn.writer";
+
 struct WriteStat {
   bool is_log() const { return name.starts_with('.'); }
 
@@ -28,7 +31,7 @@ struct WriteStat {
 
   std::string previous_instant;  // Empty for a new file group.
 
-  // Written, but not read back. Hudi's CDC query needs a log's whole slice.
+  // Written, but not read back. Hudi's CDC query needs a log's whole slice, as does version 6.
   std::string previous_base;
   std::vector<std::string> earlier_logs;
   std::string cdc_log;
@@ -45,23 +48,9 @@ struct CommitMetadata {
 // Takes version 6's JSON and later versions' Avro.
 CommitMetadata parse_commit(std::string_view bytes);
 CommitMetadata commit_from_json(const nlohmann::json& record);
-std::string format_commit(const CommitMetadata& commit, bool is_replace);
-
-// The requested file of an overwrite.
-std::string format_replace_request();
-
-// The (partition, file id) pairs that a requested clustering will replace.
-std::vector<std::pair<std::string, std::string>> parse_clustering_inputs(std::string_view plan);
-
-// The oldest instant whose snapshot a clean, or its plan, leaves whole. Empty if it does not say.
-std::string parse_clean_floor(std::string_view bytes);
-
-struct Rollback {
-  Instant victim;
-  std::map<std::string, std::vector<std::string>> files;  // Absolute paths by partition.
-};
-std::string format_rollback_plan(const Rollback& rollback);
-std::string format_rollback_result(const Rollback& rollback, const std::string& time);
-std::string parse_rollback_victim(std::string_view plan);
+std::string format_commit(const CommitMetadata& commit, bool is_replace, int table_version);
+// A commit's file for another version of the table, with the fields that tarn does not read.
+std::string convert_commit(const nlohmann::json& record, bool is_replace, int table_version);
+nlohmann::json commit_to_json(std::string_view bytes);
 
 }  // namespace tarn::timeline

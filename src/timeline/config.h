@@ -46,6 +46,10 @@ inline constexpr const char* kPartialBlocks = "tarn.partial.blocks";
 inline constexpr const char* kWriters = "tarn.writers";
 inline constexpr const char* kLocalZone = "tarn.timeline.timezone";
 inline constexpr const char* kRememberDeletes = "tarn.remember.deletes";
+inline constexpr const char* kUpgrade = "tarn.upgrade";
+inline constexpr const char* kPrecombineField = "hoodie.table.precombine.field";
+inline constexpr const char* kPayloadClass = "hoodie.compaction.payload.class";
+inline constexpr const char* kKeyGeneratorClass = "hoodie.table.keygenerator.class";
 }  // namespace key
 
 enum class KeyGenerator : std::uint8_t { Simple, Complex, NonPartitioned, Timestamp, Custom, Other };

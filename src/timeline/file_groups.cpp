@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include <set>
 
 namespace tarn::timeline {
 
@@ -142,6 +143,34 @@ SlicesByPartition FileGroups::all_at(std::string_view position) const {
   return collect([&](const std::string& partition, const std::string& file_id, const Group&) {
     return slice_at(partition, file_id, position);
   });
+}
+
+bool FileGroups::Cutoff::covers(const Snapshot& snapshot, const FileName& file) const {
+  return is_replaced || (file.is_log ? snapshot.position_of(file.instant) : std::string_view(file.instant)) < first_kept;
+}
+
+std::map<GroupId, FileGroups::Cutoff> FileGroups::cutoffs(std::string_view position, std::size_t versions) const {
+  std::map<GroupId, Cutoff> found;
+  for (const auto& [partition, by_id] : groups_) {
+    for (const auto& [file_id, group] : by_id) {
+      if (!group.replaced_by.empty() && snapshot_->position_of(group.replaced_by) < position) {
+        found[{partition, file_id}] = {true, "", std::string(snapshot_->position_of(group.replaced_by))};
+        continue;
+      }
+      std::set<std::string_view> newest;
+      for (const File& base : group.bases | std::views::reverse) {
+        newest.insert(base.file.instant);
+        const std::string_view since = snapshot_->position_of(base.file.instant);
+        if (newest.size() < versions || since >= position) continue;
+        const Cutoff cutoff{false, base.file.instant, std::string(since)};
+        const auto is_covered = [&](const File& file) { return cutoff.covers(*snapshot_, file.parsed); };
+        if (is_covered(group.bases.front()) || std::ranges::any_of(group.logs | std::views::values, is_covered))
+          found[{partition, file_id}] = cutoff;
+        break;
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace tarn::timeline

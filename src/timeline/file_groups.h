@@ -26,6 +26,17 @@ class FileGroups {
   FileSlice slice_at(const std::string& partition, const std::string& file_id, std::string_view position) const;
   SlicesByPartition all_at(std::string_view position) const;
 
+  // What no snapshot from some position on needs of a group: every file, or those of the slices before an instant.
+  struct Cutoff {
+    bool covers(const Snapshot& snapshot, const FileName& file) const;
+
+    bool is_replaced = false;
+    std::string first_kept;
+    std::string since;  // The position from which on that holds.
+  };
+  // Only the groups that have such files. With `versions`, so many of a group's newest slices are kept as well.
+  std::map<GroupId, Cutoff> cutoffs(std::string_view position, std::size_t versions = 1) const;
+
  private:
   struct File {
     DataFile file;

@@ -20,8 +20,12 @@ std::optional<FileName> parse_log_name(std::string_view name) {
       rest.find_first_not_of("0123456789_-") != std::string_view::npos) {
     return {};
   }
-  return FileName{std::string(stem.substr(0, underscore)), std::string(stem.substr(underscore + 1)),
+  FileName parsed{std::string(stem.substr(0, underscore)), std::string(stem.substr(underscore + 1)),
                   numbers.size() > 1 ? numbers[1] : "", true, static_cast<int>(*version)};
+  const std::string& token = parsed.token;
+  if (token.size() == 19 && token[8] == '-' && token[15] == '-')
+    parsed.own_instant = token.substr(0, 8) + token.substr(9, 6) + token.substr(16);
+  return parsed;
 }
 
 // <file id>_<token>_<instant>.<format>
@@ -41,8 +45,19 @@ std::optional<FileName> parse_file_name(std::string_view name) {
   return name.starts_with('.') ? parse_log_name(name) : parse_base_name(name);
 }
 
-std::string base_file_name(std::string_view file_id, std::string_view instant, std::string_view format) {
-  return fmt::format("{}_0-0-0_{}.{}", file_id, instant, format);
+std::optional<FileName> parse_any_file_name(std::string_view name) {
+  return parse_file_name(name.ends_with(".cdc") ? name.substr(0, name.size() - 4) : name);
+}
+
+std::string base_file_name(std::string_view file_id, std::string_view instant, std::string_view format,
+                           std::string_view token) {
+  return fmt::format("{}_{}_{}.{}", file_id, token, instant, format);
+}
+
+std::string old_log_file_name(std::string_view file_id, std::string_view slice_instant, int version,
+                              std::string_view instant) {
+  return fmt::format(".{}_{}.log.{}_{}-{}-{}", file_id, slice_instant, version, instant.substr(0, 8),
+                     instant.substr(8, 6), instant.substr(14));
 }
 
 std::string log_file_name(std::string_view file_id, std::string_view instant) {

@@ -38,8 +38,17 @@ struct Head::Record {
   HeadValue pointer;  // Of the head's own record.
 
   std::string name() const { return "steps/" + nonce; }
+  // Whether it completes an instant or changes the properties, and does nothing else.
+  bool is_lone_outcome() const {
+    return files.size() == 1 && !files[0].path.ends_with(".requested") && !files[0].path.ends_with(".inflight");
+  }
   std::string staged_name(std::size_t file) const { return fmt::format("steps/{}.{}", nonce, file); }
 };
+
+Publication StepContext::file(Instant instant, State state, std::string bytes) const {
+  instant.completed = state == State::Completed && config.version >= 8 ? time : "";
+  return {join_path(config.timeline_folder, instant.file_name(state)), std::move(bytes)};
+}
 
 Head::Head(std::shared_ptr<Env> env, std::string table_path)
     : env_(std::move(env)), table_path_(std::move(table_path)), pointer_(HeadPointer::open(*env_, path(""))) {}
@@ -69,7 +78,7 @@ void Head::step(const Decide& decide) const {
     }
     try {
       publish(record);
-      if (files.size() == 1 && !storage.has_file(join_path(table_path_, files[0].path))) {
+      if (record.is_lone_outcome() && !storage.has_file(join_path(table_path_, files[0].path))) {
         fail(ErrorKind::NotFound, "another engine has written meanwhile");
       }
     } catch (const Error& error) {
@@ -117,10 +126,10 @@ Head::Record Head::read() const {
 }
 
 std::string Head::next_time(const TableConfig& config, const Timeline& timeline, const Record& head) const {
-  std::string last = std::max(timeline.last_time(), head.time);
-  // Only the step that names the zone runs without one, and it puts no time on the timeline.
-  if (config.timeline_zone().empty()) return last;
+  const std::string last = std::max(timeline.last_time(), head.time);
   const std::int64_t floor_ms = parse_instant(last).value_or(0) + 1;
+  // Consent and upgrades run before the zone is named. This time is in the past in any zone.
+  if (config.timeline_zone().empty()) return format_instant(floor_ms);
   const std::int64_t now_ms = to_wall_ms(env_->clock->now_ms(), config.timeline_zone());
   if (floor_ms - now_ms > kMaxWaitMs) {
     fail(ErrorKind::Invalid, "{}: the instant {} is ahead of this machine's time in {}, {}. Check the clock and {}",
@@ -174,12 +183,12 @@ bool Head::is_published(const Record& record) const {
 // it may have rolled the files back or written the same keys, so the step is dropped. Nobody was told that it stood.
 void Head::finish(const Record& record) const {
   storage::Storage& storage = *env_->storage;
-  const auto config = record.files.size() == 1 ? read_config(storage, table_path_) : nullptr;
+  const auto config = record.is_lone_outcome() ? read_config(storage, table_path_) : nullptr;
   if (config) {
     const Timeline timeline = Timeline::list(storage, join_path(table_path_, config->timeline_folder));
     const Record::File& file = record.files[0];
     const std::string name = storage::file_name(file.path);
-    const Instant* instant = timeline.find(name.substr(0, name.find('_')));
+    const Instant* instant = timeline.find(name.substr(0, name.find_first_of("_.")));
     const bool is_visible = instant != nullptr && instant->is_completed();
     if (!is_visible && (timeline.last_time() > record.time || (!file.replaces && instant == nullptr))) {
       storage.remove_file(path(record.staged_name(0)));

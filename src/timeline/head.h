@@ -27,6 +27,10 @@ struct Publication {
 
 // The table as it stands at the step, and the step's time: later than every time on the timeline.
 struct StepContext {
+  // The instant's file in that state. A completed one gets this step's time, where the version records one.
+  Publication file(Instant instant, State state, std::string bytes) const;
+
+
   const TableConfig& config;
   const Timeline& timeline;
   const std::string& time;

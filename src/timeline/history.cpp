@@ -11,10 +11,12 @@ const std::string& position(const Commit* commit) { return commit->instant.posit
 
 // The last position of which the snapshot has a trace, but no commit.
 std::string find_horizon(const Snapshot& snapshot) {
+  if (snapshot.archive->checkpoint_horizon) return *snapshot.archive->checkpoint_horizon;
   std::string horizon;
   for (const auto& [instant, completed] : snapshot.archive->completions) {
     if (!snapshot.commits.contains(instant)) horizon = std::max(horizon, completed);
   }
+  for (const auto& [instant, commit] : snapshot.archive->carried) horizon = std::max(horizon, position(commit.get()));
   if (snapshot.commits.empty()) return horizon;
   const std::string& first = snapshot.commits.begin()->first;
   bool is_cut = snapshot.archive->is_cut;
@@ -32,7 +34,7 @@ std::string find_horizon(const Snapshot& snapshot) {
 
 bool is_service(const Commit& commit) {
   const std::string& operation = commit.metadata.operation;
-  return operation == "COMPACT" || operation == "CLUSTER" || operation == "LOG_COMPACT";
+  return operation == "COMPACT" || operation == "CLUSTER" || operation == "LOG_COMPACT" || operation == "BUCKET_RESCALE";
 }
 
 History::History(std::shared_ptr<const Snapshot> latest)

@@ -10,5 +10,13 @@ const std::string& replace_commit_schema();
 const std::string& replace_request_schema();
 const std::string& rollback_plan_schema();
 const std::string& rollback_result_schema();
+const std::string& compaction_plan_schema();
+const std::string& clean_plan_schema();
+const std::string& clean_result_schema();
+const std::string& savepoint_schema();
+const std::string& restore_plan_schema();
+const std::string& restore_result_schema();
+// A row of a version 6 archive.
+const std::string& archive_entry_schema();
 
 }  // namespace tarn::timeline

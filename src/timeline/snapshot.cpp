@@ -8,6 +8,29 @@
 
 namespace tarn::timeline {
 
+std::int64_t FileSlice::log_bytes() const {
+  std::int64_t bytes = 0;
+  for (const DataFile& log : logs) bytes += std::max<std::int64_t>(log.size_bytes, 0);
+  return bytes;
+}
+
+std::vector<std::string> FileSlice::file_names() const {
+  std::vector<std::string> names;
+  if (base) names.push_back(base->name);
+  for (const DataFile& log : logs) names.push_back(log.name);
+  return names;
+}
+
+std::string Snapshot::instant_path(const Instant& instant, State state) const {
+  return storage::join_path(storage::join_path(path, config->timeline_folder), instant.file_name(state));
+}
+
+std::string Snapshot::last_position() const {
+  std::string_view last;
+  for (const auto& [time, commit] : commits) last = std::max<std::string_view>(last, commit->instant.position());
+  return std::string(last);
+}
+
 std::string_view Snapshot::position_of(const std::string& instant) const {
   if (config->version < 8) return instant;
   if (const Instant* active = timeline->find(instant)) return std::max(active->completed, instant);
@@ -39,6 +62,7 @@ void assemble_slices(Snapshot& snapshot) {
   for (const auto& [time, commit] : snapshot.commits) {
     const std::string& operation = commit->metadata.operation;
     if (operation == "INSERT_OVERWRITE_TABLE") snapshot.table_overwritten_at = time;
+    if (operation == "BUCKET_RESCALE") snapshot.rescaled_at = time;
     if (operation != "INSERT_OVERWRITE" && operation != "DELETE_PARTITION") continue;
     for (const auto& [partition, ids] : commit->metadata.replaced) snapshot.partitions[partition].overwritten_at = time;
   }

@@ -13,8 +13,12 @@
 #include "timeline/config.h"
 #include "timeline/table_schema.h"
 #include "timeline/timeline.h"
+#include <algorithm>
+#include <utility>
 
 namespace tarn::timeline {
+
+using GroupId = std::pair<std::string, std::string>;  // The partition and the file id.
 
 struct DataFile {
   std::string name;
@@ -27,6 +31,12 @@ struct DataFile {
 // A file group's current base file, and the logs to merge onto it, in order.
 struct FileSlice {
   bool is_empty() const { return !base && logs.empty(); }
+  GroupId group() const { return {partition, file_id}; }
+  const std::string& instant() const { return base ? base->instant : logs.front().instant; }
+  // A file of unknown size counts for nothing.
+  std::int64_t base_bytes() const { return base ? std::max<std::int64_t>(base->size_bytes, 0) : 0; }
+  std::int64_t log_bytes() const;
+  std::vector<std::string> file_names() const;
 
   std::string partition;
   std::string file_id;
@@ -39,9 +49,6 @@ struct Partition {
   std::string overwritten_at;     // The last instant that replaced it whole, as far as is known.
 };
 
-// The names of data files by partition path.
-using Listing = std::map<std::string, std::vector<std::string>>;
-
 struct Snapshot {
   // Where the commit of this instant stands in completion order; the instant itself if that is not known.
   std::string_view position_of(const std::string& instant) const;
@@ -52,6 +59,11 @@ struct Snapshot {
   std::string file_path(const std::string& partition, const DataFile& file) const;
   std::span<const FileSlice> slices(const std::string& partition) const;
   std::string overwritten_at(const std::string& partition) const;
+  // Changes whenever the partition's buckets are all replaced.
+  std::string bucket_generation(const std::string& partition) const { return std::max(overwritten_at(partition), rescaled_at); }
+  std::string instant_path(const Instant& instant, State state) const;
+  // The last commit's; empty if there is none.
+  std::string last_position() const;
 
   std::string path;
   std::shared_ptr<const TableConfig> config;
@@ -63,6 +75,7 @@ struct Snapshot {
   std::string as_of;                       // Empty for the latest.
   std::map<std::string, Partition> partitions;
   std::string table_overwritten_at;
+  std::string rescaled_at;
 };
 
 // Fills in the partitions, given the rest.

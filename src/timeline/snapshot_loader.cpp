@@ -6,9 +6,10 @@
 #include "base/error.h"
 #include "timeline/file_name.h"
 #include "timeline/history.h"
+#include "timeline/checkpoint.h"
+#include "timeline/plans.h"
 
 namespace tarn::timeline {
-namespace {
 
 using storage::join_path;
 
@@ -38,6 +39,12 @@ Listing list_data_files(Env& env, const std::string& table_path) {
     level = std::move(next);
   }
   return listing;
+}
+
+namespace {
+
+[[noreturn]] void fail_moved(const std::string& folder) {
+  throw Error(ErrorKind::NotFound, fmt::format("the files in {} keep changing", folder), {.file = folder});
 }
 
 [[noreturn]] void fail_without_timeline(const Snapshot& snapshot) {
@@ -75,21 +82,27 @@ void read_column_ids(Env& env, const Snapshot& snapshot, const Commit& last, Tab
     break;
   }
   if (schema.history.empty()) fail(ErrorKind::Corrupt, "its schema history in {} is missing", folder);
-  // A compaction may run, and so name its columns, long after its instant.
   std::string previous;
   for (const auto& [time, commit] : snapshot.commits) {
     std::string own = extra(*commit, kInternalSchemaKey);
-    if (!own.empty() && (own != previous || schema.history.contains(time)))
-      schema.history[time] = parse_column_ids(own);
-    previous = std::move(own);
+    const bool is_news = !own.empty() && (own != previous || schema.history.contains(time));
+    // A compaction may run, and so name its columns, long after its instant. That says nothing of later files.
+    if (is_news && is_service(*commit)) schema.history.try_emplace(time + "0", ColumnId(*schema.ids_at(time)));
+    if (is_news) schema.history[time] = parse_column_ids(own);
+    if (!is_service(*commit)) previous = std::move(own);
   }
   schema.set_ids(extra(last, kInternalSchemaKey));
 }
 
 }  // namespace
 
-SnapshotLoader::SnapshotLoader(std::shared_ptr<Env> env, std::string table_path)
-    : env_(std::move(env)), path_(std::move(table_path)) {}
+SnapshotLoader::SnapshotLoader(std::shared_ptr<Env> env, std::string table_path, bool uses_checkpoint)
+    : env_(std::move(env)), path_(std::move(table_path)), uses_checkpoint_(uses_checkpoint) {}
+
+std::shared_ptr<const Snapshot> SnapshotLoader::last_loaded() {
+  const std::scoped_lock lock(mutex_);
+  return latest_;
+}
 
 std::shared_ptr<const Snapshot> SnapshotLoader::load(const std::string& as_of) {
   const std::scoped_lock lock(mutex_);
@@ -98,7 +111,7 @@ std::shared_ptr<const Snapshot> SnapshotLoader::load(const std::string& as_of) {
       return load_once(as_of);
     } catch (const Error& error) {
       // Archival moves timeline files from under a reader.
-      if (error.kind() != ErrorKind::NotFound || error.context().file.empty() || attempt == 3) throw;
+      if (error.kind() != ErrorKind::NotFound || error.context().file.empty() || attempt == 10) throw;
     }
   }
 }
@@ -113,18 +126,44 @@ std::shared_ptr<const Snapshot> SnapshotLoader::load_once(const std::string& as_
       latest_->config->properties == snapshot.config->properties) {
     return latest_;
   }
-  snapshot.timeline = std::make_shared<Timeline>(Timeline::list(storage, folder).cut_to(first));
+  const Timeline second = Timeline::list(storage, folder);
+  if (second.has_lost_any_of(first)) {
+    // A restore or a checkpoint says what is going, so the gaps do no harm.
+    const std::string until = read_checkpoint(storage, path_, 9).value_or(Checkpoint()).until;
+    const auto is_restoring = [](const Instant& instant) { return instant.action == "restore" && !instant.is_completed(); };
+    if (second.has_lost_any_of(first.without([&](const Instant& instant) { return instant.time <= until; })) &&
+        std::ranges::none_of(second.instants(), is_restoring))
+      fail_moved(folder);
+    history_key_.clear();
+  }
+  // An upgrade takes the timeline to another folder.
+  if (snapshot.config->properties.contains(key::kUpgrade) || !latest_ || second.has_lost_any_of(*latest_->timeline)) {
+    const auto config = read_config(storage, path_);
+    if (config && config->version != snapshot.config->version) fail_moved(folder);
+  }
+  snapshot.timeline = std::make_shared<Timeline>(second.cut_to(first));
   auto built = build(std::move(snapshot));
   if (as_of.empty()) latest_ = built;
   return built;
 }
 
-std::shared_ptr<const Snapshot> SnapshotLoader::build(Snapshot snapshot) {
-  for (const Instant& instant : snapshot.timeline->instants()) {
-    if (instant.action == "restore" && !instant.is_completed()) {
+// A restore of tarn's takes effect as it begins, however long its deleting takes.
+void SnapshotLoader::hide_restored(Snapshot& snapshot) const {
+  const auto listed = snapshot.timeline;
+  for (const Instant& instant : listed->instants()) {
+    if (instant.action != "restore" || instant.is_completed()) continue;
+    const std::string path = snapshot.instant_path(instant, State::Requested);
+    const std::string plan = env_->storage->read(path);
+    if (plan.find(kWriterKey) == std::string::npos)
       fail(ErrorKind::Unsupported, "{} is half way through the restore {}; finish that with Hudi", path_, instant.time);
-    }
+    const Restore restore = reading(path, [&] { return parse_restore_plan(plan); });
+    snapshot.timeline = std::make_shared<Timeline>(snapshot.timeline->without(
+        [&](const Instant& other) { return std::ranges::count(restore.victims, other.time, &Instant::time) > 0; }));
   }
+}
+
+std::shared_ptr<const Snapshot> SnapshotLoader::build(Snapshot snapshot) {
+  hide_restored(snapshot);
   read_history(snapshot);
   snapshot.archive = archive_;
   snapshot.listing = listing_;
@@ -136,19 +175,56 @@ std::shared_ptr<const Snapshot> SnapshotLoader::build(Snapshot snapshot) {
   return std::make_shared<const Snapshot>(std::move(snapshot));
 }
 
-void SnapshotLoader::read_history(const Snapshot& snapshot) {
-  const std::string key = fmt::format("{}/{}", snapshot.config->version, snapshot.timeline->first_write());
-  if (key != history_key_) archive_ = std::make_shared<Archive>(read_archive(*env_->storage, path_, *snapshot.config));
-  const bool has_old_logs = snapshot.config->has_old_logs() && snapshot.config->type == TableType::MergeOnRead;
-  if (key != history_key_ || has_old_logs) {
-    history_key_.clear();
+void SnapshotLoader::read_archived(const Snapshot& snapshot) {
+  storage::Storage& storage = *env_->storage;
+  const TableConfig& config = *snapshot.config;
+  auto checkpoint = read_checkpoint(storage, path_, config.version);
+  archived_until_.clear();
+  if (checkpoint) {
+    // After a pause, it can hold commits that the listing is too old to show.
+    const auto completions = checkpoint->archive.completions | std::views::values;
+    const std::string folder = join_path(path_, config.timeline_folder);
+    const std::string& last_time = snapshot.timeline->complete_until();
+    if (std::ranges::any_of(completions, [&](const std::string& time) { return time > last_time; }) &&
+        Timeline::list(storage, folder).last_time() > last_time)
+      fail_moved(folder);
+  }
+  if (checkpoint && uses_checkpoint_ && checkpoint->fits(*snapshot.timeline)) {
+    archived_until_ = checkpoint->until;
+    archive_ = std::make_shared<Archive>(std::move(checkpoint->archive));
+    listing_ = std::make_shared<Listing>(std::move(checkpoint->unnamed));
+    return;
+  }
+  Archive archive = read_archive(storage, path_, config);
+  // Offsets and the like can be older than the commits that are read from the archive. Those files may be gone.
+  for (const auto& [time, commit] : checkpoint ? checkpoint->archive.commits : Commits()) {
+    if (archive.commits.contains(time) || !snapshot.timeline->is_before_start(time)) continue;
+    archive.carried[time] = std::make_shared<Commit>(
+        commit->instant, CommitMetadata{commit->metadata.operation, {}, commit->metadata.replaced, commit->metadata.extra});
+  }
+  archive_ = std::make_shared<Archive>(std::move(archive));
+}
+
+void SnapshotLoader::read_history(Snapshot& snapshot) {
+  const TableConfig& config = *snapshot.config;
+  const std::string key = fmt::format("{}/{}", config.version, snapshot.timeline->first_write());
+  const bool is_new = std::exchange(history_key_, "") != key;
+  if (is_new) read_archived(snapshot);
+  const auto is_archived = [&](const Instant& instant) { return instant.time <= archived_until_; };
+  if (std::ranges::any_of(snapshot.timeline->instants(), is_archived))
+    snapshot.timeline = std::make_shared<Timeline>(snapshot.timeline->without(is_archived));
+
+  const bool has_old_logs = config.has_old_logs() && config.type == TableType::MergeOnRead;
+  if ((is_new && archived_until_.empty()) || (has_old_logs && config.version < 8)) {
     Listing listing = list_data_files(*env_, path_);
     // The files of an instant that is pending now would pass for committed once it was rolled back.
     for (auto& [partition, names] : listing) {
       std::erase_if(names, [&](const std::string& name) {
         const auto file = parse_file_name(name);
-        if (file && snapshot.timeline->instants().empty()) fail_without_timeline(snapshot);
-        return !file || !(snapshot.timeline->is_before_start(file->instant) || (file->is_log && has_old_logs));
+        if (!file) return true;
+        if (snapshot.timeline->instants().empty()) fail_without_timeline(snapshot);
+        const bool is_unnamed_log = file->is_log && has_old_logs && file->own_instant.empty();
+        return !is_unnamed_log && !snapshot.timeline->is_before_start(file->writer());
       });
     }
     listing_ = std::make_shared<const Listing>(std::move(listing));
@@ -170,7 +246,7 @@ void SnapshotLoader::read_commits(Snapshot& snapshot) {
   }
   std::vector<CommitMetadata> read(unread.size());
   env_->io.for_each(unread.size(), [&](std::size_t i) {
-    const std::string path = instant_path(snapshot, *unread[i]);
+    const std::string path = snapshot.instant_path(*unread[i], State::Completed);
     read[i] = reading(path, [&] { return parse_commit(env_->storage->read(path)); });
   });
   for (std::size_t i = 0; i < unread.size(); ++i) {
@@ -180,6 +256,7 @@ void SnapshotLoader::read_commits(Snapshot& snapshot) {
 
   snapshot.commits = std::move(active);
   snapshot.commits.insert(archive_->commits.begin(), archive_->commits.end());
+  snapshot.commits.insert(archive_->carried.begin(), archive_->carried.end());
   if (!snapshot.as_of.empty())
     snapshot.commits.erase(snapshot.commits.upper_bound(snapshot.as_of), snapshot.commits.end());
 }
@@ -202,7 +279,7 @@ std::shared_ptr<const TableSchema> SnapshotLoader::resolve_schema(const Snapshot
 std::string SnapshotLoader::clean_floor(const Snapshot& snapshot) const {
   for (const Instant& instant : snapshot.timeline->instants() | std::views::reverse) {
     if (instant.action != "clean" || !instant.is_completed()) continue;
-    const std::string path = instant_path(snapshot, instant);
+    const std::string path = snapshot.instant_path(instant, State::Completed);
     std::string floor = reading(path, [&] { return parse_clean_floor(env_->storage->read(path)); });
     if (!floor.empty()) return floor;
   }
@@ -212,7 +289,8 @@ std::string SnapshotLoader::clean_floor(const Snapshot& snapshot) const {
 // A cleaner that keeps a number of versions records no floor, so the files themselves are looked for too.
 void SnapshotLoader::refuse_cleaned(const Snapshot& snapshot) {
   if (!snapshot.commits.empty() && snapshot.timeline->is_savepointed(snapshot.commits.rbegin()->first)) return;
-  const bool is_archived = snapshot.timeline->is_before_start(snapshot.as_of);
+  const auto& trimmed_until = snapshot.archive->checkpoint_horizon;
+  const bool is_archived = snapshot.timeline->is_before_start(snapshot.as_of) || snapshot.as_of < trimmed_until;
   if (!is_archived && std::ranges::count(snapshot.timeline->instants(), "clean", &Instant::action) == 0) return;
   const History history(load_once(""));
   StoredFiles files(*env_->storage, path_);
@@ -220,7 +298,7 @@ void SnapshotLoader::refuse_cleaned(const Snapshot& snapshot) {
   const auto is_whole = [&](const Partition& partition) {
     return std::ranges::all_of(partition.slices, [&](const FileSlice& slice) { return files.has_all(slice); });
   };
-  const bool is_known = history.to_position(snapshot.as_of) >= history.horizon() || !floor.empty();
+  const bool is_known = history.to_position(snapshot.as_of) >= history.horizon() || (!floor.empty() && !trimmed_until);
   const bool has_files = std::ranges::all_of(snapshot.partitions | std::views::values, is_whole);
   if (snapshot.as_of >= floor && is_known && has_files) return;
   // A clean deletes only what is obsolete, so snapshots from before its floor may be whole too.
@@ -229,10 +307,6 @@ void SnapshotLoader::refuse_cleaned(const Snapshot& snapshot) {
   if (snapshot.as_of < floor && (oldest.empty() || floor < oldest)) oldest = floor;
   fail(ErrorKind::NotFound, "{}: the snapshot as of {} was cleaned away; the oldest one left is {}", path_,
        snapshot.as_of, oldest);
-}
-
-std::string SnapshotLoader::instant_path(const Snapshot& snapshot, const Instant& instant) const {
-  return join_path(join_path(path_, snapshot.config->timeline_folder), instant.file_name());
 }
 
 }  // namespace tarn::timeline

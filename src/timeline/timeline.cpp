@@ -17,17 +17,22 @@ constexpr std::array<std::string_view, 12> kActions = {
 bool is_savepoint(const Instant& instant) { return instant.action == "savepoint"; }
 
 std::optional<Instant> parse_name(std::string_view name) {
-  std::vector<std::string> parts = split(name, '.');
+  const auto take = [](std::string_view& text, char end) {
+    const std::string_view part = text.substr(0, text.find(end));
+    text.remove_prefix(std::min(text.size(), part.size() + 1));
+    return part;
+  };
+  std::string_view completed = take(name, '.');
+  const std::string_view time = take(completed, '_');
   // A pending copy-on-write commit is the one file that leaves out its action.
-  if (parts.size() == 2 && parts[1] == "inflight") parts.insert(parts.begin() + 1, "commit");
-  if (parts.size() < 2 || parts.size() > 3 || std::ranges::find(kActions, parts[1]) == kActions.end()) return {};
-  const std::vector<std::string> times = split(parts[0], '_');
-  if (times.size() > 2 || !std::ranges::all_of(times, all_digits)) return {};
-  Instant instant{times[0], times.size() == 2 ? times[1] : "", parts[1], State::Completed};
-  if (parts.size() == 2) return instant;
-  if (parts[2] != "requested" && parts[2] != "inflight") return {};
-  instant.state = parts[2] == "requested" ? State::Requested : State::Inflight;
-  return instant;
+  const std::string_view action = name == "inflight" ? "commit" : take(name, '.');
+  if (!all_digits(time) || !(completed.empty() || all_digits(completed)) ||
+      std::ranges::find(kActions, action) == kActions.end() ||
+      !(name.empty() || name == "requested" || name == "inflight"))
+    return {};
+  const State state = name == "requested" ? State::Requested : State::Inflight;
+  return Instant{std::string(time), std::string(completed), std::string(action),
+                 name.empty() ? State::Completed : state};
 }
 
 }  // namespace
@@ -53,23 +58,33 @@ Timeline::Timeline(std::vector<Instant> instants) : instants_(std::move(instants
 }
 
 Timeline Timeline::list(storage::Storage& storage, const std::string& folder) {
-  std::vector<Instant> files;
+  std::vector<Instant> instants;
+  const auto order = [](const Instant& instant) { return std::pair(std::string_view(instant.time), is_savepoint(instant)); };
   for (const auto& entry : storage.list(folder)) {
-    if (auto instant = parse_name(entry.name)) files.push_back(std::move(*instant));
+    auto file = parse_name(entry.name);
+    if (!file) continue;
+    // The files come by name, so an instant's place is at or near the end.
+    auto place = instants.end();
+    while (place != instants.begin() && order(*std::prev(place)) >= order(*file)) --place;
+    if (place == instants.end() || order(*place) != order(*file)) {
+      instants.insert(place, std::move(*file));
+    } else if (file->state > place->state) {
+      *place = std::move(*file);
+    }
   }
-  std::ranges::sort(files, {}, [](const Instant& file) {
-    return std::tuple<const std::string&, bool, int>(file.time, is_savepoint(file), -static_cast<int>(file.state));
-  });
-  const auto lesser_states = std::ranges::unique(
-      files, [](const Instant& a, const Instant& b) { return a.time == b.time && is_savepoint(a) == is_savepoint(b); });
-  files.erase(lesser_states.begin(), lesser_states.end());
-  return Timeline(std::move(files));
+  return Timeline(std::move(instants));
 }
 
 Timeline Timeline::cut_to(const Timeline& earlier) const {
+  // Version 6 has no completion times. There tarn's writes complete in the order in which they began.
+  std::string last_write;
+  for (const Instant& instant : earlier.instants_) {
+    if (instant.is_write() && instant.is_completed()) last_write = instant.time;
+  }
   std::vector<Instant> instants = instants_;
   for (Instant& instant : instants) {
-    if (instant.completed > earlier.last_time_) {
+    const bool is_old_write = instant.is_completed() && instant.completed.empty() && instant.is_write();
+    if (is_old_write ? instant.time > last_write : instant.completed > earlier.last_time_) {
       instant.completed.clear();
       instant.state = State::Inflight;
     }
@@ -77,6 +92,34 @@ Timeline Timeline::cut_to(const Timeline& earlier) const {
   Timeline cut(std::move(instants));
   cut.complete_until_ = earlier.last_time_;
   return cut;
+}
+
+bool Timeline::has_lost_any_of(const Timeline& earlier) const {
+  return std::ranges::any_of(earlier.instants_, [&](const Instant& instant) {
+    const Instant* now = find(instant.time);
+    return instant.is_write() && instant.is_completed() && (now == nullptr || !now->is_completed());
+  });
+}
+
+Timeline Timeline::without(const std::function<bool(const Instant&)>& is_gone) const {
+  std::vector<Instant> instants = instants_;
+  std::erase_if(instants, is_gone);
+  Timeline rest(std::move(instants));
+  rest.complete_until_ = complete_until_;
+  return rest;
+}
+
+const Instant* Timeline::last_completed(std::string_view action) const {
+  const auto found = std::find_if(instants_.rbegin(), instants_.rend(), [&](const Instant& instant) {
+    return instant.action == action && instant.is_completed();
+  });
+  return found == instants_.rend() ? nullptr : &*found;
+}
+
+std::string Timeline::first_pending_write() const {
+  const auto found =
+      std::ranges::find_if(instants_, [](const Instant& instant) { return instant.is_write() && !instant.is_completed(); });
+  return found == instants_.end() ? "" : found->time;
 }
 
 const Instant* Timeline::find(std::string_view time) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/storage.h"
+#include <functional>
 
 namespace tarn::timeline {
 
@@ -37,11 +38,18 @@ class Timeline {
   // A listing can miss one commit and show a later one. Given an earlier listing, this one keeps only the commits
   // completed up to that one's last, which is a whole prefix of history.
   Timeline cut_to(const Timeline& earlier) const;
+  // Whether an instant that had completed has gone since, so that this listing may have gaps.
+  bool has_lost_any_of(const Timeline& earlier) const;
+  // Without the instants that `is_gone` picks.
+  Timeline without(const std::function<bool(const Instant&)>& is_gone) const;
 
   // By time. A savepoint shares its time with a commit.
   const std::vector<Instant>& instants() const { return instants_; }
   const Instant* find(std::string_view time) const;  // Never the savepoint.
   bool is_savepointed(std::string_view time) const;
+  const Instant* last_completed(std::string_view action) const;
+  // The oldest pending write's time; empty if there is none.
+  std::string first_pending_write() const;
 
   // Hudi takes whatever is older than the active timeline as committed.
   bool is_before_start(std::string_view time) const { return time < first_write_ && find(time) == nullptr; }

@@ -13,6 +13,7 @@
 #include "sql/lake_transaction.h"
 #include "sql/statements/change.h"
 #include "sql/statements/statements.h"
+#include "services/upkeep.h"
 
 namespace tarn::sql {
 namespace {
@@ -75,7 +76,7 @@ Reply run_prepare(const Request& request, Parser& parser) {
 
 Reply run_own(const Request& request, std::string_view statement) {
   using Run = Reply (*)(const Request&, Parser&);
-  static constexpr std::array<std::pair<const char*, Run>, 16> kVerbs = {{{"CREATE", run_create},
+  static constexpr std::array<std::pair<const char*, Run>, 17> kVerbs = {{{"CREATE", run_create}, {"CALL", run_call},
                                                                           {"ALTER", run_alter},
                                                                           {"COMMENT", run_comment},
                                                                           {"DROP", run_drop},
@@ -103,13 +104,20 @@ Reply commit(const Request& request, StatementPtr statement) {
   if (duckdb::ValidChecker::IsInvalidated(request.context().ActiveTransaction())) {
     fail(ErrorKind::Invalid, "a statement of this transaction has failed, so it can only ROLLBACK");
   }
+  std::shared_ptr<table::Table> table;
+  std::string instant;
   try {
-    if (changes::Draft* draft = LakeTransaction::of(request.context()).draft()) draft->commit(request.progress);
+    if (changes::Draft* draft = LakeTransaction::of(request.context()).draft()) {
+      table = draft->original();
+      instant = draft->commit(request.progress);
+    }
   } catch (const std::exception&) {
     request.session.connection().Rollback();
     throw;
   }
-  return request.run(std::move(statement));
+  const Reply reply = request.run(std::move(statement));
+  const std::string problem = services::keep_up_after(table, instant, request.progress);
+  return problem.empty() ? reply : done({problem});
 }
 
 Reply execute(const Request& request, duckdb::ExecuteStatement& call, const Change& change) {

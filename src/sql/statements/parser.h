@@ -52,12 +52,12 @@ class Parser {
   std::vector<std::string> names_in_parentheses();
   TableReference table();
   std::string text(std::string_view wanted);  // A string, in either kind of quotes.
+  std::string atom(std::string_view wanted);  // A word, string or number.
   int number(std::string_view wanted);
   Properties properties();
   PartitionSpec partition_spec();
 
  private:
-  std::string atom(std::string_view wanted);
 
   std::string_view statement_;
   std::vector<Token> tokens_;

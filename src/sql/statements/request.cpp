@@ -109,16 +109,21 @@ Reply Request::run(std::string_view sql) const {
 
 Reply Request::text_rows(const std::vector<std::string>& columns, const TextRows& rows) const {
   const duckdb::vector<duckdb::LogicalType> types(columns.size(), duckdb::LogicalType::VARCHAR);
+  return value_rows(columns, types, rows.size(), [&](std::size_t row, std::size_t column) {
+    const auto& cell = rows[row].at(column);
+    return cell ? duckdb::Value(*cell) : duckdb::Value();
+  });
+}
+
+Reply Request::value_rows(const std::vector<std::string>& columns, const duckdb::vector<duckdb::LogicalType>& types, std::size_t count,
+                          const std::function<duckdb::Value(std::size_t row, std::size_t column)>& value) const {
   auto collection = duckdb::make_uniq<duckdb::ColumnDataCollection>(duckdb::Allocator::DefaultAllocator(), types);
   duckdb::DataChunk chunk;
   chunk.Initialize(context(), types);
-  for (const auto& row : rows) {
+  for (std::size_t row = 0; row < count; ++row) {
     chunk.Reset();
     chunk.SetCardinality(1);
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const auto& cell = row.at(i);
-      chunk.SetValue(i, 0, cell ? duckdb::Value(*cell) : duckdb::Value());
-    }
+    for (std::size_t i = 0; i < columns.size(); ++i) chunk.SetValue(i, 0, value(row, i));
     collection->Append(chunk);
   }
   return std::make_shared<Rows>(session.shared_from_this(),

@@ -11,6 +11,7 @@
 #include "sql/rows.h"
 #include "sql/session.h"
 #include "sql/statements/parser.h"
+#include <functional>
 
 namespace tarn::sql {
 
@@ -36,6 +37,8 @@ struct Request {
   Reply run(duckdb::unique_ptr<duckdb::SQLStatement> statement) const;
   Reply run(std::string_view sql) const;
   Reply text_rows(const std::vector<std::string>& columns, const TextRows& rows) const;
+  Reply value_rows(const std::vector<std::string>& columns, const duckdb::vector<duckdb::LogicalType>& types, std::size_t count,
+                   const std::function<duckdb::Value(std::size_t row, std::size_t column)>& value) const;
 
   Session& session;
   ProgressCallback progress;  // Never empty. It also cancels after Session::cancel().

@@ -13,6 +13,7 @@ Reply run_drop(const Request& request, Parser& parser);
 Reply run_truncate(const Request& request, Parser& parser);
 Reply run_show(const Request& request, Parser& parser);
 Reply run_describe(const Request& request, Parser& parser);
+Reply run_call(const Request& request, Parser& parser);
 
 // These two start after CREATE ... TABLE and CREATE ... VIEW.
 Reply create_table(const Request& request, Parser& parser, bool replaces);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "sources/conform.h"
 #include "sql/lake_transaction.h"
+#include "services/upkeep.h"
 
 namespace tarn::sql {
 namespace {
@@ -56,14 +57,18 @@ Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& t
 WriteResult write_table(const Request& request, const table::TableName& name, const Fill& fill, bool can_repeat) {
   if (request.in_transaction()) return write_draft(request, name, fill);
   const auto table = request.open(name);
-  const auto turn = std::make_shared<table::Turn>(table->env(), table->path());
+  auto turn = std::make_shared<table::Turn>(table->env(), table->path());
   while (true) {
     // Before it reads, or what it read would be out of date by its turn.
     turn->wait(request.progress);
     try {
-      const Filled filled = fill_alone(request, table, turn, fill);
+      Filled filled = fill_alone(request, table, turn, fill);
       WriteResult result = filled.transaction->commit(request.progress);
       result.superseded += filled.superseded;
+      // Its pin and its reservation would hold up its own upkeep.
+      filled.transaction.reset();
+      turn.reset();
+      result.upkeep_problem = services::keep_up_after(table, result.instant, request.progress);
       return result;
     } catch (const LostRace&) {
       if (!can_repeat) throw;
@@ -79,6 +84,7 @@ Reply report(const WriteResult& result, std::vector<std::string> notices) {
   if (result.not_found > 0) text += fmt::format(", not found {}", result.not_found);
   if (result.partitions_replaced > 0) text += fmt::format(", partitions replaced {}", result.partitions_replaced);
   notices.push_back(std::move(text));
+  if (!result.upkeep_problem.empty()) notices.push_back(result.upkeep_problem);
   return std::make_shared<Rows>(std::move(notices), result);
 }
 

@@ -1,0 +1,1 @@
+tarn_module(services tarn_table)

@@ -1,0 +1,173 @@
+#include "services/compaction.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "index/delete_ledger.h"
+#include "services/rewriter.h"
+#include "table/heartbeat.h"
+#include "table/turn.h"
+#include "table/window.h"
+#include "table/write_plan.h"
+#include "timeline/plans.h"
+
+namespace tarn::services {
+namespace {
+
+using timeline::FileSlice;
+using timeline::Instant;
+using timeline::Snapshot;
+
+// What a slice's logs cost its readers, over what it costs to rewrite. Opening a log is like reading a megabyte.
+double benefit(const FileSlice& slice) {
+  constexpr std::int64_t kBytesPerLog = 1 << 20;
+  return static_cast<double>(slice.log_bytes() + (std::ssize(slice.logs) * kBytesPerLog)) / static_cast<double>(slice.base_bytes() + 1);
+}
+
+bool is_due(const FileSlice& slice, const table::UpkeepSettings& settings) {
+  constexpr std::size_t kFewLogs = 10;
+  constexpr std::int64_t kFewBytes = 32 << 20;
+  if (settings.compaction_logs) return std::ssize(slice.logs) >= *settings.compaction_logs;
+  return benefit(slice) >= 1 && (slice.logs.size() >= kFewLogs || slice.log_bytes() >= kFewBytes);
+}
+
+// What the plan's groups held as it began. One that has been rewritten or replaced since needs nothing.
+std::vector<FileSlice> planned_slices(const Job& job, const Snapshot& snapshot, const Instant& plan) {
+  const auto groups = timeline::planned_groups(job.storage(), snapshot, plan);
+  std::vector<FileSlice> slices;
+  for (const auto& [path, partition] : snapshot.partitions) {
+    for (const FileSlice& slice : partition.slices) {
+      if (!groups.contains(slice.group()) || (slice.base && slice.base->instant >= plan.time)) continue;
+      std::erase_if(slices.emplace_back(slice).logs,
+                    [&](const timeline::DataFile& log) { return snapshot.position_of(log.instant) >= plan.time; });
+    }
+  }
+  return slices;
+}
+
+bool is_tarns(const Snapshot& snapshot, const timeline::DataFile& log) {
+  const auto commit = snapshot.commits.find(timeline::parse_file_name(log.name).value_or(timeline::FileName()).writer());
+  return commit != snapshot.commits.end() && commit->second->metadata.extra.contains(timeline::kWriterKey);
+}
+
+// Another engine's deletes are in no ledger, and would be forgotten with its logs.
+void remember_foreign_deletes(Env& env, const Snapshot& snapshot, const std::vector<FileSlice>& slices, table::PendingWrite& pending) {
+  if (!table::remembers_deletes(*snapshot.config) || snapshot.config->key_fields.empty()) return;
+  std::map<std::string, slice::KeyColumns> deletes;
+  for (const FileSlice& slice : slices) {
+    if (std::ranges::all_of(slice.logs, [&](const auto& log) { return !log.may_have_deletes || is_tarns(snapshot, log); })) continue;
+    const slice::LogBlocks blocks(env, snapshot, slice);
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      const slice::KeyColumns keys = blocks.read_keys(block, slice::KeyReader(snapshot));
+      for (std::size_t row = 0; row < keys.size(); ++row) {
+        if (keys.effect(row) == slice::Effect::Delete) deletes[slice.partition].append(keys, row, 1);
+      }
+    }
+  }
+  for (const auto& [partition, keys] : deletes) {
+    index::DeleteLedger(env, snapshot, partition).add(pending.instant(), keys);
+    pending.note(std::string(table::kLedgerKey) + partition, std::to_string(keys.size()));
+  }
+}
+
+ServiceResult describe(const Job& job, const std::vector<FileSlice>& slices, const std::string& instant, const std::string& verb) {
+  std::int64_t logs = 0;
+  for (const FileSlice& slice : slices) logs += std::ssize(slice.logs);
+  return {"compaction", job.dry_run ? "" : instant,
+          fmt::format("{} {} of {} ({})", verb, counted(logs, "log"), counted(std::ssize(slices), "file group"), size_text(total_bytes(slices))),
+          std::ssize(slices)};
+}
+
+ServiceResult attempt(const Job& job, const std::string& instant, table::Turn& turn) {
+  table::PendingWrite pending(job.table, {.planned = instant, .is_upgrade = job.is_upgrade});
+  const Snapshot& snapshot = pending.snapshot();
+  const std::vector<FileSlice> slices = planned_slices(job, snapshot, {.time = instant, .action = "compaction"});
+  timeline::CommitMetadata metadata = service_commit(snapshot, "COMPACT");
+  metadata.stats.resize(slices.size());
+  Rewriter rewriter(job, snapshot, pending, estimated_rows(slices));
+  job.env().cpu.for_each(slices.size(), [&](std::size_t i) { metadata.stats[i] = rewriter.rewrite(slices[i]); });
+  remember_foreign_deletes(job.env(), snapshot, slices, pending);
+  const auto count_round = turn.round_counter();
+  pending.commit(metadata, [&](const timeline::Timeline& /*timeline*/) {
+    count_round();
+    if (job.table->snapshot()->schema->fingerprint != snapshot.schema->fingerprint)
+      throw LostRace(fmt::format("{}: its columns changed during the compaction {}", snapshot.path, instant));
+  });
+  ServiceResult result = describe(job, slices, instant, "compacted");
+  result.bytes_written = bytes_written(metadata);
+  return result;
+}
+
+}  // namespace
+
+std::vector<FileSlice> slices_to_compact(const Job& job, const Snapshot& snapshot, Reach reach) {
+  const table::UpkeepSettings settings = job.settings(snapshot);
+  std::vector<FileSlice> slices;
+  for (const auto& [path, partition] : snapshot.partitions) {
+    const auto is_wanted = [&](const FileSlice& slice) { return !slice.logs.empty() && (reach == Reach::All || is_due(slice, settings)); };
+    if (!job.covers(path) || std::ranges::none_of(partition.slices, is_wanted)) continue;
+    std::ranges::copy_if(sized_slices(job, snapshot, path), std::back_inserter(slices), is_wanted);
+  }
+  // In version 6 a write that is under way has named its logs after the old slices.
+  if (slices.empty() || (snapshot.config->version < 8 && foreign_write(job.storage(), snapshot) != nullptr)) return {};
+  const auto busy = busy_groups(job.storage(), snapshot);
+  std::erase_if(slices, [&](const FileSlice& slice) { return busy.contains(slice.group()); });
+  std::ranges::stable_sort(slices, std::greater<>(), benefit);
+  std::int64_t bytes = 0;
+  const auto is_too_much = [&](const FileSlice& slice) { return std::exchange(bytes, bytes + total_bytes({slice})) > kMaxInlineBytes; };
+  if (reach == Reach::Inline) slices.erase(std::ranges::find_if(slices, is_too_much), slices.end());
+  return slices;
+}
+
+Outcome schedule_compaction(const Job& job, Reach reach, bool runs_next) {
+  std::vector<FileSlice> slices = slices_to_compact(job, *job.snapshot(), reach);
+  std::string instant;
+  if (!slices.empty() && !job.dry_run) {
+    job.storage().make_directories(storage::parent_path(table::heartbeat_path(job.table->path(), "")));
+    job.step([&](const timeline::StepContext& step) -> std::vector<timeline::Publication> {
+      slices = slices_to_compact(job, *job.table->snapshot(), reach);
+      if (slices.empty()) return {};
+      instant = step.time;
+      if (runs_next) job.storage().touch(table::heartbeat_path(job.table->path(), instant));
+      return {step.file({.time = instant, .action = "compaction"}, timeline::State::Requested, timeline::format_compaction_plan(slices))};
+    });
+  }
+  if (slices.empty()) return std::nullopt;
+  return describe(job, slices, instant, job.verb("planned to compact", "compact"));
+}
+
+Outcome run_compaction(const Job& job, const std::string& instant) {
+  constexpr int kMaxLosses = 5;
+  table::Turn turn(job.table->env(), job.table->path());
+  turn.widen(table::Turn::kWholeTable);
+  while (true) {
+    const SnapshotPtr snapshot = job.snapshot();
+    const Instant* plan = snapshot->timeline->find(instant);
+    if (plan == nullptr || plan->action != "compaction") return std::nullopt;
+    if (job.dry_run) return describe(job, planned_slices(job, *snapshot, *plan), instant, "would finish compacting");
+    try {
+      return attempt(job, instant, turn);
+    } catch (const LostRace&) {
+      if (turn.losses() == kMaxLosses) throw;
+    }
+    turn.lose();
+  }
+}
+
+std::vector<ServiceResult> compact(const Job& job, Reach reach) {
+  std::vector<ServiceResult> results;
+  const auto add = [&](const Outcome& outcome) {
+    if (outcome) results.push_back(*outcome);
+  };
+  const SnapshotPtr snapshot = job.snapshot();
+  for (const Instant& instant : snapshot->timeline->instants()) {
+    if (instant.action == "compaction" && (reach == Reach::All || !table::is_alive(job.env(), *snapshot, instant)))
+      add(run_compaction(job, instant.time));
+  }
+  if (results.empty() && slices_to_compact(job, *snapshot, reach).empty()) return results;
+  const Outcome planned = schedule_compaction(job, reach, /*runs_next=*/true);
+  add(planned && !job.dry_run ? run_compaction(job, planned->instant) : planned);
+  return results;
+}
+
+}  // namespace tarn::services
