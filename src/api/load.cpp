@@ -93,6 +93,7 @@ class Load {
   LoadResult run(const Names& arguments) {
     files_ = api::choose_files(arguments, options_, table_.get(), *env_);
     result_.files_skipped = files_.skipped;
+    if (storage::is_s3_path(options_.rejects)) fail(ErrorKind::Unsupported, "the rejects file must be on a local disk");
     std::optional<sources::RejectFile> rejects;
     if (!options_.rejects.empty() && !files_.sources.empty()) rejects.emplace(options_.rejects, env_->random->nonce());
     if (changes_properties()) {
@@ -109,7 +110,7 @@ class Load {
       return target(transaction->schema(), [&](const table::ChangeBatch& batch) { return transaction->add(batch); });
     });
     result_.rejected = bad_rows.count();
-    result_.created = is_new_;
+
     const bool overwrites =
         options_.operation == Operation::Overwrite || options_.operation == Operation::OverwriteTable;
     if (overwrites && result_.rejected > 0 && result_.rejected >= result_.read) {
@@ -261,13 +262,15 @@ class Load {
     transaction.set_metadata(api::kLoadedFilesKey, files_.fingerprints);
     if (options_.source) transaction.set_source(*options_.source);
     try {
-      table_->create();
+      result_.created = table_->create(/*shares=*/true);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Conflict) throw;
       throw api::StartAgain(error.what());
     }
     try {
       result_.write = transaction.commit(options_.progress);
+    } catch (const LostRace& error) {
+      throw api::StartAgain(error.what());
     } catch (const Error& error) {
       if (rejects != nullptr && error.kind() == ErrorKind::CommitUnknown) rejects->publish();
       throw;

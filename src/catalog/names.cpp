@@ -20,7 +20,9 @@ bool is_husk(storage::Storage& storage, const std::string& folder) {
   return std::ranges::all_of(storage.list(folder), [&](const storage::Entry& entry) {
     const bool is_scratch = storage::file_name(folder) == ".hoodie" &&
                             (entry.name == ".tarn" || entry.name == ".heartbeat" || entry.name == ".temp");
-    return entry.is_directory && (is_scratch || is_husk(storage, join_path(folder, entry.name)));
+    if (!entry.is_directory)
+      return entry.name.starts_with(".tarn-test-");  // What a killed test of an object store left.
+    return is_scratch || is_husk(storage, join_path(folder, entry.name));
   });
 }
 
@@ -122,12 +124,15 @@ void Names::create_table(const TableName& name, const arrow::Schema& schema, con
   Env& env = *directory_.env();
   // With no rename, the table is written in place. It appears just before its rows are committed.
   if (is_on_object_store()) {
-    if (!is_husk(*env.storage, name.path))
+    if (!is_husk(*env.storage, name.path)) {
+      if (directory_.is_table(name.path)) fail_taken(name);
       fail(ErrorKind::Invalid, "{} holds other files; move them away first", name.path);
+    }
     const auto table = table::Table::define(directory_.env(), name, schema, options);
     catalog_->move_consumers(name.path, std::nullopt);
     if (fill) fill(table);
-    return table->create();
+    table->create();
+    return;
   }
   const TableName staged{name.database, name.name,
                          join_path(parent_path(name.path), ".tarn-new-" + env.random->nonce())};

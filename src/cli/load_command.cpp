@@ -59,8 +59,9 @@ void add_offsets(const std::string& text, LoadOptions& options) {
   const auto to = parse_integer(ends.back());
   if (ends.size() != 2 || !from || !to)
     throw CLI::ValidationError("--offsets", "write it as FROM-TO or PARTITION=FROM-TO");
-  (options.source ? *options.source : options.source.emplace()).ranges[text.substr(0, start == 0 ? 0 : start - 1)] = {
-      *from, *to};
+  SourceBatch& batch = options.source ? *options.source : options.source.emplace();
+  if (!batch.ranges.try_emplace(text.substr(0, start == 0 ? 0 : start - 1), *from, *to).second)
+    throw CLI::ValidationError("--offsets", "give each partition once");
 }
 
 void add_write_flags(CLI::App& app, LoadOptions& options) {
@@ -81,11 +82,12 @@ void add_write_flags(CLI::App& app, LoadOptions& options) {
   };
   CLI::Option* job = app.add_option_function<std::string>("--job", set_job, "The name under which --offsets are kept")
                          ->type_name("NAME");
-  add_repeatable(
-      app, "--offsets", [&options](const std::string& text) { add_offsets(text, options); },
-      "The input's offsets in its source; a batch that is sent again is left out")
-      ->type_name("[PART=]FROM-TO")
-      ->needs(job);
+  CLI::Option* offsets = add_repeatable(
+                             app, "--offsets", [&options](const std::string& text) { add_offsets(text, options); },
+                             "The input's offsets in its source; a batch that is sent again is left out")
+                             ->type_name("[PART=]FROM-TO")
+                             ->needs(job);
+  job->needs(offsets);
 }
 
 void add_table_flags(CLI::App& app, LoadOptions& options) {

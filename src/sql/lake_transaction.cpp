@@ -53,7 +53,15 @@ std::shared_ptr<const timeline::Snapshot> LakeTransaction::pinned(table::Table& 
 
 Pinned LakeTransaction::current(table::Table& table) {
   if (draft_ && draft_->copy()->path() == table.path()) return {draft_->copy()->env(), draft_->copy()->snapshot()};
-  return {table.env(), pinned(table)};
+  Pinned latest{table.env(), pinned(table)};
+  const std::scoped_lock lock(mutex_);
+  read_.insert(table.path());
+  return latest;
+}
+
+bool LakeTransaction::has_read(const table::Table& table) {
+  const std::scoped_lock lock(mutex_);
+  return read_.contains(table.path());
 }
 
 changes::Draft& LakeTransaction::draft_of(const std::shared_ptr<table::Table>& table) {

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string>
 
+#include <set>
 #include "changes/draft.h"
 #include "sql/lake_context.h"
 #include "table/table.h"
@@ -27,6 +28,8 @@ class LakeTransaction : public duckdb::Transaction {
   std::shared_ptr<const timeline::Snapshot> pinned(table::Table& table);
   // The same, with the transaction's own writes.
   Pinned current(table::Table& table);
+  // Whether a query has asked for that.
+  bool has_read(const table::Table& table);
 
   changes::Draft* draft() { return draft_.get(); }  // Null if there is none.
   // Throws if another table was written.
@@ -38,6 +41,7 @@ class LakeTransaction : public duckdb::Transaction {
  private:
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const timeline::Snapshot>> snapshots_;
+  std::set<std::string> read_;
   std::map<std::string, duckdb::unique_ptr<duckdb::CatalogEntry>> entries_;
   std::unique_ptr<changes::Draft> draft_;
 };

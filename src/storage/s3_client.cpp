@@ -60,8 +60,9 @@ Request request_for(const std::string& path) {
   if (status == 404 && name != "NoSuchBucket") kind = ErrorKind::NotFound;
   if (status == 401 || status == 403) kind = ErrorKind::Denied;
   if (status == 501) kind = ErrorKind::Unsupported;
-  const char* hint =
-      kind == ErrorKind::Denied ? " Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_PROFILE." : "";
+  const char* hint = kind == ErrorKind::Denied
+                         ? " Access was denied. Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_PROFILE."
+                         : "";
   throw Error(
       kind,
       fmt::format("cannot {} {}: {}{}{}{}", action, path, name, name.empty() ? "" : ": ", error.GetMessage(), hint),

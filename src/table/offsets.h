@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include <vector>
 #include "tarn/options.h"
 #include "timeline/snapshot.h"
 
@@ -16,6 +17,8 @@ Offsets stored_offsets(const timeline::Snapshot& snapshot, const std::string& jo
 bool has_batch(const timeline::Snapshot& snapshot, const SourceBatch& batch);
 
 // The entry for the commit's metadata.
-std::pair<std::string, std::string> describe_batch(const timeline::Snapshot& snapshot, const SourceBatch& batch);
+std::vector<std::string> job_names(const timeline::Snapshot& snapshot);
+
+Properties describe_batch(const timeline::Snapshot& snapshot, const SourceBatch& batch);
 
 }  // namespace tarn::table

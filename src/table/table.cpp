@@ -72,22 +72,26 @@ std::shared_ptr<const timeline::Snapshot> Table::snapshot(const std::string& as_
   return loader_.load(as_of.empty() ? "" : timeline::to_instant(as_of));
 }
 
-void Table::create() {
-  if (created_) return;
+bool Table::create(bool shares) {
+  if (created_) return false;
   storage::Storage& storage = *env_->storage;
   for (const char* folder : {"timeline/history", ".temp", ".schema", ".aux/.bootstrap/.partitions",
                              ".aux/.bootstrap/.fileids", ".heartbeat", ".tarn"}) {
     timeline::make_durable_directory(storage, fmt::format("{}/.hoodie/{}", path_, folder));
   }
   const std::string target = join_path(path_, timeline::kPropertiesFile);
-  const std::string text = timeline::format_config(definition_->config->properties);
+  const std::string shared = timeline::format_config(definition_->config->properties);
+  // After a lost answer, the comment tells its own file from a twin's.
+  const std::string text = fmt::format("#{}\n{}", env_->random->nonce(), shared);
   const bool won = write_unless_present(*env_, target, text);
   // Whoever made the folders may have died before syncing them.
   for (const std::string& folder : {storage::parent_path(target), path_, storage::parent_path(path_)})
     storage.sync(folder);
-  if (!won && storage.read(target) != text)
+  const std::string stored = won ? text : storage.read(target);
+  if (stored != text && !(shares && stored.ends_with(shared)))
     fail(ErrorKind::Conflict, "another writer created the table {} first", path_);
   created_ = true;
+  return stored == text;
 }
 
 std::vector<std::string> Table::set_properties(const Properties& changes) {

@@ -39,8 +39,9 @@ class Table {
   // `as_of` is an instant or a time; empty for the latest.
   std::shared_ptr<const timeline::Snapshot> snapshot(const std::string& as_of = "");
 
-  // Writes a defined table to storage, if it is not there yet. Throws Conflict if a different one got there first.
-  void create();
+  // Writes a defined table to storage, if it is not there yet, and returns whether this made it. Throws Conflict if
+  // another writer got there first, unless this is to share a table of the same definition.
+  bool create(bool shares = false);
 
   // Returns one sentence for each thing that it changed.
   std::vector<std::string> set_properties(const Properties& changes);

@@ -40,6 +40,15 @@ std::function<void()> round_counter(Turn& turn) {
   };
 }
 
+bool lacks_any(const arrow::FieldVector& had, const arrow::FieldVector& fields, slice::Lineage lineage) {
+  return std::ranges::any_of(fields, [&](const auto& field) {
+    const slice::Source source = slice::find_source(field->name(), had, lineage);
+    return source.index < 0 ||
+           (field->type()->id() == arrow::Type::STRUCT &&
+            lacks_any(had[source.index]->type()->fields(), field->type()->fields(), source.lineage));
+  });
+}
+
 [[noreturn]] void fail_finished() { fail(ErrorKind::Invalid, "the transaction has already ended"); }
 
 Footprint footprint_of(const std::string& partition, const slice::KeyColumns& keys,
@@ -61,7 +70,8 @@ struct Transaction::Attempt {
 Transaction::Transaction(std::shared_ptr<Table> table, TransactionOptions options)
     : table_(std::move(table)),
       options_(std::move(options)),
-      base_(options_.read ? options_.read : table_->snapshot()) {
+      base_(options_.read ? options_.read : table_->snapshot()),
+      can_repeat_(!options_.read) {
   check_writable(*base_);
   if (!options_.column_changes.empty()) schema_change_.emplace(*base_, options_.column_changes);
   snapshot_ = with_columns(base_, schema_change_);
@@ -105,10 +115,19 @@ void Transaction::set_metadata(const std::string& key, std::string value) { extr
 
 void Transaction::set_source(SourceBatch batch) {
   const auto is_backward = [](const auto& part) { return part.second.to < part.second.from; };
-  if (batch.job.empty() || batch.ranges.empty() || std::ranges::any_of(batch.ranges, is_backward)) {
-    fail(ErrorKind::Invalid, "a batch needs a job's name, and ranges of offsets that do not end before they start");
-  }
+  const auto is_empty = [](const auto& part) { return part.second.to == part.second.from; };
+  if (batch.job.empty()) fail(ErrorKind::Invalid, "a batch needs a job's name");
+  if (std::ranges::any_of(batch.ranges, is_backward) || std::ranges::all_of(batch.ranges, is_empty))
+    fail(ErrorKind::Invalid, "a batch must cover some offsets, in ranges that do not end before they start");
   source_ = std::move(batch);
+}
+
+void Transaction::rely_on(std::shared_ptr<const Snapshot> read) {
+  if (read->schema->fingerprint != base_->schema->fingerprint || read->config->properties != base_->config->properties)
+    throw LostRace(
+        fmt::format("{}: its columns or properties changed during the write; nothing was written", read->path));
+  base_ = options_.read = std::move(read);
+  can_repeat_ = false;
 }
 
 bool Transaction::overwrites() const { return !operations_.empty() && is_overwrite(*operations_.begin()); }
@@ -166,7 +185,7 @@ void Transaction::until_won(const std::function<void()>& work) {
       } catch (const LostRace&) {
         if (attempt_ && attempt_->pending) attempt_->pending->give_up();
         attempt_.reset();
-        if (options_.read) throw;
+        if (!can_repeat_) throw;
       }
       options_.turn->lose();
     }
@@ -197,11 +216,12 @@ void Transaction::begin_attempt(const ProgressCallback& progress) {
 
   const Snapshot& now = attempt_->pending->snapshot();
   follow(now);
+  refuse_erasing(now);
   WriteResult& result = attempt_->result;
   result.already_applied = source_ && has_batch(now, *source_);
   if (!result.already_applied) {
     if (options_.guard) options_.guard(now);
-    if (source_) attempt_->metadata.extra.insert(describe_batch(now, *source_));
+    if (source_) attempt_->metadata.extra.merge(describe_batch(now, *source_));
     write(progress);
   }
   const bool changes_nothing = !schema_change_ && !source_ && attempt_->metadata.stats.empty() &&
@@ -232,14 +252,34 @@ void Transaction::follow(const Snapshot& now) {
 
   const timeline::ColumnId* earlier_ids =
       now.schema->ids_at(base_->commits.empty() ? "0" : base_->commits.rbegin()->first);
-  base_ = std::make_shared<Snapshot>(now);
+  const auto earlier = std::exchange(base_, std::make_shared<Snapshot>(now));
+  const auto earlier_columns = snapshot_->schema->data;
   std::erase_if(options_.column_changes,
                 [&](const ColumnChange& change) { return has_rows && has_column(*now.schema, change.path); });
   schema_change_.reset();
   if (!options_.column_changes.empty()) schema_change_.emplace(now, options_.column_changes);
   snapshot_ = with_columns(base_, schema_change_);
-  stage_->rebase(snapshot_,
-                 has_same_columns ? slice::Lineage() : slice::Lineage{now.schema->current_ids(), earlier_ids});
+  const auto lineage = has_same_columns ? slice::Lineage() : slice::Lineage{now.schema->current_ids(), earlier_ids};
+  stage_->rebase(snapshot_, lineage);
+  const bool sets_nulls =
+      operations_.contains(Operation::Upsert) && config().merge.partial == timeline::PartialMode::Never;
+  if (!before_addition_ && sets_nulls &&
+      lacks_any(earlier_columns->fields(), snapshot_->schema->data->fields(), lineage))
+    before_addition_ = earlier;
+}
+
+// Its rows can pass for older than a new column only until someone gives that column values.
+void Transaction::refuse_erasing(const Snapshot& now) {
+  if (!before_addition_) return;
+  for (const auto& [time, commit] : now.commits) {
+    const auto schema = commit->metadata.extra.find("schema");
+    if (before_addition_->commits.contains(time) || commit->metadata.stats.empty() ||
+        (schema != commit->metadata.extra.end() && schema->second == before_addition_->schema->json))
+      continue;
+    can_repeat_ = false;
+    throw LostRace(fmt::format("{}: another writer added a column and the commit {} filled it; nothing was written",
+                               now.path, time));
+  }
 }
 
 void Transaction::write(const ProgressCallback& progress) {
@@ -250,7 +290,7 @@ void Transaction::write(const ProgressCallback& progress) {
   describe_schema(*snapshot);
   attempt.metadata.extra[kWriterKey] = TARN_VERSION;
   const WriteOptions how{mode(), schema_change_ && schema_change_->outdates_partial_blocks(),
-                         !options_.read || table_->env()->rules_off.contains("read")};
+                         (!options_.read && !before_addition_) || table_->env()->rules_off.contains("read")};
   Stage::Written written = stage_->write(snapshot, pending, how, progress);
   attempt.metadata.stats = std::move(written.stats);
   attempt.result = written.counts;

@@ -65,6 +65,8 @@ class Transaction {
   // Stored in the commit.
   void set_metadata(const std::string& key, std::string value);
   void set_source(SourceBatch batch);
+  // Before prepare(): as TransactionOptions::read, for a caller that has only now found that it read the table.
+  void rely_on(std::shared_ptr<const timeline::Snapshot> read);
   // Those that the commit adds to the ledger. More may be added until prepare().
   RememberedDeletes& remembered() { return remembered_; }
 
@@ -84,6 +86,7 @@ class Transaction {
   void until_won(const std::function<void()>& work);
   void begin_attempt(const ProgressCallback& progress);
   void follow(const timeline::Snapshot& now);
+  void refuse_erasing(const timeline::Snapshot& now);
   void write(const ProgressCallback& progress);
   void describe_schema(timeline::Snapshot& snapshot);
   void replace_partitions(const timeline::Snapshot& snapshot);
@@ -94,6 +97,9 @@ class Transaction {
   std::shared_ptr<const timeline::Snapshot> base_;
   std::optional<SchemaChange> schema_change_;
   std::shared_ptr<const timeline::Snapshot> snapshot_;  // `base_` in the changed columns.
+  // The table as it was before another writer added a column that the upserted rows lack. Null if none has.
+  std::shared_ptr<const timeline::Snapshot> before_addition_;
+  bool can_repeat_;  // Whether it starts again by itself.
 
   std::mutex mutex_;
   std::set<Operation> operations_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <utility>
 #include "base/error.h"
 #include "base/progress_meter.h"
 #include "slice/key_columns.h"
@@ -41,6 +42,16 @@ void Turn::lose() {
   env_->clock->sleep_ms(static_cast<std::int64_t>(env_->random->next() % kJitterMs));
 }
 
+// An object store's clock may differ from this one, so there a reservation must be seen to stand still.
+bool Turn::has_expired(const std::string& path, std::int64_t renewed_ms) {
+  constexpr std::int64_t kMaxSkewMs = 60'000;
+  const std::int64_t now_ms = env_->clock->now_ms();
+  const std::string state = fmt::format("{} {}", path, renewed_ms);
+  if (std::exchange(watched_, state) != state) watched_since_ms_ = now_ms;
+  const std::int64_t skew_ms = env_->storage->is_object_store(path) ? kMaxSkewMs : 0;
+  return now_ms - renewed_ms > kTurnLimitMs + skew_ms || now_ms - watched_since_ms_ > kTurnLimitMs;
+}
+
 // Only the first that is in the way is tested for life, as every waiter looks again and again.
 std::size_t Turn::count_ahead() {
   std::size_t ahead = 0;
@@ -54,7 +65,7 @@ std::size_t Turn::count_ahead() {
       const std::string path = storage::join_path(folder_, entry.name);
       const auto renewed = env_->storage->stat(path);
       if (!renewed) continue;
-      if (std::abs(env_->clock->now_ms() - renewed->modified_ms) > kTurnLimitMs) {
+      if (has_expired(path, renewed->modified_ms)) {
         env_->storage->remove_file(path);
         continue;
       }

@@ -35,6 +35,7 @@ class Turn {
 
  private:
   std::size_t count_ahead();
+  bool has_expired(const std::string& path, std::int64_t renewed_ms);
 
   const std::shared_ptr<Env> env_;
   const std::string folder_;
@@ -42,6 +43,8 @@ class Turn {
   Scope scope_ = 0;
   int losses_ = 0;
   std::string reservation_;
+  std::string watched_;  // The reservation in the way, and its last renewal.
+  std::int64_t watched_since_ms_ = 0;
   std::shared_ptr<void> renewal_;
 };
 

@@ -1,5 +1,6 @@
 """Processes that write one table at once, with no retry loop of their own."""
 
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -66,26 +67,63 @@ def test_a_file_that_many_load_is_skipped_by_all_but_one(tarn):
     assert rows(tarn, "SELECT count(*) FROM t") == [(2,)]
 
 
+def test_a_batch_from_before_the_job_began_is_refused(tarn):
+    (tarn.folder / "batch.csv").write_text("n\n1\n")
+    load = ("load", "t", "batch.csv", "--job", "feed", "--offsets")
+    tarn(*load, "a=100-200")
+    assert "is at offset 200 of a" in tarn.fails(*load, "a=0-100")
+    assert "must cover some offsets" in tarn.fails(*load, "a=200-200")
+    assert "each partition once" in tarn.fails(*load, "a=200-201", "--offsets", "a=201-202", status=2)
+    assert tarn("sql", "--format", "csv", "-c", "SHOW OFFSETS t").stdout.split()[1:] == ["feed,a,200"]
+
+
+def test_a_table_that_many_create_is_filled_once(anywhere):
+    at_once(anywhere, [("sql", "-c", "CREATE TABLE IF NOT EXISTS t AS SELECT 1 AS n")] * 5)
+    assert rows(anywhere, "FROM t") == [(1,)]
+
+
+def overtaken(tarn, command, rival):
+    """Runs the SQL `rival` while `command` waits to read the pipe that `{gate}` in it stands for."""
+    gate = tarn.folder / "gate"
+    os.mkfifo(gate)
+    source = f"read_csv('{gate}', header = false, columns = {{'n': 'INT'}}, auto_detect = false)"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    arguments = [argument.format(gate=source) for argument in command]
+    with subprocess.Popen(tarn.command(*arguments), cwd=tarn.folder, env=tarn.env, **pipes) as slow:
+        with gate.open("w") as writer:
+            tarn("sql", "-c", rival)
+            # For a second attempt.
+            gate.unlink()
+            gate.write_text("1\n")
+            writer.write("1\n")
+        report = slow.communicate(timeout=TIMEOUT_SECONDS)[0]
+    return slow.returncode, report
+
+
+SLOW_LOAD = ("load", "t", "rows.csv", "--transform", "SELECT input.* FROM input, {gate}")
+
+
 def test_a_load_outlives_a_change_of_columns(tarn):
     tarn("sql", "-c", "CREATE TABLE t (id BIGINT PRIMARY KEY, a INT, b STRING)")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    # The transform holds the load between its start and its commit, until the pipe is written.
-    gate = tarn.folder / "gate"
-    subprocess.run(["mkfifo", gate], check=True)
     (tarn.folder / "rows.csv").write_text("id,a,b\n1,2,x\n")
-    transform = (
-        f"SELECT input.* FROM input, read_csv('{gate}', header = false, columns = {{'n': 'INT'}}, auto_detect = false)"
-    )
-    with subprocess.Popen(
-        tarn.command("load", "t", "rows.csv", "--transform", transform), cwd=tarn.folder, env=tarn.env, **pipes
-    ) as load:
-        with gate.open("w") as writer:
-            tarn(
-                "sql",
-                "-c",
-                "ALTER TABLE t RENAME COLUMN b TO c; ALTER TABLE t ALTER a TYPE DOUBLE; ALTER TABLE t ADD b INT",
-            )
-            writer.write("1\n")
-        report = load.communicate(timeout=TIMEOUT_SECONDS)[0]
-    assert load.returncode == 0, report
+    change = "ALTER TABLE t RENAME COLUMN b TO c; ALTER TABLE t ALTER a TYPE DOUBLE; ALTER TABLE t ADD b INT"
+    status, report = overtaken(tarn, SLOW_LOAD, change)
+    assert status == 0, report
     assert rows(tarn, "SELECT id, a, b, c FROM t") == [(1, 2.0, None, "x")]
+
+
+def test_a_load_does_not_erase_a_column_that_was_added_and_filled(tarn):
+    tarn("sql", "-c", "CREATE TABLE t (id BIGINT PRIMARY KEY, a INT); INSERT INTO t VALUES (1, 1)")
+    (tarn.folder / "rows.csv").write_text("id,a\n1,2\n")
+    status, report = overtaken(tarn, SLOW_LOAD, "ALTER TABLE t ADD x INT; UPDATE t SET x = 5")
+    assert status == 1
+    assert "column x is missing" in report
+    assert rows(tarn, "FROM t") == [(1, 1, 5)]
+
+
+@pytest.mark.parametrize(("rival", "expected"), [("UPDATE t SET n = 10", [(1, 11)]), ("DELETE FROM t", [])])
+def test_an_insert_that_reads_its_own_table_runs_again(tarn, rival, expected):
+    tarn("sql", "-c", "CREATE TABLE t (id BIGINT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0)")
+    status, report = overtaken(tarn, ("sql", "-c", "INSERT INTO t SELECT id, t.n + 1 FROM t, {gate}"), rival)
+    assert status == 0, report
+    assert rows(tarn, "FROM t") == expected

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "slice/columns.h"
 #include "sql/arrow_import.h"
+#include "sql/lake_transaction.h"
 #include "sql/store_cast.h"
 #include "table/editor.h"
 
@@ -104,6 +105,7 @@ Filled fill_by_insert(const Request& request, const Change& change, const WriteT
   const arrow::FieldVector fields = target_fields(*filled.transaction->schema(), names, constants);
   check_width(fields, rows->columns().size());
   add_rows(request, *rows, fields, constants, operation, *filled.transaction);
+  if (LakeTransaction::of(request.context()).has_read(*target.table)) filled.transaction->rely_on(target.snapshot);
   return filled;
 }
 

@@ -11,6 +11,7 @@
 #include "sql/statements/partitions.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/type_syntax.h"
+#include "table/offsets.h"
 #include "table/settings.h"
 
 namespace tarn::sql {
@@ -144,6 +145,16 @@ Reply show_properties(const Request& request, Parser& parser, const TableName& n
   return request.text_rows({"key", "value"}, rows);
 }
 
+Reply show_offsets(const Request& request, const TableName& name) {
+  const auto snapshot = request.open(name)->snapshot();
+  TextRows rows;
+  for (const std::string& job : table::job_names(*snapshot)) {
+    for (const auto& [partition, offset] : table::stored_offsets(*snapshot, job))
+      rows.push_back({job, partition, std::to_string(offset)});
+  }
+  return request.text_rows({"job", "partition", "offset"}, rows);
+}
+
 Reply describe_table(const Request& request, const TableName& name, bool is_extended) {
   const auto snapshot = request.open(name)->snapshot();
   const timeline::TableConfig& config = *snapshot->config;
@@ -188,7 +199,9 @@ Reply run_show(const Request& request, Parser& parser) {
   }
   const bool wants_partitions = parser.accept("PARTITIONS");
   const bool wants_properties = !wants_partitions && parser.accept("TBLPROPERTIES");
-  if (!wants_partitions && !wants_properties && !parser.accept("CREATE TABLE") && !parser.accept("CREATE VIEW"))
+  const bool wants_offsets = !wants_partitions && !wants_properties && parser.accept("OFFSETS");
+  if (!wants_partitions && !wants_properties && !wants_offsets && !parser.accept("CREATE TABLE") &&
+      !parser.accept("CREATE VIEW"))
     return nullptr;
   const TableReference typed = parser.table();
   const auto name = request.resolve(typed);
@@ -196,7 +209,7 @@ Reply run_show(const Request& request, Parser& parser) {
   if (wants_partitions) return show_partitions(request, parser, *name);
   if (wants_properties) return show_properties(request, parser, *name);
   parser.expect_end();
-  return show_create(request, *name);
+  return wants_offsets ? show_offsets(request, *name) : show_create(request, *name);
 }
 
 Reply run_describe(const Request& request, Parser& parser) {
