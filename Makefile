@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench bench-writers
+.PHONY: setup build demo test test-full lint format bench bench-writers bench-upkeep
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -54,3 +54,10 @@ bench: setup build
 
 bench-writers: setup build
 	$(PYTHON) bench/writers.py
+
+bench-upkeep: setup build
+	for keys in fixed growing; do \
+	  rm -rf build/upkeep && build/release/bin/bench_upkeep build/upkeep $$keys 20000 || exit; \
+	done
+	rm -rf build/upkeep
+	$(PYTHON) bench/file_sizes.py

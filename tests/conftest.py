@@ -32,8 +32,17 @@ def spark():
     running.stop()
 
 
+@pytest.fixture(scope="session")
+def old_spark():
+    """The same with Hudi 0.15. Its JVM starts at the first call."""
+    from support.old_spark import OldSpark
+
+    with OldSpark() as running:
+        yield running
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "spark" in getattr(item, "fixturenames", ()):
+        if {"spark", "old_spark"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.spark)

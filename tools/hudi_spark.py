@@ -30,10 +30,11 @@ LOOPBACK_SETTINGS = {
 }
 
 
-def hudi_bundle() -> Path:
-    for jar in (BUILD / "jars").glob("hudi-spark*-bundle*.jar"):
+def hudi_bundle(is_old: bool = False) -> Path:
+    folder = BUILD / ("old-jars" if is_old else "jars")
+    for jar in folder.glob("hudi-spark*-bundle*.jar"):
         return jar.resolve()
-    raise FileNotFoundError(f"Hudi's bundle is not in {BUILD / 'jars'}: run `make setup`")
+    raise FileNotFoundError(f"Hudi's bundle is not in {folder}: run `make setup`")
 
 
 def session(
@@ -42,12 +43,13 @@ def session(
     quick: bool = True,
     settings: Mapping[str, str] | None = None,
     jars: Sequence[Path] = (),
+    is_old: bool = False,
 ) -> SparkSession:
     """Starts the process's one JVM, in UTC. `quick` suits many small jobs; turn it off to measure speed.
 
-    `settings` override the Spark settings chosen here, and `jars` join Hudi's on the class path.
+    `settings` override the Spark settings chosen here, and `jars` join Hudi's on the class path. `is_old` takes Hudi 0.15.
     """
-    class_path = os.pathsep.join(map(str, (hudi_bundle(), *jars)))
+    class_path = os.pathsep.join(map(str, (hudi_bundle(is_old), *jars)))
     scratch = Path(tempfile.mkdtemp(prefix="tarn-spark-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     (scratch / "hudi-defaults.conf").write_text(f"{TIMELINE_SERVER}=false\n")

@@ -3,7 +3,7 @@
 #   env     compilers and libraries (environment.txt)   build/env
 #   duckdb  DuckDB's library and headers                build/duckdb
 #   python  test and lint tools (requirements.txt)      build/venv
-#   java    JDK 17 and Hudi's Spark bundle              build/jdk, build/jars
+#   java    JDK 17 and Hudi's Spark bundles             build/jdk, build/jars, build/old-jars
 #   minio   an S3 server for the tests                  build/minio
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
@@ -19,6 +19,9 @@ DUCKDB_NPM_SHA256=1b9f82478539bb9a1d1df44bd103121a12ae52142c07158dc52b97d2ec1d69
 DUCKDB_SDIST_SHA256=166a91dbfacfc0c9f08cc76c0243cb6d3d4296bfab5bad72a3cfb63140a5b7c8
 HUDI_BUNDLE=org.apache.hudi:hudi-spark3.5-bundle_2.12:1.2.0
 HUDI_BUNDLE_SHA256=cc79fba00822f3a6c3a860df99375c2e3d4a034d037dbf4213a4966a706a7676
+# The last release that knows only table version 6.
+OLD_HUDI_BUNDLE=org.apache.hudi:hudi-spark3.5-bundle_2.12:0.15.0
+OLD_HUDI_BUNDLE_SHA256=aab6ecdb5c65fcd20406b980b31ccec294fae95693de947d5778f0b3fb4e302a
 JDK_PACKAGE=openjdk=17.0.18
 MAVEN_PACKAGE=maven=3.9.16
 MINIO_PACKAGE=minio-server=2025.01.20.14.49.07
@@ -95,8 +98,8 @@ install_jars() {
   mkdir -p "$1"
   cd "$1"
   JAVA_HOME=$(realpath "$BUILD/jdk") "$BUILD/mvn" --batch-mode --quiet "$MAVEN_PLUGIN:copy" \
-    -Dartifact="$HUDI_BUNDLE" -DoutputDirectory=. >&2
-  check_sha256 hudi-*.jar "$HUDI_BUNDLE_SHA256"
+    -Dartifact="$2" -DoutputDirectory=. >&2
+  check_sha256 hudi-*.jar "$3"
 }
 
 setup_java() {
@@ -114,8 +117,11 @@ setup_java() {
   fi
   link_to "$maven" "$BUILD/mvn"
   folder=$TARN_CACHE/jars-$(key_of "$HUDI_BUNDLE_SHA256")
-  install_once "$folder" install_jars
+  install_once "$folder" install_jars "$HUDI_BUNDLE" "$HUDI_BUNDLE_SHA256"
   link_to "$folder" "$BUILD/jars"
+  folder=$TARN_CACHE/jars-$(key_of "$OLD_HUDI_BUNDLE_SHA256")
+  install_once "$folder" install_jars "$OLD_HUDI_BUNDLE" "$OLD_HUDI_BUNDLE_SHA256"
+  link_to "$folder" "$BUILD/old-jars"
 }
 
 setup_minio() {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "tarn/maintenance.h"
 #include "tarn/options.h"
 #include "tarn/scan.h"
 #include "tarn/transaction.h"
-#include "tarn/maintenance.h"
 
 namespace tarn {
 

@@ -4,13 +4,13 @@
 #include <arrow/record_batch.h>
 
 #include "base/error.h"
+#include "services/doctor.h"
+#include "services/upgrade.h"
+#include "services/upkeep.h"
 #include "sources/conform.h"
 #include "table/offsets.h"
 #include "table/scan.h"
 #include "table/transaction.h"
-#include "services/upkeep.h"
-#include "services/doctor.h"
-#include "services/upgrade.h"
 
 namespace tarn {
 

@@ -35,7 +35,9 @@ struct Visit {
   Diagnosis diagnosis;
 };
 
-const char* name_of(Severity severity) { return std::array{"note", "warning", "damage"}.at(static_cast<std::size_t>(severity)); }
+const char* name_of(Severity severity) {
+  return std::array{"note", "warning", "damage"}.at(static_cast<std::size_t>(severity));
+}
 
 Visit examine(const Lake& lake, const std::string& name, const DoctorFlags& flags) {
   Visit visit{name};
@@ -45,11 +47,13 @@ Visit examine(const Lake& lake, const std::string& name, const DoctorFlags& flag
     table = lake.table(name);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Corrupt) throw;
-    visit.diagnosis.findings = {{"damaged_properties", Severity::Damage, error.what(), "put that file back from a backup"}};
+    visit.diagnosis.findings = {
+        {"damaged_properties", Severity::Damage, error.what(), "put that file back from a backup"}};
     return visit;
   }
   visit.diagnosis = table->diagnose(progress.callback());
-  const bool is_ill = std::ranges::any_of(visit.diagnosis.findings, [](const Finding& finding) { return finding.severity != Severity::Note; });
+  const bool is_ill = std::ranges::any_of(visit.diagnosis.findings,
+                                          [](const Finding& finding) { return finding.severity != Severity::Note; });
   // Asked for by name, a read-only table says why it cannot be repaired.
   if (!flags.repairs || !is_ill || (!flags.table && !visit.diagnosis.is_writable)) return visit;
   visit.repairs = table->repair({flags.accepts_loss, progress.callback()});
@@ -61,7 +65,8 @@ void print_visit(const Visit& visit) {
   const std::vector<Finding>& findings = visit.diagnosis.findings;
   for (const ServiceResult& repair : visit.repairs) print_line(fmt::format("{}: {}", visit.table, repair.summary));
   const bool is_well = findings.empty() || findings[0].severity == Severity::Note;
-  print_line(fmt::format("{}: {}; tarn {} write it", visit.table, visit.is_damaged() ? "damaged" : (is_well ? "healthy" : "needs care"),
+  print_line(fmt::format("{}: {}; tarn {} write it", visit.table,
+                         visit.is_damaged() ? "damaged" : (is_well ? "healthy" : "needs care"),
                          visit.diagnosis.is_writable ? "can" : "does not"));
   for (const Finding& finding : findings) {
     print_line(fmt::format("  {}: {}", name_of(finding.severity), finding.message));
@@ -70,10 +75,16 @@ void print_visit(const Visit& visit) {
 }
 
 Json to_json(const Visit& visit) {
-  Json json = {{"table", visit.table}, {"damaged", visit.is_damaged()}, {"writable", visit.diagnosis.is_writable},
-               {"findings", Json::array()}, {"repairs", Json::array()}};
+  Json json = {{"table", visit.table},
+               {"damaged", visit.is_damaged()},
+               {"writable", visit.diagnosis.is_writable},
+               {"findings", Json::array()},
+               {"repairs", Json::array()}};
   for (const Finding& finding : visit.diagnosis.findings) {
-    json["findings"].push_back({{"check", finding.check}, {"severity", name_of(finding.severity)}, {"message", finding.message}, {"remedy", finding.remedy}});
+    json["findings"].push_back({{"check", finding.check},
+                                {"severity", name_of(finding.severity)},
+                                {"message", finding.message},
+                                {"remedy", finding.remedy}});
   }
   for (const ServiceResult& repair : visit.repairs) json["repairs"].push_back(repair.summary);
   return json;
@@ -97,11 +108,13 @@ int run_doctor(const DoctorFlags& flags, const GlobalFlags& global) {
 
 Command add_doctor(CLI::App& tarn) {
   const auto flags = std::make_shared<DoctorFlags>();
-  CLI::App* app = tarn.add_subcommand("doctor", "Check tables' health, and whether tarn can write them")->footer(kExamples);
+  CLI::App* app =
+      tarn.add_subcommand("doctor", "Check tables' health, and whether tarn can write them")->footer(kExamples);
   add_table_option(*app, flags->table, "name, database.name, or a table's path (default: every table)");
   app->add_flag("--json", flags->as_json, "Print a JSON array, with an object for each table");
   CLI::Option* repair = app->add_flag("--repair", flags->repairs, "Mend what is found, by commits");
-  app->add_flag("--accept-loss", flags->accepts_loss, "Give up what damaged files held, where it cannot be rebuilt")->needs(repair);
+  app->add_flag("--accept-loss", flags->accepts_loss, "Give up what damaged files held, where it cannot be rebuilt")
+      ->needs(repair);
   return {app, [flags](const GlobalFlags& global) { return run_doctor(*flags, global); }};
 }
 

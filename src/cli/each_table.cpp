@@ -18,7 +18,8 @@ void add_table_option(CLI::App& app, std::optional<std::string>& table, const ch
   app.add_option_function<std::string>("TABLE", set, help)->type_name("");
 }
 
-bool for_each_table(const Lake& lake, const std::optional<std::string>& table, const std::function<void(const std::string&)>& work) {
+bool for_each_table(const Lake& lake, const std::optional<std::string>& table,
+                    const std::function<void(const std::string&)>& work) {
   if (table) {
     work(*table);
     return true;

@@ -5,12 +5,12 @@
 #include <chrono>
 #include <thread>
 
+#include <algorithm>
 #include "cli/each_table.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
 #include "timeline/config.h"
-#include <algorithm>
 
 namespace tarn::cli {
 namespace {
@@ -65,17 +65,20 @@ int run_maintain(const MaintainFlags& flags, const GlobalFlags& global) {
   const Lake lake = global.open_lake();
   const Interrupt interrupt;
   if (flags.follow) return follow(lake, flags);
-  return for_each_table(lake, flags.table, [&](const std::string& name) { maintain(lake, name, flags); }) ? kSuccess : kFailure;
+  return for_each_table(lake, flags.table, [&](const std::string& name) { maintain(lake, name, flags); }) ? kSuccess
+                                                                                                          : kFailure;
 }
 
 }  // namespace
 
 Command add_maintain(CLI::App& tarn) {
   const auto flags = std::make_shared<MaintainFlags>();
-  CLI::App* app = tarn.add_subcommand("maintain", "Compact, merge, clean and archive whatever is due")->footer(kExamples);
+  CLI::App* app =
+      tarn.add_subcommand("maintain", "Compact, merge, clean and archive whatever is due")->footer(kExamples);
   add_table_option(*app, flags->table, "name, database.name, or a table's path (default: every table)");
   CLI::Option* follow = app->add_flag("--follow", flags->follow, "Keep doing so until interrupted");
-  app->add_flag("--full", flags->options.full, "Leave no log, and no small file that could be merged")->excludes(follow);
+  app->add_flag("--full", flags->options.full, "Leave no log, and no small file that could be merged")
+      ->excludes(follow);
   app->add_flag("--dry-run", flags->options.dry_run, "Say what would be done, and change nothing")->excludes(follow);
   return {app, [flags](const GlobalFlags& global) { return run_maintain(*flags, global); }};
 }

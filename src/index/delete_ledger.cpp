@@ -12,10 +12,11 @@ std::string instant_of(const std::string& source) { return source.substr(0, sour
 DeleteLedger::DeleteLedger(Env& env, const timeline::Snapshot& snapshot, const std::string& partition)
     : snapshot_(&snapshot),
       overwritten_at_(snapshot.overwritten_at(partition)),
-      segments_(env,
-                {segment_folder(snapshot, "deletes", partition), slice::KeyReader(snapshot).signature(), true,
-                 [this](const std::string& source) { return snapshot_->timeline->is_before_start(instant_of(source)); }},
-                [this](const std::string& source) { return classify(source); }) {}
+      segments_(
+          env,
+          {segment_folder(snapshot, "deletes", partition), slice::KeyReader(snapshot).signature(), true,
+           [this](const std::string& source) { return snapshot_->timeline->is_before_start(instant_of(source)); }},
+          [this](const std::string& source) { return classify(source); }) {}
 
 std::int64_t DeleteLedger::classify(const std::string& source) {
   const std::string instant = instant_of(source);

@@ -87,11 +87,9 @@ bool KeyIndex::covers_base(std::size_t slice) const {
 
 std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes) const {
   std::vector<Hit> hits;
-  segments_.find(
-      hashes,
-      [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
-        hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version});
-      });
+  segments_.find(hashes, [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
+    hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version});
+  });
   return hits.empty() ? hits : in_order(hits, hashes.size());
 }
 

@@ -40,7 +40,8 @@ class ReplacedFiles {
     if (instant.action != "replacecommit") return false;
     for (const auto& [partition, ids] : snapshot_.commits.at(instant.time)->metadata.replaced) {
       const auto [stored, is_new] = stored_ids_.try_emplace(partition);
-      for (const auto& entry : is_new ? storage_.list(join_path(snapshot_.path, partition)) : std::vector<storage::Entry>()) {
+      for (const auto& entry :
+           is_new ? storage_.list(join_path(snapshot_.path, partition)) : std::vector<storage::Entry>()) {
         if (const auto file = timeline::parse_file_name(entry.name)) stored->second.insert(file->file_id);
       }
       if (std::ranges::any_of(ids, [&](const std::string& id) { return stored->second.contains(id); })) return true;
@@ -57,7 +58,8 @@ class ReplacedFiles {
 // The oldest instants, up to the first that must stay.
 std::vector<Instant> choose(const Job& job, const Snapshot& snapshot, const std::vector<Hold>& holds) {
   const table::UpkeepSettings settings = job.settings(snapshot);
-  std::string limit = job.storage().is_object_store(snapshot.path) ? time_ago(job.env(), snapshot, kQuarantineMs) : kEndOfTime;
+  std::string limit =
+      job.storage().is_object_store(snapshot.path) ? time_ago(job.env(), snapshot, kQuarantineMs) : kEndOfTime;
   for (const Hold& hold : holds) {
     if (hold.kind != Hold::Kind::Consumer) limit = std::min(limit, hold.position);
   }
@@ -79,11 +81,13 @@ std::vector<Instant> choose(const Job& job, const Snapshot& snapshot, const std:
     chosen.push_back(instant);
     commits += is_commit(instant) ? 1 : 0;
   }
-  const bool is_worthwhile = commits > settings.max_active_commits - settings.min_active_commits || chosen.size() == kMaxInstants;
+  const bool is_worthwhile =
+      commits > settings.max_active_commits - settings.min_active_commits || chosen.size() == kMaxInstants;
   return is_worthwhile && commits > 0 ? chosen : std::vector<Instant>();
 }
 
-timeline::ArchivedInstants read_instants(const Job& job, const Snapshot& snapshot, const std::vector<Instant>& instants) {
+timeline::ArchivedInstants read_instants(const Job& job, const Snapshot& snapshot,
+                                         const std::vector<Instant>& instants) {
   timeline::ArchivedInstants read(instants.size());
   job.env().io.for_each(instants.size(), [&](std::size_t i) {
     Instant planned = instants[i];
@@ -93,7 +97,8 @@ timeline::ArchivedInstants read_instants(const Job& job, const Snapshot& snapsho
     if (operation == "CLUSTER" && snapshot.config->version >= 8) planned.action = "clustering";
     const auto metadata = job.storage().read_if_present(snapshot.instant_path(instants[i], State::Completed));
     if (!metadata) throw LostRace(snapshot.path + ": another archival got in first");
-    read[i] = {instants[i], *metadata, job.storage().read_if_present(snapshot.instant_path(planned, State::Requested)).value_or("")};
+    read[i] = {instants[i], *metadata,
+               job.storage().read_if_present(snapshot.instant_path(planned, State::Requested)).value_or("")};
   });
   return read;
 }
@@ -107,10 +112,13 @@ void remove_instants(const Job& job, const timeline::TableConfig& config, const 
     for (const storage::Entry& entry : entries) {
       const std::string& name = entry.name;
       const std::string time = name.substr(0, name.find_first_of("_."));
-      if (!all_digits(time) || time > until || takes_pending != (name.ends_with(".requested") || name.ends_with(".inflight"))) continue;
+      if (!all_digits(time) || time > until ||
+          takes_pending != (name.ends_with(".requested") || name.ends_with(".inflight")))
+        continue;
       job.storage().remove_file(join_path(folder, name));
       const std::string checksum = "." + name + ".crc";
-      if (std::ranges::binary_search(entries, checksum, {}, &storage::Entry::name)) job.storage().remove_file(join_path(folder, checksum));
+      if (std::ranges::binary_search(entries, checksum, {}, &storage::Entry::name))
+        job.storage().remove_file(join_path(folder, checksum));
       has_removed = true;
     }
     if (has_removed) job.storage().sync(folder);
@@ -140,8 +148,9 @@ Outcome archive(const Job& job) {
   const std::vector<Hold> holds = find_holds(job.env(), *snapshot);
   const std::vector<Instant> instants = choose(job, *snapshot, holds);
   if (instants.empty()) return std::nullopt;
-  const ServiceResult result{"archival", "", fmt::format("{} {}", job.verb("archived", "archive"), counted(std::ssize(instants), "instant")),
-                             std::ssize(instants)};
+  const ServiceResult result{
+      "archival", "", fmt::format("{} {}", job.verb("archived", "archive"), counted(std::ssize(instants), "instant")),
+      std::ssize(instants)};
   if (job.dry_run) return result;
   const std::string earlier = archived_until(job);
   if (earlier >= instants.front().time) {
@@ -149,8 +158,8 @@ Outcome archive(const Job& job) {
     return std::nullopt;
   }
   // To Hudi, a stray file turns into data once the timeline starts after it.
-  if (snapshot->timeline->last_completed("rollback") != nullptr || snapshot->timeline->last_completed("restore") != nullptr ||
-      !snapshot->archive->checkpoint_horizon)
+  if (snapshot->timeline->last_completed("rollback") != nullptr ||
+      snapshot->timeline->last_completed("restore") != nullptr || !snapshot->archive->checkpoint_horizon)
     remove_orphans(job);
 
   const std::string& until = instants.back().time;
@@ -159,7 +168,8 @@ Outcome archive(const Job& job) {
   writer.add(read_instants(job, *snapshot, instants));
   std::vector<timeline::Publication> files = writer.finish();
   const std::string floor = settings.cleans ? held_floor(retention_floor(job.env(), *snapshot, settings), holds) : "";
-  files.push_back({timeline::kCheckpointFile, timeline::format_checkpoint(build_checkpoint(job.env(), snapshot, until, floor)), true});
+  files.push_back({timeline::kCheckpointFile,
+                   timeline::format_checkpoint(build_checkpoint(job.env(), snapshot, until, floor)), true});
   job.step([&](const timeline::StepContext& step) {
     if (has_past_changed(*snapshot, step) || archived_until(job) != earlier)
       throw LostRace(snapshot->path + ": its timeline changed as an archival was planned");

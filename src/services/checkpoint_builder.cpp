@@ -32,7 +32,8 @@ class Trimmer {
     if (!file) return false;
     const auto cutoff = cutoffs_.find({partition, file->file_id});
     const bool is_obsolete = cutoff != cutoffs_.end() && cutoff->second.covers(snapshot_, *file);
-    if (is_obsolete && !stored_.has_all(timeline::FileSlice{partition, file->file_id, timeline::DataFile{name}})) return false;
+    if (is_obsolete && !stored_.has_all(timeline::FileSlice{partition, file->file_id, timeline::DataFile{name}}))
+      return false;
     groups_.emplace(partition, file->file_id);
     return true;
   }
@@ -50,15 +51,17 @@ class Trimmer {
     std::set<std::string> later_keys;
     for (Commit& commit : commits | std::views::reverse) {
       trim_replaced(commit);
-      std::erase_if(commit.metadata.extra, [&](const auto& entry) { return !keeps_entry(commit, entry.first, later_keys); });
+      std::erase_if(commit.metadata.extra,
+                    [&](const auto& entry) { return !keeps_entry(commit, entry.first, later_keys); });
     }
     drop_repeated_schemas(commits);
     fold_loaded_files(commits);
     std::erase_if(commits, [&](const Commit& commit) {
       const CommitMetadata& left = commit.metadata;
       const std::string& time = commit.instant.time;
-      return left.stats.empty() && left.replaced.empty() && left.extra.size() == left.extra.count(timeline::kWriterKey) &&
-             time != snapshot_.table_overwritten_at && time != snapshot_.rescaled_at;
+      return left.stats.empty() && left.replaced.empty() &&
+             left.extra.size() == left.extra.count(timeline::kWriterKey) && time != snapshot_.table_overwritten_at &&
+             time != snapshot_.rescaled_at;
     });
   }
 
@@ -68,7 +71,8 @@ class Trimmer {
       std::erase_if(ids, [&](const std::string& id) { return !groups_.contains({partition, id}); });
     std::erase_if(commit.metadata.replaced, [&](const auto& entry) {
       const auto partition = snapshot_.partitions.find(entry.first);
-      return entry.second.empty() && (partition == snapshot_.partitions.end() || partition->second.overwritten_at != commit.instant.time);
+      return entry.second.empty() &&
+             (partition == snapshot_.partitions.end() || partition->second.overwritten_at != commit.instant.time);
     });
   }
 
@@ -131,8 +135,8 @@ class Trimmer {
 
 }  // namespace
 
-timeline::Checkpoint build_checkpoint(Env& env, const std::shared_ptr<const Snapshot>& snapshot, const std::string& until,
-                                      const std::string& floor) {
+timeline::Checkpoint build_checkpoint(Env& env, const std::shared_ptr<const Snapshot>& snapshot,
+                                      const std::string& until, const std::string& floor) {
   const timeline::History history(snapshot);
   timeline::Checkpoint checkpoint{until, snapshot->commits.upper_bound(until)->first};
   // A restore can undo what is active, so the horizon must lie before all of that.

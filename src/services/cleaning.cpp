@@ -47,7 +47,8 @@ timeline::Clean plan_clean(const Job& job, const Snapshot& snapshot, Depth depth
     if (hold.kind == Hold::Kind::Savepoint && !partitions.empty()) add_names(groups.all_at(hold.position), saved);
   }
 
-  timeline::Clean plan{settings.retained_commits ? "KEEP_LATEST_COMMITS" : "KEEP_LATEST_BY_HOURS", {}, snapshot.commits.rbegin()->first};
+  timeline::Clean plan{
+      settings.retained_commits ? "KEEP_LATEST_COMMITS" : "KEEP_LATEST_BY_HOURS", {}, snapshot.commits.rbegin()->first};
   if (by_versions) {
     plan.policy = "KEEP_LATEST_FILE_VERSIONS";
   } else {
@@ -58,7 +59,8 @@ timeline::Clean plan_clean(const Job& job, const Snapshot& snapshot, Depth depth
       const auto file = timeline::parse_any_file_name(entry.name);
       if (!file || saved.contains(entry.name) || index::is_undecided(snapshot, file->writer())) continue;
       const auto cutoff = cutoffs.find({partition, file->file_id});
-      const bool holds_old_rows = !is_routine && entry.name.ends_with(".cdc") && snapshot.position_of(file->writer()) < floor;
+      const bool holds_old_rows =
+          !is_routine && entry.name.ends_with(".cdc") && snapshot.position_of(file->writer()) < floor;
       if (holds_old_rows || (cutoff != cutoffs.end() && cutoff->second.covers(snapshot, *file)))
         plan.files[partition].push_back(std::move(entry.name));
     }
@@ -69,7 +71,9 @@ timeline::Clean plan_clean(const Job& job, const Snapshot& snapshot, Depth depth
 void remove_files(const Job& job, const Listing& files) {
   for (const auto& [partition, names] : files) {
     const std::string folder = join_path(job.table->path(), partition);
-    job.env().io.for_each(names.size(), [&](std::size_t i) { timeline::remove_with_checksum(job.storage(), join_path(folder, names[i])); });
+    job.env().io.for_each(names.size(), [&](std::size_t i) {
+      timeline::remove_with_checksum(job.storage(), join_path(folder, names[i]));
+    });
     // A replaced group's file must not come back after a power cut, once its replacement is archived.
     if (job.storage().stat(folder)) job.storage().sync(folder);
   }
@@ -102,9 +106,13 @@ bool is_orphan(const Snapshot& snapshot, const std::string& name, const timeline
 
 }  // namespace
 
-std::int64_t count_files(const Listing& files) { return std::ranges::distance(files | std::views::values | std::views::join); }
+std::int64_t count_files(const Listing& files) {
+  return std::ranges::distance(files | std::views::values | std::views::join);
+}
 
-Listing obsolete_files(const Job& job, const Snapshot& snapshot, Depth depth) { return plan_clean(job, snapshot, depth).files; }
+Listing obsolete_files(const Job& job, const Snapshot& snapshot, Depth depth) {
+  return plan_clean(job, snapshot, depth).files;
+}
 
 void finish_cleans(const Job& job) {
   const SnapshotPtr snapshot = job.snapshot();
@@ -126,10 +134,14 @@ Outcome clean(const Job& job, Depth depth) {
   if (!plan.retained.time.empty()) result.summary += ", keeping every snapshot from " + plan.retained.time;
   if (job.dry_run) return result;
   job.step([&](const timeline::StepContext& step) -> std::vector<timeline::Publication> {
-    if (has_past_changed(*snapshot, step)) throw LostRace(snapshot->path + ": its savepoints changed as a clean was planned");
+    if (has_past_changed(*snapshot, step))
+      throw LostRace(snapshot->path + ": its savepoints changed as a clean was planned");
     // Another writer's clean has the same files.
-    const auto is_rival = [&](const Instant& other) { return other.action == "clean" && snapshot->timeline->find(other.time) == nullptr; };
-    result.instant = depth == Depth::Retention && std::ranges::any_of(step.timeline.instants(), is_rival) ? "" : step.time;
+    const auto is_rival = [&](const Instant& other) {
+      return other.action == "clean" && snapshot->timeline->find(other.time) == nullptr;
+    };
+    result.instant =
+        depth == Depth::Retention && std::ranges::any_of(step.timeline.instants(), is_rival) ? "" : step.time;
     if (result.instant.empty()) return {};
     const Instant own{.time = step.time, .action = "clean"};
     const std::string bytes = timeline::format_clean_plan(plan, snapshot->path);
@@ -164,7 +176,8 @@ Outcome remove_orphans(const Job& job) {
   if (orphans.empty()) return std::nullopt;
   if (!job.dry_run) remove_files(job, orphans);
   const std::int64_t count = count_files(orphans);
-  return ServiceResult{"orphans", "", fmt::format("{} {} of no commit", job.verb("deleted", "delete"), counted(count, "file")), count};
+  return ServiceResult{"orphans", "",
+                       fmt::format("{} {} of no commit", job.verb("deleted", "delete"), counted(count, "file")), count};
 }
 
 }  // namespace tarn::services

@@ -6,6 +6,7 @@
 #include <bit>
 #include <map>
 
+#include <limits>
 #include "base/error.h"
 #include "index/bucket.h"
 #include "services/held_rows.h"
@@ -13,7 +14,6 @@
 #include "table/turn.h"
 #include "table/window.h"
 #include "timeline/plans.h"
-#include <limits>
 
 namespace tarn::services {
 namespace {
@@ -25,7 +25,9 @@ using Batches = std::vector<Batch>;
 
 // Files merge eight at a time, so a row is rewritten once for each eightfold growth of its file.
 constexpr std::size_t kMergeWidth = 8;
-int tier_of(std::int64_t bytes) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(bytes) >> 14) + 2) / 3; }
+int tier_of(std::int64_t bytes) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(bytes) >> 14) + 2) / 3;
+}
 
 // A sort holds 8 bytes in memory for each row of its batch.
 constexpr std::int64_t kMaxSortedBytes = std::int64_t{2} << 30;
@@ -37,14 +39,16 @@ Batch choose(const std::vector<FileSlice>& slices, const table::UpkeepSettings& 
   Batch oversize;
   std::map<int, Batch> tiers;
   for (const FileSlice& slice : slices) {
-    if (size_of(slice) < settings.small_file_bytes) tiers[reach == Reach::All ? 0 : tier_of(size_of(slice))].push_back(slice);
+    if (size_of(slice) < settings.small_file_bytes)
+      tiers[reach == Reach::All ? 0 : tier_of(size_of(slice))].push_back(slice);
     if (size_of(slice) > settings.max_file_bytes * (reach == Reach::All ? 11 : 20) / 10) oversize.push_back(slice);
   }
   Batch chosen = std::move(oversize);
   for (const auto& [tier, some] : tiers) {
     std::int64_t bytes = 0;
     for (const FileSlice& slice : some) bytes += size_of(slice);
-    const bool is_ripe = reach == Reach::All ? some.size() + chosen.size() > 1 : some.size() >= kMergeWidth || bytes >= settings.max_file_bytes;
+    const bool is_ripe = reach == Reach::All ? some.size() + chosen.size() > 1
+                                             : some.size() >= kMergeWidth || bytes >= settings.max_file_bytes;
     if (is_ripe) chosen.insert(chosen.end(), some.begin(), some.end());
   }
   // Oldest first, so that rows stay in the order of their arrival.
@@ -113,7 +117,9 @@ ServiceResult attempt(const Job& job, const Replacement& how, table::Turn& turn)
   try {
     Rewriter rewriter(job, *snapshot, pending, rows);
     std::vector<std::vector<WriteStat>> stats(batches.size());
-    job.env().cpu.for_each(batches.size(), [&](std::size_t i) { stats[i] = how.write(rewriter, *snapshot, batches[i], pending.instant()); });
+    job.env().cpu.for_each(batches.size(), [&](std::size_t i) {
+      stats[i] = how.write(rewriter, *snapshot, batches[i], pending.instant());
+    });
     for (const auto& some : stats) metadata.stats.insert(metadata.stats.end(), some.begin(), some.end());
     window.check(*job.table->snapshot());
     const auto count_round = turn.round_counter();
@@ -156,7 +162,8 @@ Outcome replace_groups(const Job& job, const Replacement& how) {
 std::vector<slice::FieldRef> sort_fields(const Job& job, const Snapshot& snapshot) {
   auto fields = slice::find_fields(*snapshot.schema->full, job.settings(snapshot).sort_columns, "sort");
   for (const slice::FieldRef& field : fields) {
-    if (arrow::is_nested(field.type->id()) || field.column == timeline::kPartitionPath || field.column == timeline::kFileName)
+    if (arrow::is_nested(field.type->id()) || field.column == timeline::kPartitionPath ||
+        field.column == timeline::kFileName)
       fail(ErrorKind::Invalid, "rows cannot be sorted by {}", field.name);
   }
   return fields;
@@ -177,8 +184,10 @@ Batches batches_to_cluster(const Job& job, const Snapshot& snapshot, Reach reach
     const Batch free = sized_slices(job, snapshot, path, *busy);
     const Batch chosen = resorts ? free : choose(free, settings, reach);
     const std::size_t before = batches.size();
-    const std::int64_t unsorted_bytes = reach == Reach::Inline ? kMaxInlineBytes : std::numeric_limits<std::int64_t>::max();
-    add_in_pieces(chosen, settings.sort_columns.empty() || reach == Reach::Inline ? unsorted_bytes : kMaxSortedBytes, batches);
+    const std::int64_t unsorted_bytes =
+        reach == Reach::Inline ? kMaxInlineBytes : std::numeric_limits<std::int64_t>::max();
+    add_in_pieces(chosen, settings.sort_columns.empty() || reach == Reach::Inline ? unsorted_bytes : kMaxSortedBytes,
+                  batches);
     if (reach == Reach::Inline) batches.resize(std::min(batches.size(), before + 1));
     bytes += total_bytes(chosen);
   }
@@ -191,7 +200,8 @@ Outcome cluster(const Job& job, Reach reach, bool resorts) {
     if (!batches.empty() || resorts) sort_fields(job, snapshot);
     return batches;
   };
-  const auto write = [&](Rewriter& rewriter, const Snapshot& snapshot, const Batch& batch, const std::string& /*instant*/) {
+  const auto write = [&](Rewriter& rewriter, const Snapshot& snapshot, const Batch& batch,
+                         const std::string& /*instant*/) {
     const auto fields = sort_fields(job, snapshot);
     return rewriter.write(batch[0].partition, "", [&](const RowSink& sink) {
       HeldRows held(job.env(), snapshot);
@@ -214,9 +224,11 @@ Outcome rescale_buckets(const Job& job, std::int64_t count) {
 
   const auto choose = [&](const Snapshot& snapshot) {
     if (std::ranges::count(snapshot.timeline->instants(), "savepoint", &timeline::Instant::action) > 0)
-      fail(ErrorKind::Invalid, "{} has savepoints, whose files are in the old buckets; delete them first", snapshot.path);
+      fail(ErrorKind::Invalid, "{} has savepoints, whose files are in the old buckets; delete them first",
+           snapshot.path);
     if (const timeline::Instant* other = foreign_write(job.storage(), snapshot))
-      fail(ErrorKind::Conflict, "{}: another engine's write {} is pending; see tarn doctor", snapshot.path, other->time);
+      fail(ErrorKind::Conflict, "{}: another engine's write {} is pending; see tarn doctor", snapshot.path,
+           other->time);
     Batches batches;
     for (const auto& [path, partition] : snapshot.partitions) {
       if (!partition.slices.empty()) batches.push_back(sized_slices(job, snapshot, path));

@@ -13,7 +13,8 @@ namespace tarn::services {
 using Batch = std::vector<timeline::FileSlice>;
 
 // `resorts` takes every slice, whatever its size.
-std::vector<Batch> batches_to_cluster(const Job& job, const timeline::Snapshot& snapshot, Reach reach, bool resorts = false);
+std::vector<Batch> batches_to_cluster(const Job& job, const timeline::Snapshot& snapshot, Reach reach,
+                                      bool resorts = false);
 
 Outcome cluster(const Job& job, Reach reach, bool resorts = false);
 Outcome rescale_buckets(const Job& job, std::int64_t count);

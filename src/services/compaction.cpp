@@ -21,7 +21,8 @@ using timeline::Snapshot;
 // What a slice's logs cost its readers, over what it costs to rewrite. Opening a log is like reading a megabyte.
 double benefit(const FileSlice& slice) {
   constexpr std::int64_t kBytesPerLog = 1 << 20;
-  return static_cast<double>(slice.log_bytes() + (std::ssize(slice.logs) * kBytesPerLog)) / static_cast<double>(slice.base_bytes() + 1);
+  return static_cast<double>(slice.log_bytes() + (std::ssize(slice.logs) * kBytesPerLog)) /
+         static_cast<double>(slice.base_bytes() + 1);
 }
 
 bool is_due(const FileSlice& slice, const table::UpkeepSettings& settings) {
@@ -46,16 +47,20 @@ std::vector<FileSlice> planned_slices(const Job& job, const Snapshot& snapshot, 
 }
 
 bool is_tarns(const Snapshot& snapshot, const timeline::DataFile& log) {
-  const auto commit = snapshot.commits.find(timeline::parse_file_name(log.name).value_or(timeline::FileName()).writer());
+  const auto commit =
+      snapshot.commits.find(timeline::parse_file_name(log.name).value_or(timeline::FileName()).writer());
   return commit != snapshot.commits.end() && commit->second->metadata.extra.contains(timeline::kWriterKey);
 }
 
 // Another engine's deletes are in no ledger, and would be forgotten with its logs.
-void remember_foreign_deletes(Env& env, const Snapshot& snapshot, const std::vector<FileSlice>& slices, table::PendingWrite& pending) {
+void remember_foreign_deletes(Env& env, const Snapshot& snapshot, const std::vector<FileSlice>& slices,
+                              table::PendingWrite& pending) {
   if (!table::remembers_deletes(*snapshot.config) || snapshot.config->key_fields.empty()) return;
   std::map<std::string, slice::KeyColumns> deletes;
   for (const FileSlice& slice : slices) {
-    if (std::ranges::all_of(slice.logs, [&](const auto& log) { return !log.may_have_deletes || is_tarns(snapshot, log); })) continue;
+    if (std::ranges::all_of(slice.logs,
+                            [&](const auto& log) { return !log.may_have_deletes || is_tarns(snapshot, log); }))
+      continue;
     const slice::LogBlocks blocks(env, snapshot, slice);
     for (std::size_t block = 0; block < blocks.size(); ++block) {
       const slice::KeyColumns keys = blocks.read_keys(block, slice::KeyReader(snapshot));
@@ -70,11 +75,13 @@ void remember_foreign_deletes(Env& env, const Snapshot& snapshot, const std::vec
   }
 }
 
-ServiceResult describe(const Job& job, const std::vector<FileSlice>& slices, const std::string& instant, const std::string& verb) {
+ServiceResult describe(const Job& job, const std::vector<FileSlice>& slices, const std::string& instant,
+                       const std::string& verb) {
   std::int64_t logs = 0;
   for (const FileSlice& slice : slices) logs += std::ssize(slice.logs);
   return {"compaction", job.dry_run ? "" : instant,
-          fmt::format("{} {} of {} ({})", verb, counted(logs, "log"), counted(std::ssize(slices), "file group"), size_text(total_bytes(slices))),
+          fmt::format("{} {} of {} ({})", verb, counted(logs, "log"), counted(std::ssize(slices), "file group"),
+                      size_text(total_bytes(slices))),
           std::ssize(slices)};
 }
 
@@ -104,7 +111,9 @@ std::vector<FileSlice> slices_to_compact(const Job& job, const Snapshot& snapsho
   const table::UpkeepSettings settings = job.settings(snapshot);
   std::vector<FileSlice> slices;
   for (const auto& [path, partition] : snapshot.partitions) {
-    const auto is_wanted = [&](const FileSlice& slice) { return !slice.logs.empty() && (reach == Reach::All || is_due(slice, settings)); };
+    const auto is_wanted = [&](const FileSlice& slice) {
+      return !slice.logs.empty() && (reach == Reach::All || is_due(slice, settings));
+    };
     if (!job.covers(path) || std::ranges::none_of(partition.slices, is_wanted)) continue;
     std::ranges::copy_if(sized_slices(job, snapshot, path), std::back_inserter(slices), is_wanted);
   }
@@ -114,7 +123,9 @@ std::vector<FileSlice> slices_to_compact(const Job& job, const Snapshot& snapsho
   std::erase_if(slices, [&](const FileSlice& slice) { return busy.contains(slice.group()); });
   std::ranges::stable_sort(slices, std::greater<>(), benefit);
   std::int64_t bytes = 0;
-  const auto is_too_much = [&](const FileSlice& slice) { return std::exchange(bytes, bytes + total_bytes({slice})) > kMaxInlineBytes; };
+  const auto is_too_much = [&](const FileSlice& slice) {
+    return std::exchange(bytes, bytes + total_bytes({slice})) > kMaxInlineBytes;
+  };
   if (reach == Reach::Inline) slices.erase(std::ranges::find_if(slices, is_too_much), slices.end());
   return slices;
 }
@@ -129,7 +140,8 @@ Outcome schedule_compaction(const Job& job, Reach reach, bool runs_next) {
       if (slices.empty()) return {};
       instant = step.time;
       if (runs_next) job.storage().touch(table::heartbeat_path(job.table->path(), instant));
-      return {step.file({.time = instant, .action = "compaction"}, timeline::State::Requested, timeline::format_compaction_plan(slices))};
+      return {step.file({.time = instant, .action = "compaction"}, timeline::State::Requested,
+                        timeline::format_compaction_plan(slices))};
     });
   }
   if (slices.empty()) return std::nullopt;

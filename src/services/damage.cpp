@@ -33,9 +33,13 @@ void replace_base(Env& env, const timeline::History& history, Damage& damage) {
   salvage.base.reset();
   damage.is_lossless = false;
   if (commit == snapshot.commits.end()) return;
-  FileSlice earlier = history.groups().slice_at(salvage.partition, salvage.file_id, history.position_before(*commit->second));
-  std::erase_if(earlier.logs, [&](const timeline::DataFile& log) { return snapshot.position_of(log.instant) >= commit->first; });
-  if (earlier.is_empty() || commit->second->instant.position() <= history.horizon() || !problem_of(env, snapshot, earlier).empty()) return;
+  FileSlice earlier =
+      history.groups().slice_at(salvage.partition, salvage.file_id, history.position_before(*commit->second));
+  std::erase_if(earlier.logs,
+                [&](const timeline::DataFile& log) { return snapshot.position_of(log.instant) >= commit->first; });
+  if (earlier.is_empty() || commit->second->instant.position() <= history.horizon() ||
+      !problem_of(env, snapshot, earlier).empty())
+    return;
   salvage.base = earlier.base;
   salvage.logs.insert(salvage.logs.begin(), earlier.logs.begin(), earlier.logs.end());
   damage.is_lossless = commit->second->metadata.operation == "COMPACT" && damage.problems.size() == 1;
@@ -49,7 +53,9 @@ Damage examine(Env& env, const timeline::History& history, const FileSlice& slic
     return !own.empty() && !damage.problems.emplace_back(std::move(own)).empty();
   };
   const bool has_bad_base = slice.base && is_damaged({slice.partition, slice.file_id, slice.base});
-  std::erase_if(damage.salvage.logs, [&](const timeline::DataFile& log) { return is_damaged({slice.partition, slice.file_id, std::nullopt, {log}}); });
+  std::erase_if(damage.salvage.logs, [&](const timeline::DataFile& log) {
+    return is_damaged({slice.partition, slice.file_id, std::nullopt, {log}});
+  });
   if (has_bad_base) replace_base(env, history, damage);
   if (damage.problems.empty()) damage.problems = {problem};
   return damage;
@@ -77,7 +83,8 @@ Outcome mend_damage(const Job& job, bool accepts_loss) {
   std::vector<Damage> found = find_damage(job, snapshot);
   std::erase_if(found, [&](const Damage& damage) { return !accepts_loss && !damage.is_lossless; });
   if (found.empty()) return std::nullopt;
-  table::PendingWrite pending(job.table, {"UPSERT", false, [](const timeline::StepContext& /*step*/) { return std::string(); }});
+  table::PendingWrite pending(job.table,
+                              {"UPSERT", false, [](const timeline::StepContext& /*step*/) { return std::string(); }});
   timeline::CommitMetadata metadata = service_commit(*snapshot, "UPSERT");
   table::Reliance reliance;
   Rewriter rewriter(job, *snapshot, pending, 0);
@@ -89,7 +96,8 @@ Outcome mend_damage(const Job& job, bool accepts_loss) {
   pending.commit(metadata, [&](const timeline::Timeline& /*timeline*/) { window.check(*job.table->snapshot()); });
   const std::int64_t lossy = std::ranges::count(found, false, &Damage::is_lossless);
   return ServiceResult{"repair", pending.instant(),
-                       fmt::format("rebuilt {}, {} of them without the changes in their damaged files", counted(std::ssize(found), "file group"), lossy),
+                       fmt::format("rebuilt {}, {} of them without the changes in their damaged files",
+                                   counted(std::ssize(found), "file group"), lossy),
                        std::ssize(found), bytes_written(metadata)};
 }
 

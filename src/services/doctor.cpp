@@ -45,12 +45,15 @@ bool check_writing(const Job& job, const Snapshot& snapshot, Findings& findings)
   if (then && then->kind() == ErrorKind::Conflict) {
     findings.push_back({"writable", Severity::Warning, then->what(), "wait for the upgrade, or run it again"});
   } else if (then && then->kind() == ErrorKind::Unsupported) {
-    findings.push_back({"writable", Severity::Note, then->what(), "write it with Hudi, or copy it with CREATE TABLE ... AS"});
+    findings.push_back(
+        {"writable", Severity::Note, then->what(), "write it with Hudi, or copy it with CREATE TABLE ... AS"});
   } else {
     std::string settings = "'tarn.writers' = 'solo'";
-    if (snapshot.config->timeline_zone().empty()) settings += ", 'tarn.timeline.timezone' = '<the zone of its writers>'";
-    findings.push_back({"writable", Severity::Note, then ? then->what() : "tarn can safely write it once its owner consents",
-                        fmt::format("stop its other writers, and run ALTER TABLE ... SET TBLPROPERTIES ({})", settings)});
+    if (snapshot.config->timeline_zone().empty())
+      settings += ", 'tarn.timeline.timezone' = '<the zone of its writers>'";
+    findings.push_back(
+        {"writable", Severity::Note, then ? then->what() : "tarn can safely write it once its owner consents",
+         fmt::format("stop its other writers, and run ALTER TABLE ... SET TBLPROPERTIES ({})", settings)});
   }
   return false;
 }
@@ -67,7 +70,8 @@ void check_backlog(const Job& job, const Snapshot& snapshot, Findings& findings)
     }
     const bool is_due = reach == Reach::Due;
     findings.push_back({"log_backlog", is_due ? Severity::Warning : Severity::Note,
-                        fmt::format("{} ({}) in {}, {}", counted(logs, "log"), size_text(bytes), counted(std::ssize(slices), "file group"),
+                        fmt::format("{} ({}) in {}, {}", counted(logs, "log"), size_text(bytes),
+                                    counted(std::ssize(slices), "file group"),
                                     is_due ? "due for compaction" : "too few to be worth compacting yet"),
                         is_due ? "run tarn maintain" : "none is needed; tarn maintain --full would compact them now"});
     return;
@@ -84,10 +88,12 @@ void check_sizes(const Job& job, const Snapshot& snapshot, Findings& findings) {
     }
     if (groups == 0) continue;
     const bool is_due = reach == Reach::Due;
-    findings.push_back({"small_files", is_due ? Severity::Warning : Severity::Note,
-                        fmt::format("{} small or oversize in {}, {}", counted(groups, "file") + (groups == 1 ? " is" : " are"),
-                                    counted(std::ssize(partitions), "partition"), is_due ? "due for merging" : "too few to be worth merging yet"),
-                        is_due ? "run tarn maintain" : "none is needed; tarn maintain --full would merge them now"});
+    findings.push_back(
+        {"small_files", is_due ? Severity::Warning : Severity::Note,
+         fmt::format("{} small or oversize in {}, {}", counted(groups, "file") + (groups == 1 ? " is" : " are"),
+                     counted(std::ssize(partitions), "partition"),
+                     is_due ? "due for merging" : "too few to be worth merging yet"),
+         is_due ? "run tarn maintain" : "none is needed; tarn maintain --full would merge them now"});
     return;
   }
 }
@@ -97,13 +103,15 @@ void check_instants(const Job& job, const Snapshot& snapshot, Findings& findings
   for (const timeline::Instant& instant : stuck_instants(job.env(), snapshot)) {
     const bool is_undone = instant.is_write() && instant.action != "compaction";
     const bool is_foreign = is_undone && !table::is_own_write(job.storage(), folder, instant);
-    findings.push_back({"stuck_instant", Severity::Warning,
-                        fmt::format("the {} {} is pending, and nobody is at work on it", instant.action, instant.time),
-                        fmt::format("{}{}, which {}", is_foreign ? "unless a Flink job is to resume and commit it, " : "", kRepair,
-                                    is_undone ? "rolls it back" : "finishes it")});
+    findings.push_back(
+        {"stuck_instant", Severity::Warning,
+         fmt::format("the {} {} is pending, and nobody is at work on it", instant.action, instant.time),
+         fmt::format("{}{}, which {}", is_foreign ? "unless a Flink job is to resume and commit it, " : "", kRepair,
+                     is_undone ? "rolls it back" : "finishes it")});
   }
   if (const std::int64_t count = count_files(orphan_files(job, snapshot)); count > 0)
-    findings.push_back({"orphan_files", Severity::Warning, counted(count, "data file") + " of no commit", "run tarn maintain --full"});
+    findings.push_back(
+        {"orphan_files", Severity::Warning, counted(count, "data file") + " of no commit", "run tarn maintain --full"});
 }
 
 void check_holds(const Job& job, const Snapshot& snapshot, Findings& findings) {
@@ -111,11 +119,15 @@ void check_holds(const Job& job, const Snapshot& snapshot, Findings& findings) {
   for (const Hold& hold : find_holds(job.env(), snapshot)) {
     const bool is_behind = hold.position < floor;
     std::string remedy = "wait for it to end";
-    if (hold.kind == Hold::Kind::Savepoint) remedy = fmt::format("CALL delete_savepoint(table => ..., instant_time => '{}') once it is not needed", hold.name);
-    if (hold.kind == Hold::Kind::Consumer) remedy = fmt::format("let it read on, or CALL drop_consumer(table => ..., name => '{}')", hold.name);
+    if (hold.kind == Hold::Kind::Savepoint)
+      remedy =
+          fmt::format("CALL delete_savepoint(table => ..., instant_time => '{}') once it is not needed", hold.name);
+    if (hold.kind == Hold::Kind::Consumer)
+      remedy = fmt::format("let it read on, or CALL drop_consumer(table => ..., name => '{}')", hold.name);
     if (!is_behind && hold.kind != Hold::Kind::Savepoint && hold.kind != Hold::Kind::Consumer) continue;
     findings.push_back({"held_cleaning", is_behind ? Severity::Warning : Severity::Note,
-                        fmt::format("{} {} back cleaning{}", hold.text(), is_behind ? "holds" : "can hold", hold.kind == Hold::Kind::Consumer ? "" : " and archival"),
+                        fmt::format("{} {} back cleaning{}", hold.text(), is_behind ? "holds" : "can hold",
+                                    hold.kind == Hold::Kind::Consumer ? "" : " and archival"),
                         remedy});
   }
 }
@@ -124,16 +136,19 @@ void check_rows(const Job& job, const SnapshotPtr& snapshot, Findings& findings)
   const std::vector<Damage> damages = find_damage(job, snapshot);
   for (const Damage& damage : damages) {
     for (const std::string& problem : damage.problems) {
-      findings.push_back({"damaged_file", Severity::Damage, problem,
-                          damage.is_lossless ? fmt::format("{}, which rebuilds it from the files that it was compacted from", kRepair)
-                                             : fmt::format("put the file back from a backup, or {} --accept-loss to give up what it held", kRepair)});
+      findings.push_back(
+          {"damaged_file", Severity::Damage, problem,
+           damage.is_lossless
+               ? fmt::format("{}, which rebuilds it from the files that it was compacted from", kRepair)
+               : fmt::format("put the file back from a backup, or {} --accept-loss to give up what it held", kRepair)});
     }
   }
   if (!damages.empty() || !snapshot->config->has_meta_fields) return;
   const Duplicates duplicates = find_duplicates(job, *snapshot);
   if (duplicates.keys.empty()) return;
   findings.push_back({"duplicate_keys", Severity::Damage,
-                      fmt::format("{} with a key that another has too, such as {}", counted(std::ssize(duplicates.keys), "row"), std::ranges::min(duplicates.keys)),
+                      fmt::format("{} with a key that another has too, such as {}",
+                                  counted(std::ssize(duplicates.keys), "row"), std::ranges::min(duplicates.keys)),
                       fmt::format("{}, which keeps the newest row of each key", kRepair)});
 }
 

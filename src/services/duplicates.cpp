@@ -53,7 +53,8 @@ void for_each_part(const Job& job, const Snapshot& snapshot, const std::vector<s
 }
 
 // The first pass holds only hashes, and the second only the keys that repeat.
-void find_within(const Job& job, const Snapshot& snapshot, const std::vector<std::string>& partitions, Duplicates& found) {
+void find_within(const Job& job, const Snapshot& snapshot, const std::vector<std::string>& partitions,
+                 Duplicates& found) {
   std::vector<slice::KeyHash> hashes;
   for_each_part(job, snapshot, partitions, [&](const Part& part) {
     const slice::KeyColumns keys = part.keys(snapshot);
@@ -75,7 +76,8 @@ void find_within(const Job& job, const Snapshot& snapshot, const std::vector<std
       const auto copies = repeated.find(keys.hashes()[row]);
       if (copies == repeated.end()) continue;
       const slice::Rank rank = keys.version(row).rank;
-      copies->second.push_back({rank.head, std::string(rank.tail), times->GetString(row), part.first_address + positions[row], texts->GetString(row)});
+      copies->second.push_back({rank.head, std::string(rank.tail), times->GetString(row),
+                                part.first_address + positions[row], texts->GetString(row)});
     }
   });
   for (auto& [hash, copies] : repeated) {
@@ -113,8 +115,8 @@ Outcome deduplicate(const Job& job) {
     Duplicates found = find_duplicates(job, *snapshot);
     if (found.keys.empty()) return std::nullopt;
     ServiceResult result{.service = "deduplication", .count = std::ssize(found.keys)};
-    result.summary = fmt::format("{} {} with repeated keys, such as {}", job.verb("deleted", "delete"), counted(result.count, "row"),
-                                 std::ranges::min(found.keys));
+    result.summary = fmt::format("{} {} with repeated keys, such as {}", job.verb("deleted", "delete"),
+                                 counted(result.count, "row"), std::ranges::min(found.keys));
     if (job.dry_run) return result;
     arrow::StringBuilder keys;
     check(keys.AppendValues(found.keys));

@@ -28,17 +28,16 @@ std::vector<std::uint64_t> HeldRows::sorted_by(const std::vector<slice::FieldRef
   if (size() == 0) return {};
   arrow::FieldVector names;
   arrow::ChunkedArrayVector columns;
-  arrow::compute::SortOptions options;
+  arrow::compute::SortOptions options({}, arrow::compute::NullPlacement::AtStart);
   for (const slice::FieldRef& field : fields) {
     arrow::ArrayVector pieces;
     for (const auto& chunk : chunks_) pieces.push_back(field.within(chunk[table::CopiedRows::place_of(field.column)]));
-    options.sort_keys.emplace_back(std::to_string(names.size()), arrow::compute::SortOrder::Ascending,
-                                   arrow::compute::NullPlacement::AtStart);
+    options.sort_keys.emplace_back(std::to_string(names.size()));
     names.push_back(arrow::field(std::to_string(names.size()), field.type));
     columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(pieces)));
   }
-  const auto order = std::static_pointer_cast<arrow::UInt64Array>(
-      unwrap(arrow::compute::SortIndices(arrow::Table::Make(arrow::schema(names), columns), options), ErrorKind::Unsupported));
+  const auto order = std::static_pointer_cast<arrow::UInt64Array>(unwrap(
+      arrow::compute::SortIndices(arrow::Table::Make(arrow::schema(names), columns), options), ErrorKind::Unsupported));
   return {order->raw_values(), order->raw_values() + order->length()};
 }
 

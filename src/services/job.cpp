@@ -40,7 +40,8 @@ void Job::step(const timeline::Decide& decide) const {
 timeline::CommitMetadata service_commit(const Snapshot& snapshot, const std::string& operation) {
   timeline::CommitMetadata metadata{.operation = operation,
                                     .extra = {{"schema", snapshot.schema->json}, {timeline::kWriterKey, TARN_VERSION}}};
-  if (snapshot.schema->current_ids() != nullptr) metadata.extra[timeline::kInternalSchemaKey] = snapshot.schema->ids_json;
+  if (snapshot.schema->current_ids() != nullptr)
+    metadata.extra[timeline::kInternalSchemaKey] = snapshot.schema->ids_json;
   return metadata;
 }
 
@@ -58,7 +59,8 @@ const Instant* foreign_write(storage::Storage& storage, const Snapshot& snapshot
   for (const Instant& instant : snapshot.timeline->instants()) {
     // One that has no inflight file has written nothing.
     if (instant.state == timeline::State::Inflight && instant.is_write() && instant.action != "compaction" &&
-        !table::is_own_write(storage, folder, instant) && storage.has_file(snapshot.instant_path(instant, instant.state)))
+        !table::is_own_write(storage, folder, instant) &&
+        storage.has_file(snapshot.instant_path(instant, instant.state)))
       return &instant;
   }
   return nullptr;
@@ -79,7 +81,9 @@ std::string time_ago(Env& env, const Snapshot& snapshot, std::int64_t duration_m
   return timeline::format_instant(timeline::to_wall_ms(then_ms, zone.empty() ? "UTC" : zone));
 }
 
-std::string counted(std::int64_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string size_text(std::int64_t bytes) {
   if (bytes < (1 << 20)) return fmt::format("{} KB", (bytes + 1023) >> 10);

@@ -30,7 +30,9 @@ struct Job {
   void step(const timeline::Decide& decide) const;
   bool covers(const std::string& partition) const { return !partitions || partitions->contains(partition); }
   // "compacted", say, or "would compact".
-  std::string verb(const std::string& past, const std::string& present) const { return dry_run ? "would " + present : past; }
+  std::string verb(const std::string& past, const std::string& present) const {
+    return dry_run ? "would " + present : past;
+  }
 
   std::shared_ptr<table::Table> table;
   ProgressCallback progress;

@@ -26,13 +26,15 @@ void take_settings(Call& call, std::initializer_list<std::pair<const char*, cons
   Properties given;
   for (const std::string& option : split_list(call.text("options"))) {
     const std::size_t equals = option.find('=');
-    if (equals == std::string::npos) fail(ErrorKind::Invalid, "write options as 'name=value,name=value', not as '{}'", option);
+    if (equals == std::string::npos)
+      fail(ErrorKind::Invalid, "write options as 'name=value,name=value', not as '{}'", option);
     given[std::string(trim(option.substr(0, equals)))] = trim(option.substr(equals + 1));
   }
   for (const auto& [argument, setting] : settings) {
     if (call.arguments.contains(argument)) given[setting] = call.text(argument);
   }
-  for (const auto& [name, value] : given) call.job.overrides[name] = table::is_upkeep_setting(name) ? table::check_upkeep_setting(name, value) : value;
+  for (const auto& [name, value] : given)
+    call.job.overrides[name] = table::is_upkeep_setting(name) ? table::check_upkeep_setting(name, value) : value;
 }
 
 std::string choice(const Call& call, const std::string& name, const std::vector<std::string>& choices) {
@@ -42,7 +44,9 @@ std::string choice(const Call& call, const std::string& name, const std::vector<
   return value;
 }
 
-Report succeeded(const char* column, const std::string& summary) { return {{column, "summary"}, {true, ""}, {{true, summary}}}; }
+Report succeeded(const char* column, const std::string& summary) {
+  return {{column, "summary"}, {true, ""}, {{true, summary}}};
+}
 
 Report summaries(const std::vector<ServiceResult>& results, const char* otherwise) {
   Report report{{"result"}, {""}};
@@ -62,7 +66,8 @@ Report run_compaction_procedure(Call& call) {
   std::vector<std::string> instants = split_list(call.text("instants", call.text("timestamp")));
   const SnapshotPtr snapshot = job.snapshot();
   for (const timeline::Instant& instant : snapshot->timeline->instants()) {
-    if (op == "execute" && call.text("instants", call.text("timestamp")).empty() && instant.action == "compaction") instants.push_back(instant.time);
+    if (op == "execute" && call.text("instants", call.text("timestamp")).empty() && instant.action == "compaction")
+      instants.push_back(instant.time);
   }
   std::vector<ServiceResult> results;
   if (op == "schedule") {
@@ -78,7 +83,8 @@ Report run_compaction_procedure(Call& call) {
   }
   Report report{{"timestamp", "operation_size", "state", "summary"}, {"", kZero, "", ""}};
   const char* state = op == "schedule" ? "REQUESTED" : "COMPLETED";
-  for (const ServiceResult& result : results) report.rows.push_back({result.instant, result.count, job.dry_run ? "DRY_RUN" : state, result.summary});
+  for (const ServiceResult& result : results)
+    report.rows.push_back({result.instant, result.count, job.dry_run ? "DRY_RUN" : state, result.summary});
   return report;
 }
 
@@ -89,7 +95,8 @@ Report run_clustering(Call& call) {
   Job& job = call.job;
   if (const std::vector<std::string> selected = split_list(call.text("selected_partitions")); !selected.empty()) {
     for (const std::string& path : selected) {
-      if (!job.snapshot()->partitions.contains(path)) fail(ErrorKind::NotFound, "{} has no partition {}", job.table->path(), path);
+      if (!job.snapshot()->partitions.contains(path))
+        fail(ErrorKind::NotFound, "{} has no partition {}", job.table->path(), path);
     }
     job.partitions.emplace(selected.begin(), selected.end());
   }
@@ -99,18 +106,21 @@ Report run_clustering(Call& call) {
     job.partitions = std::move(found);
   }
   if (job.snapshot()->config->get(timeline::key::kIndexType) == "BUCKET")
-    fail(ErrorKind::Unsupported, "{} has a bucket index, which fixes its file groups; see rescale_buckets", job.table->path());
+    fail(ErrorKind::Unsupported, "{} has a bucket index, which fixes its file groups; see rescale_buckets",
+         job.table->path());
   Report report{{"timestamp", "input_group_size", "state", "involved_partitions", "summary"}, {"", kZero, "", "", ""}};
   if (const Outcome done = cluster(job, Reach::All, /*resorts=*/!call.text("order").empty())) {
     report.rows.push_back({done->instant, done->count, job.dry_run ? "DRY_RUN" : "COMPLETED",
-                           job.partitions ? join({job.partitions->begin(), job.partitions->end()}, ",") : "*", done->summary});
+                           job.partitions ? join({job.partitions->begin(), job.partitions->end()}, ",") : "*",
+                           done->summary});
   }
   return report;
 }
 
 Report run_clean(Call& call) {
   // An amount given alone names its policy.
-  for (const auto& [argument, policy] : {std::pair("retain_commits", "KEEP_LATEST_COMMITS"), {"hours_retained", "KEEP_LATEST_BY_HOURS"},
+  for (const auto& [argument, policy] : {std::pair("retain_commits", "KEEP_LATEST_COMMITS"),
+                                         {"hours_retained", "KEEP_LATEST_BY_HOURS"},
                                          {"file_versions_retained", "KEEP_LATEST_FILE_VERSIONS"}}) {
     if (call.arguments.contains(argument)) call.arguments.try_emplace("clean_policy", policy);
   }
@@ -120,12 +130,15 @@ Report run_clean(Call& call) {
                        {"file_versions_retained", "hoodie.clean.fileversions.retained"}});
   const Job& job = call.job;
   const std::int64_t start_ms = job.env().clock->now_ms();
-  Report report{{"start_clean_time", "time_taken_in_millis", "total_files_deleted", "earliest_commit_to_retain", "summary"}, {"", kZero, kZero, "", ""}};
+  Report report{
+      {"start_clean_time", "time_taken_in_millis", "total_files_deleted", "earliest_commit_to_retain", "summary"},
+      {"", kZero, kZero, "", ""}};
   if (const Outcome done = clean(job)) {
     const SnapshotPtr snapshot = job.snapshot();
     const timeline::Instant* own = snapshot->timeline->find(done->instant);
     const std::string plan = own == nullptr ? "" : job.storage().read(snapshot->instant_path(*own, own->state));
-    report.rows.push_back({done->instant, job.env().clock->now_ms() - start_ms, done->count, timeline::parse_clean_floor(plan), done->summary});
+    report.rows.push_back({done->instant, job.env().clock->now_ms() - start_ms, done->count,
+                           timeline::parse_clean_floor(plan), done->summary});
   }
   return report;
 }
@@ -145,7 +158,8 @@ Report run_ttl(Call& call) {
 Report repair_deduplicate(Call& call) {
   call.job.dry_run = call.flag("dry_run", true);
   if (const std::string path = call.text("duplicated_partition_path"); !path.empty()) {
-    if (!call.job.snapshot()->partitions.contains(path)) fail(ErrorKind::NotFound, "{} has no partition {}", call.job.table->path(), path);
+    if (!call.job.snapshot()->partitions.contains(path))
+      fail(ErrorKind::NotFound, "{} has no partition {}", call.job.table->path(), path);
     call.job.partitions = {path};
   }
   return summaries(deduplicate(call.job), "no key is repeated");
@@ -158,11 +172,13 @@ Report change_version(Call& call) {
   if (wanted == versions.end()) fail(ErrorKind::Invalid, "to_version must be SIX, EIGHT or NINE");
   const auto config = call.job.table->snapshot()->config;
   if (kIsUp ? wanted->second < config->version : wanted->second > config->version)
-    fail(ErrorKind::Invalid, "the table has version {}, so use {}_table", config->version, kIsUp ? "downgrade" : "upgrade");
+    fail(ErrorKind::Invalid, "the table has version {}, so use {}_table", config->version,
+         kIsUp ? "downgrade" : "upgrade");
   const UpgradeResult result = upgrade(call.job, wanted->second);
   std::vector<std::string> parts = result.steps;
   parts.insert(parts.end(), result.warnings.begin(), result.warnings.end());
-  return succeeded("result", parts.empty() ? "it has that version already" : (call.job.dry_run ? "would " : "done: ") + join(parts, "; "));
+  return succeeded("result", parts.empty() ? "it has that version already"
+                                           : (call.job.dry_run ? "would " : "done: ") + join(parts, "; "));
 }
 
 Report drop_consumer(Call& call) {
@@ -176,10 +192,12 @@ Report drop_consumer(Call& call) {
 
 Report help(Call& call) {
   const std::string name = lower(call.text("cmd"));
-  if (!name.empty() && find_procedure(name) == nullptr) fail(ErrorKind::NotFound, "there is no procedure {}; CALL help() lists them", name);
+  if (!name.empty() && find_procedure(name) == nullptr)
+    fail(ErrorKind::NotFound, "there is no procedure {}; CALL help() lists them", name);
   Report report{{"procedure", "arguments", "description"}, {"", "", ""}};
   for (const Procedure& procedure : procedures()) {
-    if (name.empty() || name == procedure.name) report.rows.push_back({procedure.name, join(procedure.parameters, ", "), procedure.purpose});
+    if (name.empty() || name == procedure.name)
+      report.rows.push_back({procedure.name, join(procedure.parameters, ", "), procedure.purpose});
   }
   return report;
 }
@@ -204,37 +222,78 @@ bool Call::flag(const std::string& name, bool fallback) const {
 
 const std::vector<Procedure>& procedures() {
   static const std::vector<Procedure> kAll = {
-      {"create_savepoint", {"table", "commit_time", "user", "comments"}, "Keeps a commit's snapshot, by default the last",
+      {"create_savepoint",
+       {"table", "commit_time", "user", "comments"},
+       "Keeps a commit's snapshot, by default the last",
        [](Call& call) {
-         return succeeded("create_savepoint_result", create_savepoint(call.job, call.text("commit_time"), call.text("user"), call.text("comments")).summary);
+         return succeeded(
+             "create_savepoint_result",
+             create_savepoint(call.job, call.text("commit_time"), call.text("user"), call.text("comments")).summary);
        }},
-      {"delete_savepoint", {"table", "instant_time", "dry_run"}, "Lets the cleaner take a savepoint's files",
-       [](Call& call) { return succeeded("delete_savepoint_result", delete_savepoint(call.job, call.text("instant_time")).summary); }},
-      {"downgrade_table", {"table", "to_version", "dry_run"}, "Lowers the table version to EIGHT or SIX", change_version<false>},
-      {"drop_consumer", {"table", "name", "dry_run"}, "Forgets a consumer, which then holds back no cleaning", drop_consumer},
+      {"delete_savepoint",
+       {"table", "instant_time", "dry_run"},
+       "Lets the cleaner take a savepoint's files",
+       [](Call& call) {
+         return succeeded("delete_savepoint_result", delete_savepoint(call.job, call.text("instant_time")).summary);
+       }},
+      {"downgrade_table",
+       {"table", "to_version", "dry_run"},
+       "Lowers the table version to EIGHT or SIX",
+       change_version<false>},
+      {"drop_consumer",
+       {"table", "name", "dry_run"},
+       "Forgets a consumer, which then holds back no cleaning",
+       drop_consumer},
       {"help", {"cmd"}, "Lists the procedures, or one", help},
-      {"purge_deleted", {"table", "dry_run"}, "Leaves no deleted row in any file, and no earlier snapshot",
+      {"purge_deleted",
+       {"table", "dry_run"},
+       "Leaves no deleted row in any file, and no earlier snapshot",
        [](Call& call) { return summaries(purge_deleted(call.job), "no file holds a deleted row"); }},
-      {"repair_deduplicate", {"table", "duplicated_partition_path", "repaired_output_path", "dry_run", "dedupe_type"},
-       "Deletes all but the newest row of each key. As in Hudi, dry_run is true unless it is given", repair_deduplicate},
-      {"rescale_buckets", {"table", "buckets", "dry_run"}, "Rewrites the table into another number of buckets",
-       [](Call& call) { return summaries(rescale_buckets(call.job, call.number("buckets").value_or(0)), "it has so many already"); }},
-      {"rollback_to_savepoint", {"table", "instant_time", "dry_run"}, "Undoes every commit after a savepoint, by default the last",
-       [](Call& call) { return succeeded("rollback_savepoint_result", restore(call.job, call.text("instant_time")).summary); }},
+      {"repair_deduplicate",
+       {"table", "duplicated_partition_path", "repaired_output_path", "dry_run", "dedupe_type"},
+       "Deletes all but the newest row of each key. As in Hudi, dry_run is true unless it is given",
+       repair_deduplicate},
+      {"rescale_buckets",
+       {"table", "buckets", "dry_run"},
+       "Rewrites the table into another number of buckets",
+       [](Call& call) {
+         return summaries(rescale_buckets(call.job, call.number("buckets").value_or(0)), "it has so many already");
+       }},
+      {"rollback_to_savepoint",
+       {"table", "instant_time", "dry_run"},
+       "Undoes every commit after a savepoint, by default the last",
+       [](Call& call) {
+         return succeeded("rollback_savepoint_result", restore(call.job, call.text("instant_time")).summary);
+       }},
       {"run_clean",
-       {"table", "skip_locking", "schedule_in_line", "clean_policy", "retain_commits", "hours_retained", "file_versions_retained",
-        "trigger_strategy", "trigger_max_commits", "options", "dry_run"},
-       "Deletes the files that no retained snapshot needs", run_clean},
+       {"table", "skip_locking", "schedule_in_line", "clean_policy", "retain_commits", "hours_retained",
+        "file_versions_retained", "trigger_strategy", "trigger_max_commits", "options", "dry_run"},
+       "Deletes the files that no retained snapshot needs",
+       run_clean},
       {"run_clustering",
-       {"table", "path", "predicate", "order", "show_involved_partition", "op", "order_strategy", "options", "selected_partitions", "dry_run"},
-       "Merges small files; with an order, sorts all files", run_clustering},
-      {"run_compaction", {"op", "table", "path", "timestamp", "options", "instants", "dry_run"}, "Merges logs into base files", run_compaction_procedure},
-      {"run_ttl", {"table", "ttl_policy", "retain_days", "options", "dry_run"}, "Drops the partitions that were not written for some days", run_ttl},
+       {"table", "path", "predicate", "order", "show_involved_partition", "op", "order_strategy", "options",
+        "selected_partitions", "dry_run"},
+       "Merges small files; with an order, sorts all files",
+       run_clustering},
+      {"run_compaction",
+       {"op", "table", "path", "timestamp", "options", "instants", "dry_run"},
+       "Merges logs into base files",
+       run_compaction_procedure},
+      {"run_ttl",
+       {"table", "ttl_policy", "retain_days", "options", "dry_run"},
+       "Drops the partitions that were not written for some days",
+       run_ttl},
       {"show_commits", {"table", "limit"}, "Lists the active commits, newest first", show_commits},
       {"show_compaction", {"table", "path", "limit"}, "Lists the active compactions, newest first", show_compaction},
       {"show_savepoints", {"table"}, "Lists the savepoints, newest first", show_savepoints},
-      {"stats_file_sizes", {"table", "partition_path", "limit"}, "Gives the sizes of the live base files in bytes, by commit and for all", stats_file_sizes},
-      {"upgrade_table", {"table", "to_version", "dry_run"}, "Raises the table version to EIGHT or NINE", change_version<true>}};
+      {"stats_file_sizes",
+       {"table", "partition_path", "limit"},
+       "Gives the sizes of the live base files in bytes, by commit and for all",
+       stats_file_sizes},
+      {"upgrade_table",
+       {"table", "to_version", "dry_run"},
+       "Raises the table version to EIGHT or NINE",
+       change_version<true>}};
   return kAll;
 }
 

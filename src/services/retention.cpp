@@ -34,8 +34,10 @@ std::string Hold::text() const {
 std::vector<Hold> find_holds(Env& env, const timeline::Snapshot& snapshot) {
   std::vector<Hold> holds;
   for (const timeline::Instant& instant : snapshot.timeline->instants()) {
-    if (instant.action == "savepoint") holds.push_back({Hold::Kind::Savepoint, std::string(snapshot.position_of(instant.time)), instant.time});
-    if (instant.is_write() && !instant.is_completed()) holds.push_back({Hold::Kind::PendingWrite, instant.time, instant.action});
+    if (instant.action == "savepoint")
+      holds.push_back({Hold::Kind::Savepoint, std::string(snapshot.position_of(instant.time)), instant.time});
+    if (instant.is_write() && !instant.is_completed())
+      holds.push_back({Hold::Kind::PendingWrite, instant.time, instant.action});
   }
   for (const table::Pin& pin : table::list_pins(env, snapshot.path))
     holds.push_back({pin.consumer.empty() ? Hold::Kind::Reader : Hold::Kind::Consumer, pin.position, pin.consumer});

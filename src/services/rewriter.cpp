@@ -18,12 +18,14 @@ void read_slice(Env& env, const timeline::Snapshot& snapshot, const FileSlice& s
   const slice::SliceReader reader(env, snapshot, slice, {});
   for (int first = 0; first < reader.part_count(); first += env.cpu.threads()) {
     std::vector<CopiedRows> parts(std::min(env.cpu.threads(), reader.part_count() - first));
-    env.cpu.for_each(parts.size(), [&](std::size_t i) { parts[i] = CopiedRows(reader, first + static_cast<int>(i), snapshot); });
+    env.cpu.for_each(parts.size(),
+                     [&](std::size_t i) { parts[i] = CopiedRows(reader, first + static_cast<int>(i), snapshot); });
     for (CopiedRows& part : parts) sink(std::move(part));
   }
 }
 
-Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::PendingWrite& pending, std::int64_t total_rows)
+Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::PendingWrite& pending,
+                   std::int64_t total_rows)
     : env_(job.env()),
       snapshot_(snapshot),
       pending_(pending),
@@ -33,7 +35,10 @@ Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::Pe
       meter_(job.progress, "writing", total_rows) {}
 
 WriteStat Rewriter::rewrite(const FileSlice& slice) {
-  WriteStat stat = write(slice.partition, slice.file_id, [&](const RowSink& sink) { read_slice(env_, snapshot_, slice, sink); }, true).at(0);
+  WriteStat stat =
+      write(
+          slice.partition, slice.file_id, [&](const RowSink& sink) { read_slice(env_, snapshot_, slice, sink); }, true)
+          .at(0);
   stat.inserts = 0;
   if (!slice.is_empty()) stat.previous_instant = slice.instant();
   if (slice.base) stat.previous_base = slice.base->name;

@@ -23,7 +23,8 @@ std::string row_checksum(const Job& job, const timeline::Snapshot& snapshot) {
         columns.insert(columns.begin() + timeline::kPartitionPath, 2, slice::repeat_text(path, size));
         bytes.clear();
         format::avro::encode_rows(*snapshot.schema->file_type, columns, bytes);
-        for (format::ByteReader in(bytes); in.remaining() > 0; ++count) sum += slice::hash_key(in.take(in.big32())).high;
+        for (format::ByteReader in(bytes); in.remaining() > 0; ++count)
+          sum += slice::hash_key(in.take(in.big32())).high;
         meter.advance(size, 0);
       }
     };

@@ -31,11 +31,14 @@ timeline::Listing files_to_save(const Job& job, const timeline::History& history
   const Snapshot& snapshot = *history.latest();
   if (!snapshot.commits.contains(instant)) fail(ErrorKind::NotFound, "{} has no commit {}", snapshot.path, instant);
   const std::string position = history.to_position(instant);
-  const auto checkpoint = timeline::read_checkpoint(job.storage(), snapshot.path, snapshot.config->version).value_or(timeline::Checkpoint());
-  for (const timeline::Commit* later : history.commits(history.position_before(*snapshot.commits.at(instant)), history.last_position())) {
+  const auto checkpoint = timeline::read_checkpoint(job.storage(), snapshot.path, snapshot.config->version)
+                              .value_or(timeline::Checkpoint());
+  for (const timeline::Commit* later :
+       history.commits(history.position_before(*snapshot.commits.at(instant)), history.last_position())) {
     const std::string& time = later->instant.time;
     if (time <= checkpoint.until || snapshot.timeline->find(time) == nullptr || position <= history.horizon())
-      fail(ErrorKind::NotFound, "{}: the commit {} is too old for a savepoint, since {} is archived", snapshot.path, instant, time);
+      fail(ErrorKind::NotFound, "{}: the commit {} is too old for a savepoint, since {} is archived", snapshot.path,
+           instant, time);
     if (time == snapshot.rescaled_at && time != instant)
       fail(ErrorKind::Invalid, "{}: its bucket count has changed since the commit {}", snapshot.path, instant);
   }
@@ -64,11 +67,13 @@ timeline::Restore plan_restore(const Job& job, const SnapshotPtr& snapshot, cons
     const bool is_doomed = other.position() > position || (!other.is_completed() && other.action != "compaction");
     if (!other.is_write() || !is_doomed) continue;
     if (snapshot->timeline->is_savepointed(other.time))
-      fail(ErrorKind::Invalid, "{}: a restore would undo the later savepoint {}; delete that first", snapshot->path, other.time);
+      fail(ErrorKind::Invalid, "{}: a restore would undo the later savepoint {}; delete that first", snapshot->path,
+           other.time);
     plan.victims.push_back(other);
     const auto is_shared = [&](const timeline::WriteStat& stat) { return kept_files.contains(stat.name); };
     if (other.is_completed() && std::ranges::any_of(snapshot->commits.at(other.time)->metadata.stats, is_shared))
-      fail(ErrorKind::Unsupported, "{}: the commit {} was appended to an earlier one's log, so restore with Hudi", snapshot->path, other.time);
+      fail(ErrorKind::Unsupported, "{}: the commit {} was appended to an earlier one's log, so restore with Hudi",
+           snapshot->path, other.time);
   }
   return plan;
 }
@@ -83,12 +88,15 @@ std::vector<std::string> list_savepoints(const Snapshot& snapshot) {
   return times;
 }
 
-ServiceResult create_savepoint(const Job& job, const std::string& instant, const std::string& user, const std::string& comment) {
+ServiceResult create_savepoint(const Job& job, const std::string& instant, const std::string& user,
+                               const std::string& comment) {
   ServiceResult result{"savepoint"};
   for (bool is_cleaning = true; is_cleaning;) {
     finish_cleans(job);
     job.step([&](const timeline::StepContext& step) -> std::vector<timeline::Publication> {
-      is_cleaning = std::ranges::any_of(step.timeline.instants(), [](const Instant& other) { return other.action == "clean" && !other.is_completed(); });
+      is_cleaning = std::ranges::any_of(step.timeline.instants(), [](const Instant& other) {
+        return other.action == "clean" && !other.is_completed();
+      });
       if (is_cleaning) return {};
       const timeline::History history(job.table->snapshot());
       const auto commits = history.commits("", history.last_position());
@@ -96,8 +104,10 @@ ServiceResult create_savepoint(const Job& job, const std::string& instant, const
       const Instant own{.time = instant.empty() ? commits.back()->instant.time : instant, .action = "savepoint"};
       result.instant = own.time;
       if (step.timeline.is_savepointed(own.time)) return {};
-      const timeline::Savepoint savepoint{user, comment, job.env().clock->now_ms(), files_to_save(job, history, own.time)};
-      return {step.file(own, State::Inflight, ""), step.file(own, State::Completed, timeline::format_savepoint(savepoint))};
+      const timeline::Savepoint savepoint{user, comment, job.env().clock->now_ms(),
+                                          files_to_save(job, history, own.time)};
+      return {step.file(own, State::Inflight, ""),
+              step.file(own, State::Completed, timeline::format_savepoint(savepoint))};
     });
   }
   result.summary = "saved the snapshot as of " + result.instant;
@@ -106,7 +116,8 @@ ServiceResult create_savepoint(const Job& job, const std::string& instant, const
 
 ServiceResult delete_savepoint(const Job& job, const std::string& instant) {
   // A savepoint that is decided but not published would come back.
-  if (!job.dry_run) job.step([](const timeline::StepContext& /*step*/) { return std::vector<timeline::Publication>(); });
+  if (!job.dry_run)
+    job.step([](const timeline::StepContext& /*step*/) { return std::vector<timeline::Publication>(); });
   const SnapshotPtr snapshot = job.snapshot();
   const std::string time = find_savepoint(*snapshot, instant);
   const std::string folder = storage::join_path(snapshot->path, snapshot->config->timeline_folder);
@@ -126,12 +137,14 @@ ServiceResult restore(const Job& job, const std::string& instant) {
       plan = plan_restore(job, job.table->snapshot(), instant);
       if (plan.victims.empty()) return {};
       const Instant own{.time = result.instant = step.time, .action = "restore"};
-      return {step.file(own, State::Requested, timeline::format_restore_plan(plan)), step.file(own, State::Inflight, "")};
+      return {step.file(own, State::Requested, timeline::format_restore_plan(plan)),
+              step.file(own, State::Inflight, "")};
     });
     table::finish_restore(job.table->env(), *job.table->snapshot());
   }
   result.count = std::ranges::count_if(plan.victims, &Instant::is_completed);
-  result.summary = fmt::format("{} {} after the savepoint {}", job.verb("undid", "undo"), counted(result.count, "commit"), plan.savepoint);
+  result.summary = fmt::format("{} {} after the savepoint {}", job.verb("undid", "undo"),
+                               counted(result.count, "commit"), plan.savepoint);
   return result;
 }
 

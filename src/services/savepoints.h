@@ -12,7 +12,8 @@ namespace tarn::services {
 std::vector<std::string> list_savepoints(const timeline::Snapshot& snapshot);
 
 // An empty `instant` means the last commit, or in the other two the last savepoint.
-ServiceResult create_savepoint(const Job& job, const std::string& instant, const std::string& user, const std::string& comment);
+ServiceResult create_savepoint(const Job& job, const std::string& instant, const std::string& user,
+                               const std::string& comment);
 ServiceResult delete_savepoint(const Job& job, const std::string& instant);
 
 // Undoes every commit that completed after the savepoint's. tarn's writes that are under way start again.

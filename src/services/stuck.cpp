@@ -24,7 +24,9 @@ using timeline::Snapshot;
 bool has_only_blocks_of(const Job& job, const std::string& path, const std::string& instant) {
   const auto blocks = reading(path, [&] { return format::read_log_blocks(job.storage().map(path)); });
   const auto is_own = [&](const format::LogBlock& block) { return block.value(format::HeaderKey::Instant) == instant; };
-  const auto is_own_or_torn = [&](const format::LogBlock& block) { return is_own(block) || block.type == format::BlockType::Corrupt; };
+  const auto is_own_or_torn = [&](const format::LogBlock& block) {
+    return is_own(block) || block.type == format::BlockType::Corrupt;
+  };
   if (std::ranges::none_of(blocks, is_own)) return false;
   // An upgrade compacts such a log away.
   if (!std::ranges::all_of(blocks, is_own_or_torn) && !job.is_upgrade)
@@ -76,11 +78,13 @@ std::vector<ServiceResult> settle_stuck(const Job& job) {
     std::string victim = instant.is_write() && instant.action != "compaction" ? instant.time : "";
     if (instant.action == "rollback") {
       const std::string path = snapshot->instant_path(instant, timeline::State::Requested);
-      if (const auto plan = job.storage().read_if_present(path)) victim = reading(path, [&] { return timeline::parse_rollback_victim(*plan); });
+      if (const auto plan = job.storage().read_if_present(path))
+        victim = reading(path, [&] { return timeline::parse_rollback_victim(*plan); });
     }
     if (victim.empty()) continue;
     if (snapshot->commits.contains(victim))
-      fail(ErrorKind::Unsupported, "{} is half way through rolling back the commit {}; finish that with Hudi", snapshot->path, victim);
+      fail(ErrorKind::Unsupported, "{} is half way through rolling back the commit {}; finish that with Hudi",
+           snapshot->path, victim);
     roll_back_any(job, *snapshot, victim);
     results.push_back({"rollback", victim, "rolled back the failed write " + victim, 1});
   }

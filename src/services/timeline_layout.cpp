@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <utility>
 #include "base/error.h"
 #include "base/text.h"
 #include "table/versions.h"
 #include "timeline/archive_writer.h"
-#include <algorithm>
-#include <utility>
 
 namespace tarn::services {
 namespace {
@@ -26,14 +26,17 @@ std::string name_in(int version, Instant instant, State state) {
   return instant.file_name(state);
 }
 
-void convert_instant(const Job& job, const timeline::Snapshot& snapshot, const Instant& instant, const TableConfig& target,
-                     std::vector<Publication>& files) {
+void convert_instant(const Job& job, const timeline::Snapshot& snapshot, const Instant& instant,
+                     const TableConfig& target, std::vector<Publication>& files) {
   const std::string path = snapshot.instant_path(instant, instant.state);
   std::string bytes = job.storage().read(path);
   std::string operation;
   if (instant.is_write()) {
     operation = snapshot.commits.at(instant.time)->metadata.operation;
-    bytes = reading(path, [&] { return timeline::convert_commit(timeline::commit_to_json(bytes), instant.action == "replacecommit", target.version); });
+    bytes = reading(path, [&] {
+      return timeline::convert_commit(timeline::commit_to_json(bytes), instant.action == "replacecommit",
+                                      target.version);
+    });
   }
   const auto pending_in = [&](int version) {
     Instant pending = instant;
@@ -49,17 +52,19 @@ void convert_instant(const Job& job, const timeline::Snapshot& snapshot, const I
     if (state == State::Inflight && instant.is_write()) plan->clear();
     files.push_back({join_path(target.timeline_folder, pending_in(target.version).file_name(state)), std::move(*plan)});
   }
-  files.push_back({join_path(target.timeline_folder, name_in(target.version, instant, instant.state)), std::move(bytes)});
+  files.push_back(
+      {join_path(target.timeline_folder, name_in(target.version, instant, instant.state)), std::move(bytes)});
 }
 
 std::vector<Publication> convert_archive(const Job& job, const TableConfig& config, const TableConfig& target) {
   constexpr std::size_t kInstantsPerFile = 1000;
   timeline::ArchiveWriter writer(job.storage(), job.table->path(), target);
   timeline::ArchivedInstants gathered;
-  timeline::read_archived_instants(job.storage(), job.table->path(), config, [&](const timeline::ArchivedInstants& some) {
-    gathered.insert(gathered.end(), some.begin(), some.end());
-    if (gathered.size() >= kInstantsPerFile) writer.add(std::exchange(gathered, {}));
-  });
+  timeline::read_archived_instants(job.storage(), job.table->path(), config,
+                                   [&](const timeline::ArchivedInstants& some) {
+                                     gathered.insert(gathered.end(), some.begin(), some.end());
+                                     if (gathered.size() >= kInstantsPerFile) writer.add(std::exchange(gathered, {}));
+                                   });
   if (!gathered.empty()) writer.add(gathered);
   return writer.finish();
 }
@@ -71,7 +76,8 @@ TableConfig other_layout(const TableConfig& config) {
 
 }  // namespace
 
-std::vector<Publication> convert_timeline(const Job& job, const timeline::Snapshot& snapshot, const TableConfig& target) {
+std::vector<Publication> convert_timeline(const Job& job, const timeline::Snapshot& snapshot,
+                                          const TableConfig& target) {
   timeline::make_durable_directory(job.storage(), join_path(snapshot.path, target.archive_folder));
   std::vector<Publication> files = convert_archive(job, *snapshot.config, target);
   for (const Instant& instant : snapshot.timeline->instants()) convert_instant(job, snapshot, instant, target, files);
@@ -86,7 +92,9 @@ std::vector<Publication> convert_timeline(const Job& job, const timeline::Snapsh
 }
 
 bool has_other_layout(const Job& job, const TableConfig& config) {
-  return !timeline::Timeline::list(job.storage(), join_path(job.table->path(), other_layout(config).timeline_folder)).instants().empty();
+  return !timeline::Timeline::list(job.storage(), join_path(job.table->path(), other_layout(config).timeline_folder))
+              .instants()
+              .empty();
 }
 
 void remove_other_layout(const Job& job) {
@@ -97,7 +105,8 @@ void remove_other_layout(const Job& job) {
   for (const std::string& folder : {other.archive_folder, other.timeline_folder}) {
     for (const storage::Entry& entry : job.storage().list(join_path(root, folder))) {
       const bool is_instant = all_digits(entry.name.substr(0, entry.name.find_first_of("_.")));
-      if (!entry.is_directory && (is_instant || folder == other.archive_folder)) paths.push_back(join_path(join_path(root, folder), entry.name));
+      if (!entry.is_directory && (is_instant || folder == other.archive_folder))
+        paths.push_back(join_path(join_path(root, folder), entry.name));
     }
   }
   const std::string schemas = join_path(root, kSchemaFolder);
@@ -105,9 +114,11 @@ void remove_other_layout(const Job& job) {
   for (const storage::Entry& entry : entries) {
     const std::string time = entry.name.substr(0, entry.name.find_first_of("_."));
     const auto is_copy = [&](const storage::Entry& copy) {
-      return copy.name.starts_with(time) && copy.name.ends_with(".schemacommit") && (copy.name[time.size()] == '_') == (config->version >= 8);
+      return copy.name.starts_with(time) && copy.name.ends_with(".schemacommit") &&
+             (copy.name[time.size()] == '_') == (config->version >= 8);
     };
-    if (entry.name.ends_with(".schemacommit") && !is_copy(entry) && std::ranges::any_of(entries, is_copy)) paths.push_back(join_path(schemas, entry.name));
+    if (entry.name.ends_with(".schemacommit") && !is_copy(entry) && std::ranges::any_of(entries, is_copy))
+      paths.push_back(join_path(schemas, entry.name));
   }
   // They may be a switch to that layout which is decided and half published, or this one's may not be durable yet.
   job.step([&](const timeline::StepContext& step) {

@@ -8,7 +8,8 @@
 namespace tarn::services {
 
 // The files of the other layout, for a step to publish. Nothing may be pending.
-std::vector<timeline::Publication> convert_timeline(const Job& job, const timeline::Snapshot& snapshot, const timeline::TableConfig& target);
+std::vector<timeline::Publication> convert_timeline(const Job& job, const timeline::Snapshot& snapshot,
+                                                    const timeline::TableConfig& target);
 
 // Whether the layout that the table does not use has any instant.
 bool has_other_layout(const Job& job, const timeline::TableConfig& config);

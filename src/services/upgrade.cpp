@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "services/cleaning.h"
@@ -17,7 +18,6 @@
 #include "table/versions.h"
 #include "table/write_rules.h"
 #include "timeline/history.h"
-#include <arrow/type.h>
 
 namespace tarn::services {
 namespace {
@@ -32,14 +32,16 @@ bool changes_layout(int from, int to) { return (from < 8) != (to < 8); }
 // Logs are named by the layout, and a payload class may read them otherwise than the mode that stands for it.
 bool needs_compaction(const TableConfig& config, int version) {
   const bool is_plain = config.merge.partial == timeline::PartialMode::Never && config.merge.delete_marker.empty();
-  return config.type == TableType::MergeOnRead && config.version != version && (changes_layout(config.version, version) || !is_plain);
+  return config.type == TableType::MergeOnRead && config.version != version &&
+         (changes_layout(config.version, version) || !is_plain);
 }
 
 // To version 6, a later log would pass for a slice of its own.
 bool needs_purge(const TableConfig& config, int version) { return version < 8 && needs_compaction(config, version); }
 
 bool has_lone_complex_key(const TableConfig& config) {
-  return config.key_generator == timeline::KeyGenerator::Complex && config.key_fields.size() == 1 && config.has_meta_fields;
+  return config.key_generator == timeline::KeyGenerator::Complex && config.key_fields.size() == 1 &&
+         config.has_meta_fields;
 }
 
 // In version 9, Hudi's complex generator always puts the field's name before its value. The others never do.
@@ -55,7 +57,8 @@ bool has_bare_keys(Env& env, const Snapshot& snapshot, int version) {
 }
 
 Properties converted_properties(Env& env, const Snapshot& snapshot, int version) {
-  Properties properties = reading(snapshot.path, [&] { return table::properties_for_version(*snapshot.config, version); });
+  Properties properties =
+      reading(snapshot.path, [&] { return table::properties_for_version(*snapshot.config, version); });
   if (has_bare_keys(env, snapshot, version)) keep_bare_keys(*snapshot.config, properties);
   return properties;
 }
@@ -70,17 +73,21 @@ void refuse_unfit(const Job& job, const Snapshot& snapshot, int version) {
   if (config.properties.contains(key::kUpgrade)) return;
   table::refuse_live_writers(job.env(), snapshot);
   if (changes_layout(config.version, version) && has_other_layout(job, config))
-    fail(ErrorKind::Unsupported, "{} has a timeline in both layouts, as Hudi leaves it half way through an upgrade; finish that with Hudi", snapshot.path);
+    fail(ErrorKind::Unsupported,
+         "{} has a timeline in both layouts, as Hudi leaves it half way through an upgrade; finish that with Hudi",
+         snapshot.path);
 }
 
 std::vector<std::string> list_steps(const Job& job, const Snapshot& snapshot, int version) {
   const TableConfig& config = *snapshot.config;
   std::vector<std::string> steps = {"keep writers out, and take a checksum of the rows"};
-  if (config.lists_metadata_table()) steps.emplace_back("drop Hudi's metadata table, which Spark's next write builds again");
+  if (config.lists_metadata_table())
+    steps.emplace_back("drop Hudi's metadata table, which Spark's next write builds again");
   for (const timeline::Instant& instant : snapshot.timeline->instants()) {
     if (instant.is_completed() || instant.action == "savepoint") continue;
     const bool is_undone = instant.is_write() && instant.action != "compaction";
-    steps.push_back(fmt::format("{} the pending {} {}", is_undone ? "roll back" : "finish", instant.action, instant.time));
+    steps.push_back(
+        fmt::format("{} the pending {} {}", is_undone ? "roll back" : "finish", instant.action, instant.time));
   }
   std::int64_t logs = 0;
   for (const auto& [path, partition] : snapshot.partitions) {
@@ -89,13 +96,15 @@ std::vector<std::string> list_steps(const Job& job, const Snapshot& snapshot, in
   if (needs_compaction(config, version) && logs > 0) steps.push_back("compact " + counted(logs, "log"));
   if (needs_purge(config, version)) steps.emplace_back("delete the superseded files");
   if (changes_layout(config.version, version))
-    steps.push_back(fmt::format("convert the timeline ({}) and its archive", counted(std::ssize(snapshot.timeline->instants()), "instant")));
+    steps.push_back(fmt::format("convert the timeline ({}) and its archive",
+                                counted(std::ssize(snapshot.timeline->instants()), "instant")));
   if (config.version != version) {
     steps.push_back(fmt::format("set version {} in the properties, keeping {} ordering", version,
                                 config.ordering_fields.empty() ? "commit-time" : "event-time"));
   }
   if (config.version != version && has_bare_keys(job.env(), snapshot, version))
-    steps.emplace_back("change the key generator, since version 9's complex one would spell the stored keys differently");
+    steps.emplace_back(
+        "change the key generator, since version 9's complex one would spell the stored keys differently");
   steps.emplace_back("compare the checksum, and let writers in");
   return steps;
 }
@@ -104,16 +113,21 @@ std::vector<std::string> list_warnings(const Job& job, const Snapshot& snapshot,
   const TableConfig& config = *snapshot.config;
   std::vector<std::string> warnings;
   if (config.version < 8 && version >= 8)
-    warnings.emplace_back("Hudi 0.14 and 0.15 can no longer read it, nor can any engine or connector that knows only version 6");
-  if (config.version < 9 && version == 9) warnings.emplace_back("Hudi 1.0 can no longer read it: version 9 needs Hudi 1.1 or later");
+    warnings.emplace_back(
+        "Hudi 0.14 and 0.15 can no longer read it, nor can any engine or connector that knows only version 6");
+  if (config.version < 9 && version == 9)
+    warnings.emplace_back("Hudi 1.0 can no longer read it: version 9 needs Hudi 1.1 or later");
   if (version < config.version && config.flag("hoodie.write.auto.upgrade", true))
     warnings.emplace_back("Hudi 1.x writers will upgrade it again, unless they set hoodie.write.auto.upgrade=false");
-  if (needs_purge(config, version)) warnings.emplace_back("time travel and the change feed will start at the downgrade");
+  if (needs_purge(config, version))
+    warnings.emplace_back("time travel and the change feed will start at the downgrade");
   const std::vector<Hold> holds = find_holds(job.env(), snapshot);
   if (version < 8 && config.version >= 8 && std::ranges::count(holds, Hold::Kind::Consumer, &Hold::kind) > 0)
-    warnings.emplace_back("its consumers must start again, since version 6 has no completion times to keep a position by");
+    warnings.emplace_back(
+        "its consumers must start again, since version 6 has no completion times to keep a position by");
   if (version < config.version && has_lone_complex_key(config) && table::learn_key_spelling(job.env(), snapshot))
-    warnings.emplace_back("Hudi 0.14.1 to 1.0.2 must not write it: they would spell its one-field complex keys differently");
+    warnings.emplace_back(
+        "Hudi 0.14.1 to 1.0.2 must not write it: they would spell its one-field complex keys differently");
   return warnings;
 }
 
@@ -136,7 +150,8 @@ std::string mark_table(const Job& job, int version) {
     properties[key::kMetadataPartitions] = properties[key::kMetadataPartitionsInflight] = "";
     properties.erase("hoodie.table.index.defs.path");
   });
-  for (const char* folder : {"/.hoodie/metadata", "/.hoodie/.index_defs"}) job.storage().remove(job.table->path() + folder);
+  for (const char* folder : {"/.hoodie/metadata", "/.hoodie/.index_defs"})
+    job.storage().remove(job.table->path() + folder);
 
   const SnapshotPtr snapshot = job.snapshot();
   std::string start = fmt::format("{} ", version);
@@ -153,7 +168,8 @@ std::string mark_table(const Job& job, int version) {
 void compare(const Job& job, const std::string& before) {
   const std::string after = row_checksum(job, *job.snapshot());
   if (after == before) return;
-  fail(ErrorKind::Internal, "{}: its rows' count and checksum were {} and are now {}, so the upgrade has stopped with writers kept out",
+  fail(ErrorKind::Internal,
+       "{}: its rows' count and checksum were {} and are now {}, so the upgrade has stopped with writers kept out",
        job.table->path(), before, after);
 }
 
@@ -161,7 +177,8 @@ void switch_version(const Job& job, int version) {
   job.step([&](const timeline::StepContext& step) -> std::vector<Publication> {
     const SnapshotPtr snapshot = job.table->snapshot();
     if (step.config.version == version) return {};
-    if (!snapshot->timeline->first_pending_write().empty()) throw LostRace(snapshot->path + ": another engine is writing it");
+    if (!snapshot->timeline->first_pending_write().empty())
+      throw LostRace(snapshot->path + ": another engine is writing it");
     const Properties properties = converted_properties(job.env(), *snapshot, version);
     std::vector<Publication> files;
     if (changes_layout(step.config.version, version)) files = convert_timeline(job, *snapshot, TableConfig(properties));
@@ -203,7 +220,8 @@ UpgradeResult upgrade(Job job, int version) {
   compare(job, checksum);
   if (moves_timeline) remove_other_layout(job);
   edit_properties(job, [](Properties& properties) { properties.erase(key::kUpgrade); });
-  result.steps.back() = fmt::format("compare the checksum, which is the same for all {} rows, and let writers in", checksum.substr(0, checksum.find('/')));
+  result.steps.back() = fmt::format("compare the checksum, which is the same for all {} rows, and let writers in",
+                                    checksum.substr(0, checksum.find('/')));
   return result;
 }
 

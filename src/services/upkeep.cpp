@@ -58,7 +58,8 @@ void tidy_indexes(const Job& job) {
 
 }  // namespace
 
-std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std::string& instant, const ProgressCallback& progress) {
+std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std::string& instant,
+                          const ProgressCallback& progress) {
   if (instant.empty()) return "";
   std::string problem;
   bool is_cancelled = false;
@@ -68,7 +69,8 @@ std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std:
       if (!is_cancelled) unless_overtaken(service);
     } catch (const Error& error) {
       is_cancelled = error.kind() == ErrorKind::Cancelled;
-      if (!is_cancelled && problem.empty()) problem = fmt::format("The write is committed, but the {} after it failed: {}", name, error.what());
+      if (!is_cancelled && problem.empty())
+        problem = fmt::format("The write is committed, but the {} after it failed: {}", name, error.what());
     }
   };
   run("upkeep", [&] {
@@ -85,11 +87,15 @@ std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std:
     });
     run("compaction", [&] {
       const bool is_planned = std::ranges::count(instants, "compaction", &timeline::Instant::action) > 0;
-      if (settings.compacts && (is_planned || !slices_to_compact(job, *snapshot, Reach::Inline).empty())) compact(job, Reach::Inline);
+      if (settings.compacts && (is_planned || !slices_to_compact(job, *snapshot, Reach::Inline).empty()))
+        compact(job, Reach::Inline);
     });
     run("clean", [&] {
-      const bool is_begun = std::ranges::any_of(instants, [](const auto& other) { return other.action == "clean" && !other.is_completed(); });
-      if (settings.cleans && is_clean_due(job.env(), *snapshot) && (is_begun || !obsolete_files(job, *snapshot, Depth::Retention).empty())) clean(job);
+      const bool is_begun = std::ranges::any_of(
+          instants, [](const auto& other) { return other.action == "clean" && !other.is_completed(); });
+      if (settings.cleans && is_clean_due(job.env(), *snapshot) &&
+          (is_begun || !obsolete_files(job, *snapshot, Depth::Retention).empty()))
+        clean(job);
     });
     run("archival", [&] {
       if (settings.archives && is_archival_due(job, *snapshot)) archive(job);
@@ -117,7 +123,8 @@ Results maintain(const Job& job, bool is_full) {
   unless_overtaken([&] {
     if (!settings.archives) return;
     if (is_full) finish_archival(job);
-    for (Outcome outcome = archive(job); outcome; outcome = job.dry_run ? std::nullopt : archive(job)) add(outcome, results);
+    for (Outcome outcome = archive(job); outcome; outcome = job.dry_run ? std::nullopt : archive(job))
+      add(outcome, results);
   });
   return results;
 }
@@ -128,10 +135,12 @@ Results purge_deleted(const Job& job) {
     for (const Hold& hold : find_holds(job.env(), snapshot)) {
       if (hold.position < position) holders.push_back(hold.text());
     }
-    if (!holders.empty()) fail(ErrorKind::Conflict, "{}: deleted rows are still needed by {}; see tarn doctor", snapshot.path, join(holders, ", "));
+    if (!holders.empty())
+      fail(ErrorKind::Conflict, "{}: deleted rows are still needed by {}; see tarn doctor", snapshot.path,
+           join(holders, ", "));
   };
   const SnapshotPtr before = job.snapshot();
-  
+
   if (std::ranges::count(find_holds(job.env(), *before), Hold::Kind::Savepoint, &Hold::kind) > 0)
     fail(ErrorKind::Conflict, "{} has savepoints, which keep deleted rows; delete them first", before->path);
   if (!job.dry_run) table::recover(job.table->env(), *before);
@@ -140,7 +149,9 @@ Results purge_deleted(const Job& job) {
   add(remove_orphans(job), results);
   add(clean(job, Depth::Latest), results);
   if (job.dry_run) {
-    results.push_back({"purge", "", "would delete whatever that compaction supersedes, and so end time travel to any earlier commit"});
+    results.push_back(
+        {"purge", "",
+         "would delete whatever that compaction supersedes, and so end time travel to any earlier commit"});
     return results;
   }
   tidy_indexes(job);

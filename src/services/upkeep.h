@@ -11,7 +11,8 @@ namespace tarn::services {
 
 // What a writer does once its commit stands, in the partitions that it wrote. So it never throws: it returns what went
 // wrong, if anything did, and the next write tries again.
-std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std::string& instant, const ProgressCallback& progress);
+std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std::string& instant,
+                          const ProgressCallback& progress);
 
 std::vector<ServiceResult> maintain(const Job& job, bool is_full);
 

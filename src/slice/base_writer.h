@@ -10,8 +10,8 @@
 #include <optional>
 #include "format/orc_writer.h"
 #include "format/parquet_writer.h"
-#include "timeline/snapshot.h"
 #include "timeline/file_name.h"
+#include "timeline/snapshot.h"
 
 namespace tarn::slice {
 

@@ -80,7 +80,8 @@ Bound bind_timeline(ClientContext& context, TableFunctionBindInput& input, Types
     check_count(input, 1, "table [, true for archived commits too]");
     const bool with_archived = input.inputs.size() > 1 && input.inputs[1].GetValue<bool>();
     const auto table = open_argument(context, input);
-    const auto rows = changes::timeline_rows(with_archived ? *table->snapshot_with_archive() : *LakeTransaction::of(context).pinned(*table), with_archived);
+    const auto rows = changes::timeline_rows(
+        with_archived ? *table->snapshot_with_archive() : *LakeTransaction::of(context).pinned(*table), with_archived);
     return bind_stream(context, {rows->schema(), [rows] { return unwrap(arrow::RecordBatchReader::Make({rows})); }},
                        types, names);
   });

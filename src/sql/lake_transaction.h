@@ -10,10 +10,11 @@
 #include <mutex>
 #include <string>
 
+#include <set>
+#include <vector>
 #include "changes/draft.h"
 #include "sql/lake_context.h"
 #include "table/table.h"
-#include <vector>
 
 namespace tarn::sql {
 
@@ -30,6 +31,8 @@ class LakeTransaction : public duckdb::Transaction {
   void hold(std::shared_ptr<const void> pin);
   // The pinned snapshot, with the transaction's own writes.
   Pinned current(table::Table& table);
+  // Whether a query has asked for that.
+  bool has_read(const table::Table& table);
 
   changes::Draft* draft() { return draft_.get(); }  // Null if there is none.
   // Throws if another table was written.
@@ -41,6 +44,7 @@ class LakeTransaction : public duckdb::Transaction {
  private:
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const timeline::Snapshot>> snapshots_;
+  std::set<std::string> read_;
   std::map<std::string, duckdb::unique_ptr<duckdb::CatalogEntry>> entries_;
   std::unique_ptr<changes::Draft> draft_;
   std::vector<std::shared_ptr<const void>> pins_;

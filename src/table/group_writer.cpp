@@ -10,11 +10,11 @@
 #include "slice/log_writer.h"
 #include "slice/slice_reader.h"
 #include "table/cdc_log.h"
+#include "table/copied_rows.h"
 #include "table/row_group_queue.h"
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
 #include "timeline/plans.h"
-#include "table/copied_rows.h"
 
 namespace tarn::table {
 namespace {
@@ -97,8 +97,9 @@ class Sieve {
 // Spark misreads partial blocks where it must also map renamed columns, fill nulls, or infer changes.
 bool writes_partial_blocks(const timeline::Snapshot& snapshot) {
   const timeline::TableConfig& config = *snapshot.config;
-  return config.flag(timeline::key::kPartialBlocks, false) && config.version >= 8 && snapshot.schema->current_ids() == nullptr &&
-         config.merge.partial == timeline::PartialMode::Never && !infers_log_changes(cdc_mode(config));
+  return config.flag(timeline::key::kPartialBlocks, false) && config.version >= 8 &&
+         snapshot.schema->current_ids() == nullptr && config.merge.partial == timeline::PartialMode::Never &&
+         !infers_log_changes(cdc_mode(config));
 }
 
 // A version 6 log is named after its slice, which a pending compaction has begun if it takes this group.
@@ -112,7 +113,8 @@ std::string name_log(Env& env, const timeline::Snapshot& snapshot, const timelin
   }
   int version = 0;
   for (const timeline::DataFile& log : slice.logs) {
-    if (log.instant == slice_instant) version = timeline::parse_file_name(log.name).value_or(timeline::FileName()).log_version;
+    if (log.instant == slice_instant)
+      version = timeline::parse_file_name(log.name).value_or(timeline::FileName()).log_version;
   }
   return timeline::old_log_file_name(slice.file_id, slice_instant, version + 1, instant);
 }

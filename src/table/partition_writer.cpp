@@ -48,8 +48,8 @@ PartitionResult write_partition(const WriteContext& context, const std::string& 
   const bool compacting =
       std::ranges::count(snapshot.timeline->instants(), "compaction", &timeline::Instant::action) > 0;
   // Before images and partial blocks depend on the row that was there, and so do rows that were settled.
-  const bool shares_keys = context.options.is_blind && config.version >= 8 && !needs_settling(config) && cdc_mode(config) == CdcMode::Off &&
-                           !config.flag(timeline::key::kPartialBlocks, false);
+  const bool shares_keys = context.options.is_blind && config.version >= 8 && !needs_settling(config) &&
+                           cdc_mode(config) == CdcMode::Off && !config.flag(timeline::key::kPartialBlocks, false);
   const PlanInput input{config,     slices,     changes,    index, ledger ? &*ledger : nullptr,
                         overwrites, compacting, shares_keys};
   WritePlan plan = has_key && context.options.mode != WriteMode::Append ? plan_changes(input) : plan_inserts(input);

@@ -5,12 +5,12 @@
 
 #include <atomic>
 #include "base/error.h"
+#include "table/restore.h"
 #include "table/rollback.h"
 #include "table/write_rules.h"
 #include "timeline/file_name.h"
 #include "timeline/head.h"
 #include "timeline/plans.h"
-#include "table/restore.h"
 
 namespace tarn::table {
 namespace {
@@ -38,9 +38,13 @@ auto PendingWrite::unless_fenced(const Work& work) const {
   try {
     return work();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotFound || storage_->has_file(staged_path(kOpenFile))) throw;
-    fail_rolled_back();
+    explain(error);
+    throw;
   }
+}
+
+void PendingWrite::explain(const Error& error) const {
+  if (error.kind() == ErrorKind::NotFound && !storage_->has_file(staged_path(kOpenFile))) fail_rolled_back();
 }
 
 PendingWrite::PendingWrite(std::shared_ptr<Table> table, Intent intent)
@@ -93,7 +97,9 @@ void PendingWrite::begin() {
   storage_->make_directories(parent_path(heartbeat_path(path, "")));
   timeline::Instant drawn;
   try {
-    timeline::Head(table_->env(), path).step([&](const timeline::StepContext& step) { return decide_begin(step, drawn); });
+    timeline::Head(table_->env(), path).step([&](const timeline::StepContext& step) {
+      return decide_begin(step, drawn);
+    });
   } catch (const Error& error) {
     // The time of a step that certainly lost may belong to a rival, which must not be rolled back.
     if (error.kind() == ErrorKind::CommitUnknown) instant_ = drawn;
@@ -125,14 +131,16 @@ void PendingWrite::abort() noexcept {
 // Its markers stay, for whoever completes the plan. Without a heartbeat, the next writer takes that up at once.
 void PendingWrite::drop_attempt() {
   storage_->remove(staged_path(""));
-  for (const File& file : files_) storage_->remove_file(join_path(join_path(table_->path(), file.partition), file.name));
+  for (const File& file : files_)
+    storage_->remove_file(join_path(join_path(table_->path(), file.partition), file.name));
   storage_->remove_file(heartbeat_path(table_->path(), instant()));
 }
 
 void PendingWrite::remove_other_attempts() {
   for (const auto& [partition, paths] : marked_files(*storage_, table_->path(), instant())) {
     for (const std::string& path : paths) {
-      if (std::ranges::count(files_, storage::file_name(path), &File::name) == 0) timeline::remove_with_checksum(*storage_, path);
+      if (std::ranges::count(files_, storage::file_name(path), &File::name) == 0)
+        timeline::remove_with_checksum(*storage_, path);
     }
   }
   storage_->remove(staged_path(""));
@@ -229,7 +237,9 @@ void PendingWrite::place_files() {
 void PendingWrite::check_standing(const timeline::TableConfig& config, const timeline::Timeline& timeline) const {
   const std::string folder = join_path(table_->path(), config.timeline_folder);
   const timeline::Instant* own = timeline.find(instant());
-  if (own == nullptr || own->is_completed() || pending_restore(timeline) != nullptr || find_rollback(*storage_, folder, timeline, instant())) fail_rolled_back();
+  if (own == nullptr || own->is_completed() || pending_restore(timeline) != nullptr ||
+      find_rollback(*storage_, folder, timeline, instant()))
+    fail_rolled_back();
 }
 
 void PendingWrite::check_clustering(const timeline::Timeline& timeline,
@@ -243,8 +253,9 @@ void PendingWrite::check_clustering(const timeline::Timeline& timeline,
       const auto touches = [&](const auto& stat) { return stat.partition == partition && stat.file_id == file_id; };
       if (!metadata.replaced.contains(partition) && std::ranges::none_of(metadata.stats, touches)) continue;
       fail(ErrorKind::Conflict,
-           "{}: the pending clustering {} is to replace the file group {}; run it with Hudi, or cancel it with tarn doctor --repair", table_->path(),
-           other.time, file_id);
+           "{}: the pending clustering {} is to replace the file group {}; run it with Hudi, or cancel it with tarn "
+           "doctor --repair",
+           table_->path(), other.time, file_id);
     }
   }
 }
@@ -291,7 +302,8 @@ void PendingWrite::commit(timeline::CommitMetadata metadata,
           std::vector<Publication> files = {step.file(done, State::Completed, bytes)};
           Properties properties = settings;
           properties.insert(step.config.properties.begin(), step.config.properties.end());
-          if (!settings.empty()) files.push_back({timeline::kPropertiesFile, timeline::format_config(properties), true});
+          if (!settings.empty())
+            files.push_back({timeline::kPropertiesFile, timeline::format_config(properties), true});
           return files;
         });
   } catch (const Error& error) {

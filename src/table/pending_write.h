@@ -11,6 +11,7 @@
 #include <functional>
 #include "table/heartbeat.h"
 #include "table/table.h"
+#include "tarn/error.h"
 #include "timeline/commit_metadata.h"
 #include "timeline/file_name.h"
 #include "timeline/head.h"
@@ -58,6 +59,8 @@ class PendingWrite {
   // Every file must be closed. `check` runs within the commit step, and may throw. The `settings` change with it.
   void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check,
               const Properties& settings = {});
+  // Throws LostRace if a missing file comes of its having been rolled back, after which nothing is kept for it.
+  void explain(const Error& error) const;
   // After a lost race: withdraws it if it can, and else rolls it back.
   void give_up();
   // For a write whose files never got their names: takes its instant off the timeline, without the record that a

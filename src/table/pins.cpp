@@ -1,11 +1,11 @@
 #include "table/pins.h"
 
+#include <set>
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_columns.h"
 #include "table/heartbeat.h"
 #include "timeline/head.h"
-#include <set>
 
 namespace tarn::table {
 namespace {
@@ -14,7 +14,9 @@ using storage::join_path;
 
 constexpr std::string_view kReader = ".reader";
 
-std::string pin_folder(const std::string& table_path) { return fmt::format("{}/{}/pins", table_path, timeline::kOwnFolder); }
+std::string pin_folder(const std::string& table_path) {
+  return fmt::format("{}/{}/pins", table_path, timeline::kOwnFolder);
+}
 
 std::string consumer_suffix(const std::string& consumer) {
   return fmt::format(".{:016x}.consumer", +slice::hash_key(lower(consumer)).high);
@@ -68,14 +70,16 @@ bool remove_consumer_files(Env& env, const std::string& folder, const std::strin
 std::shared_ptr<void> pin_reader(Env& env, const timeline::Snapshot& snapshot, const std::string& position) {
   if (!takes_pins(snapshot)) return nullptr;
   try {
-    return std::make_shared<ReaderPin>(env, fmt::format("{}/{}.{}{}", pin_folder(snapshot.path), position.empty() ? "0" : position,
-                                                        env.random->nonce(), kReader));
+    return std::make_shared<ReaderPin>(
+        env, fmt::format("{}/{}.{}{}", pin_folder(snapshot.path), position.empty() ? "0" : position,
+                         env.random->nonce(), kReader));
   } catch (const Error&) {
     return nullptr;
   }
 }
 
-void pin_consumer(Env& env, const timeline::Snapshot& snapshot, const std::string& consumer, const std::string& position) {
+void pin_consumer(Env& env, const timeline::Snapshot& snapshot, const std::string& consumer,
+                  const std::string& position) {
   if (!takes_pins(snapshot)) return;
   const std::string folder = pin_folder(snapshot.path);
   const std::string name = (position.empty() ? "0" : position) + consumer_suffix(consumer);

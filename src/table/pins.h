@@ -21,7 +21,8 @@ struct Pin {
 std::shared_ptr<void> pin_reader(Env& env, const timeline::Snapshot& snapshot, const std::string& position);
 
 // Lasts until it is moved or dropped.
-void pin_consumer(Env& env, const timeline::Snapshot& snapshot, const std::string& consumer, const std::string& position);
+void pin_consumer(Env& env, const timeline::Snapshot& snapshot, const std::string& consumer,
+                  const std::string& position);
 bool drop_consumer_pin(Env& env, const std::string& table_path, const std::string& consumer);
 
 // Oldest first. It removes those of dead readers.

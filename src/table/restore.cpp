@@ -20,7 +20,8 @@ using timeline::Instant;
 std::set<std::string> named_files(storage::Storage& storage, const std::string& commit_path) {
   std::set<std::string> names;
   if (const auto bytes = storage.read_if_present(commit_path)) {
-    for (const auto& stat : reading(commit_path, [&] { return timeline::parse_commit(*bytes); }).stats) names.insert(stat.name);
+    for (const auto& stat : reading(commit_path, [&] { return timeline::parse_commit(*bytes); }).stats)
+      names.insert(stat.name);
   }
   return names;
 }
@@ -30,7 +31,8 @@ void remove_data_files(Env& env, const timeline::Snapshot& snapshot, const std::
   std::set<std::string> names;
   for (const Instant& victim : victims) {
     times.insert(victim.time);
-    if (snapshot.config->version < 8) names.merge(named_files(*env.storage, snapshot.instant_path(victim, timeline::State::Completed)));
+    if (snapshot.config->version < 8)
+      names.merge(named_files(*env.storage, snapshot.instant_path(victim, timeline::State::Completed)));
   }
   for (const auto& [partition, files] : timeline::list_data_files(env, snapshot.path)) {
     const std::string folder = join_path(snapshot.path, partition);
@@ -46,8 +48,9 @@ void remove_data_files(Env& env, const timeline::Snapshot& snapshot, const std::
 }  // namespace
 
 const Instant* pending_restore(const timeline::Timeline& timeline) {
-  const auto found = std::ranges::find_if(
-      timeline.instants(), [](const Instant& instant) { return instant.action == "restore" && !instant.is_completed(); });
+  const auto found = std::ranges::find_if(timeline.instants(), [](const Instant& instant) {
+    return instant.action == "restore" && !instant.is_completed();
+  });
   return found == timeline.instants().end() ? nullptr : &*found;
 }
 
@@ -70,7 +73,7 @@ void finish_restore(const std::shared_ptr<Env>& env, const timeline::Snapshot& s
     for (const storage::Entry& entry : entries) {
       if (entry.name.starts_with(victim.time)) timeline::remove_with_checksum(storage, join_path(folder, entry.name));
     }
-    }
+  }
   storage.sync(folder);
   timeline::Head(env, snapshot.path).step([&](const timeline::StepContext& step) -> std::vector<timeline::Publication> {
     const Instant* now = step.timeline.find(own->time);

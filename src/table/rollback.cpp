@@ -64,7 +64,8 @@ std::string marker_folder(const std::string& table_path, const std::string& inst
 }
 
 std::string schema_history_path(const std::string& table_path, const std::string& instant, int table_version) {
-  return fmt::format("{}/.hoodie/.schema/{}{}.schemacommit", table_path, instant, table_version < 8 ? "" : "_" + instant);
+  return fmt::format("{}/.hoodie/.schema/{}{}.schemacommit", table_path, instant,
+                     table_version < 8 ? "" : "_" + instant);
 }
 
 void remove_schema_history(storage::Storage& storage, const std::string& table_path, const std::string& instant) {
@@ -80,7 +81,8 @@ std::string mark_file(storage::Storage& storage, const timeline::Snapshot& snaps
                       const std::string& partition, const std::string& name, bool is_rewrite) {
   std::string folder = join_path(marker_folder(snapshot.path, instant), partition);
   const bool is_old_log = snapshot.config->version < 8 && name.starts_with('.');
-  const std::string path = fmt::format("{}/{}.marker.{}", folder, name, is_old_log ? "APPEND" : (is_rewrite ? "MERGE" : "CREATE"));
+  const std::string path =
+      fmt::format("{}/{}.marker.{}", folder, name, is_old_log ? "APPEND" : (is_rewrite ? "MERGE" : "CREATE"));
   try {
     storage.touch(path);
   } catch (const Error& error) {

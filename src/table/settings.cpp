@@ -10,10 +10,10 @@
 #include "slice/key_reader.h"
 #include "table/heartbeat.h"
 #include "table/hudi_options.h"
+#include "table/upkeep_settings.h"
+#include "table/versions.h"
 #include "table/write_rules.h"
 #include "timeline/instant_time.h"
-#include "table/versions.h"
-#include "table/upkeep_settings.h"
 
 namespace tarn::table {
 namespace {
@@ -244,7 +244,8 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
     const std::string value = check_setting(name, given);
     if (config.get(name) == value) continue;
     if (is_structural(name) || (is_index_setting(name) && had_consent && !snapshot.partitions.empty())) {
-      const char* way = name == key::kBucketCount ? ". Use CALL rescale_buckets" : (name == key::kVersion ? ". Use tarn upgrade" : "");
+      const char* way = name == key::kBucketCount ? ". Use CALL rescale_buckets"
+                                                  : (name == key::kVersion ? ". Use tarn upgrade" : "");
       fail(ErrorKind::Invalid, "{} cannot change on an existing table: it is '{}'{}", name, config.get(name), way);
     }
     changed[name] = change.properties[name] = value;
@@ -269,7 +270,8 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
 bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig& b) {
   const auto layout = [](Properties properties) {
     std::erase_if(properties, [](const auto& setting) {
-      return setting.first == key::kChecksum || setting.first == key::kBucketCount || (!is_structural(setting.first) && !is_index_setting(setting.first));
+      return setting.first == key::kChecksum || setting.first == key::kBucketCount ||
+             (!is_structural(setting.first) && !is_index_setting(setting.first));
     });
     return properties;
   };
@@ -277,7 +279,8 @@ bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig
 }
 
 void check_removable(const std::string& name) {
-  const auto needed = {key::kUpgrade, key::kWriters, key::kLocalZone, key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
+  const auto needed = {key::kUpgrade,        key::kWriters,      key::kLocalZone,
+                       key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
   if (is_structural(name) || is_index_setting(name) || std::ranges::count(needed, name) > 0)
     fail(ErrorKind::Invalid, "{} cannot be unset", name);
 }
@@ -295,12 +298,13 @@ Properties chosen_settings(const timeline::TableConfig& config) {
 }
 
 std::vector<std::string> ignored_settings(const Properties& settings) {
-  static const std::set<std::string> kHonoured = {key::kIndexType,   key::kBucketCount,    key::kBucketFields,
-                                                  key::kMaxFileSize, key::kMetadataEnable, kAutoUpgrade,
-                                                  key::kLogFormat,   key::kSchemaOnRead,   key::kComment, "hoodie.write.table.version"};
+  static const std::set<std::string> kHonoured = {
+      key::kIndexType, key::kBucketCount, key::kBucketFields, key::kMaxFileSize, key::kMetadataEnable,
+      kAutoUpgrade,    key::kLogFormat,   key::kSchemaOnRead, key::kComment,     "hoodie.write.table.version"};
   std::vector<std::string> notices;
   for (const auto& [name, value] : settings) {
-    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name) || is_upkeep_setting(name)) continue;
+    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name) || is_upkeep_setting(name))
+      continue;
     notices.push_back(fmt::format("{} is stored for other engines; tarn ignores it.", name));
   }
   return notices;

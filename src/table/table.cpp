@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include "base/error.h"
+#include "table/pins.h"
 #include "table/rollback.h"
 #include "table/settings.h"
 #include "table/write_rules.h"
 #include "timeline/head.h"
 #include "timeline/instant_time.h"
-#include "table/pins.h"
 
 namespace tarn::table {
 
@@ -78,35 +78,42 @@ std::shared_ptr<const timeline::Snapshot> Table::pinned_snapshot(const std::stri
   auto earlier = loader_.last_loaded();
   if (!earlier) earlier = snapshot();
   std::string position = as_of.empty() ? earlier->last_position() : timeline::to_instant(as_of);
-  if (const std::string pending = earlier->timeline->first_pending_write(); !pending.empty()) position = std::min(position, pending);
+  if (const std::string pending = earlier->timeline->first_pending_write(); !pending.empty())
+    position = std::min(position, pending);
   // A cleaner that misses the pin has planned on a snapshot no later than the one loaded after it.
   auto pin = pin_reader(*env_, *earlier, position);
   auto loaded = snapshot(as_of);
   const timeline::Snapshot* pointer = loaded.get();
-  return {std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<const void>>>(std::move(pin), std::move(loaded)), pointer};
+  return {std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<const void>>>(std::move(pin),
+                                                                                          std::move(loaded)),
+          pointer};
 }
 
 std::shared_ptr<const timeline::Snapshot> Table::snapshot_with_archive() {
   return created_ ? timeline::SnapshotLoader(env_, path_, /*uses_checkpoint=*/false).load() : definition_;
 }
 
-void Table::create() {
-  if (created_) return;
+bool Table::create(bool shares) {
+  if (created_) return false;
   storage::Storage& storage = *env_->storage;
   timeline::make_durable_directory(storage, join_path(path_, definition_->config->archive_folder));
-  for (const char* folder : {".temp", ".schema", ".aux/.bootstrap/.partitions",
-                             ".aux/.bootstrap/.fileids", ".heartbeat", ".tarn"}) {
+  for (const char* folder :
+       {".temp", ".schema", ".aux/.bootstrap/.partitions", ".aux/.bootstrap/.fileids", ".heartbeat", ".tarn"}) {
     timeline::make_durable_directory(storage, fmt::format("{}/.hoodie/{}", path_, folder));
   }
   const std::string target = join_path(path_, timeline::kPropertiesFile);
-  const std::string text = timeline::format_config(definition_->config->properties);
+  const std::string shared = timeline::format_config(definition_->config->properties);
+  // After a lost answer, the comment tells its own file from a twin's.
+  const std::string text = fmt::format("#{}\n{}", env_->random->nonce(), shared);
   const bool won = write_unless_present(*env_, target, text);
   // Whoever made the folders may have died before syncing them.
   for (const std::string& folder : {storage::parent_path(target), path_, storage::parent_path(path_)})
     storage.sync(folder);
-  if (!won && storage.read(target) != text)
+  const std::string stored = won ? text : storage.read(target);
+  if (stored != text && !(shares && stored.ends_with(shared)))
     fail(ErrorKind::Conflict, "another writer created the table {} first", path_);
   created_ = true;
+  return stored == text;
 }
 
 std::vector<std::string> Table::set_properties(const Properties& changes) {

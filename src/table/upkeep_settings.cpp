@@ -36,7 +36,8 @@ std::string present_name(const std::string& name) {
 bool is_one_of(const std::string& name, const auto& names) { return std::ranges::count(names, name) > 0; }
 
 bool is_count(const std::string& name) {
-  return is_one_of(name, kRetentions) || is_one_of(name, std::array{kSmallFile, kCompactionLogs, kMinCommits, kMaxCommits, kPartitionDays});
+  return is_one_of(name, kRetentions) ||
+         is_one_of(name, std::array{kSmallFile, kCompactionLogs, kMinCommits, kMaxCommits, kPartitionDays});
 }
 
 std::string stored(const timeline::TableConfig& config, const std::string& name) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.h"
-#include "base/text.h"
 #include <tuple>
 #include <utility>
+#include "base/error.h"
+#include "base/text.h"
 
 namespace tarn::table {
 namespace {
@@ -27,8 +27,8 @@ constexpr const char* kPayloadStrategy = "00000000-0000-0000-0000-000000000000";
 bool merges_alike(const TableConfig& a, const TableConfig& b) {
   const auto rule = [](const TableConfig& config) {
     const timeline::MergeConfig& merge = config.merge;
-    return std::tie(config.ordering_fields, merge.partial, merge.unavailable_value, merge.delete_field, merge.delete_marker,
-                    merge.custom_code);
+    return std::tie(config.ordering_fields, merge.partial, merge.unavailable_value, merge.delete_field,
+                    merge.delete_marker, merge.custom_code);
   };
   return rule(a) == rule(b);
 }
@@ -50,8 +50,8 @@ void describe_merging(const TableConfig& config, int version, Properties& proper
   const bool by_event = !config.ordering_fields.empty();
   const std::string payload = payload_class(config);
   const std::string ordering = config.get(key::kOrderingFields, config.get(key::kPrecombineField));
-  for (const char* name : {key::kOrderingFields, key::kPrecombineField, key::kMergeMode, key::kPayloadClass, key::kPartialMode,
-                           kStrategy, kOldStrategy, kLegacyPayload})
+  for (const char* name : {key::kOrderingFields, key::kPrecombineField, key::kMergeMode, key::kPayloadClass,
+                           key::kPartialMode, kStrategy, kOldStrategy, kLegacyPayload})
     properties.erase(name);
   std::erase_if(properties, [](const auto& setting) { return setting.first.starts_with(kMergeProperty); });
   const char* mode = by_event ? "EVENT_TIME_ORDERING" : "COMMIT_TIME_ORDERING";
@@ -69,7 +69,8 @@ void describe_merging(const TableConfig& config, int version, Properties& proper
     return;
   }
   properties[key::kMergeMode] = mode;
-  if (by_event || !ordering.empty()) properties[key::kOrderingFields] = by_event ? join(config.ordering_fields, ",") : ordering;
+  if (by_event || !ordering.empty())
+    properties[key::kOrderingFields] = by_event ? join(config.ordering_fields, ",") : ordering;
   if (needs_payload) properties[kLegacyPayload] = payload;
   if (merge.partial != PartialMode::Never)
     properties[key::kPartialMode] = merge.partial == PartialMode::WhereNull ? "IGNORE_DEFAULTS" : "FILL_UNAVAILABLE";
@@ -104,17 +105,20 @@ void describe_key_generator(const TableConfig& config, int version, Properties& 
   } else if (auto typed = properties.extract(kTypedFields)) {
     properties[key::kPartitionFields] = typed.mapped();
   } else if (!config.partition_fields.empty()) {
-    fail(ErrorKind::Unsupported, "only its writers know the types of its custom key generator's partition fields, so upgrade it with Hudi");
+    fail(ErrorKind::Unsupported,
+         "only its writers know the types of its custom key generator's partition fields, so upgrade it with Hudi");
   }
 }
 
 }  // namespace
 
 Properties properties_for_version(const TableConfig& config, int version) {
-  if (version != 6 && version != 8 && version != 9) fail(ErrorKind::Invalid, "the table version must be 6, 8 or 9, not {}", version);
+  if (version != 6 && version != 8 && version != 9)
+    fail(ErrorKind::Invalid, "the table version must be 6, 8 or 9, not {}", version);
   Properties properties = config.properties;
   if (version == config.version) return properties;
-  if (!config.merge.custom_code.empty()) fail(ErrorKind::Unsupported, "tarn cannot convert {}", config.merge.custom_code);
+  if (!config.merge.custom_code.empty())
+    fail(ErrorKind::Unsupported, "tarn cannot convert {}", config.merge.custom_code);
   properties[key::kVersion] = std::to_string(version);
   properties["hoodie.timeline.layout.version"] = version < 8 ? "1" : "2";
   properties.try_emplace("hoodie.archivelog.folder", "archived");

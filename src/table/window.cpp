@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "index/delete_ledger.h"
 #include "index/key_index.h"
-#include "timeline/plans.h"
 #include "timeline/history.h"
+#include "timeline/plans.h"
 
 namespace tarn::table {
 namespace {
@@ -29,7 +29,8 @@ Snapshot files_written_by(const Snapshot& now, const std::vector<const Commit*>&
   for (const Commit* commit : commits) {
     for (const timeline::WriteStat& stat : commit->metadata.stats) {
       timeline::FileSlice& slice = written.partitions[stat.partition].slices.emplace_back(stat.partition, stat.file_id);
-      (stat.is_log() ? slice.logs.emplace_back() : slice.base.emplace()) = {stat.name, commit->instant.time, stat.size_bytes};
+      (stat.is_log() ? slice.logs.emplace_back() : slice.base.emplace()) = {stat.name, commit->instant.time,
+                                                                            stat.size_bytes};
     }
   }
   return written;
@@ -131,7 +132,8 @@ void Window::check_service(const Commit& commit) const {
   check_compaction(rival, groups);
   groups.clear();
   for (const auto& [partition, ids] : commit.metadata.replaced) {
-    require(!reliance_.replaced.contains(partition), "replacing", rival, "clustered a partition that this write replaces");
+    require(!reliance_.replaced.contains(partition), "replacing", rival,
+            "clustered a partition that this write replaces");
     for (const std::string& id : ids) groups.emplace(partition, id);
   }
   for (const Footprint& footprint : reliance_.footprints) {
@@ -143,7 +145,7 @@ void Window::check_service(const Commit& commit) const {
 void Window::check_replacements(const Commit& commit) const {
   const timeline::CommitMetadata& other = commit.metadata;
   const std::string& rival = commit.instant.time;
-  
+
   const bool replaced_all = other.operation == "INSERT_OVERWRITE_TABLE";
   for (const std::string& partition : reliance_.replaced) {
     const bool wrote = replaced_all || other.replaced.contains(partition) ||

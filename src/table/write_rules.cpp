@@ -127,8 +127,9 @@ void check_writable(const TableConfig& config, const std::string& table_path) {
     refuse(ErrorKind::Unsupported, "is read-only: tarn cannot write " + feature);
   }
   if (const std::string upgrade = config.get(key::kUpgrade); !upgrade.empty()) {
-    refuse(ErrorKind::Conflict, fmt::format("is being upgraded. If that has stopped, finish it with tarn upgrade --to {}",
-                                            upgrade.substr(0, 1)));
+    refuse(ErrorKind::Conflict,
+           fmt::format("is being upgraded. If that has stopped, finish it with tarn upgrade --to {}",
+                       upgrade.substr(0, 1)));
   }
   if (config.get(key::kWriters) != "solo") {
     refuse(ErrorKind::Denied,

@@ -131,7 +131,8 @@ std::vector<std::string> history_files(storage::Storage& storage, const std::str
 }
 
 std::string Archive::last_write() const {
-  return std::max(completions.empty() ? "" : completions.rbegin()->first, commits.empty() ? "" : commits.rbegin()->first);
+  return std::max(completions.empty() ? "" : completions.rbegin()->first,
+                  commits.empty() ? "" : commits.rbegin()->first);
 }
 
 Archive read_archive(storage::Storage& storage, const std::string& table_path, const TableConfig& config) {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "timeline/commit_metadata.h"
 #include "timeline/config.h"
-#include <optional>
 
 namespace tarn::timeline {
 
@@ -24,10 +24,11 @@ using Commits = std::map<std::string, std::shared_ptr<const Commit>, std::less<>
 using Listing = std::map<std::string, std::vector<std::string>>;
 
 struct Archive {
-  bool has(std::string_view instant) const { return completions.contains(instant) || commits.contains(instant) || carried.contains(instant); }
+  bool has(std::string_view instant) const {
+    return completions.contains(instant) || commits.contains(instant) || carried.contains(instant);
+  }
   // The newest archived write's instant; empty if there is none.
   std::string last_write() const;
-
 
   // Completion time by instant time, from version 8 on, where it decides which slice a log belongs to.
   std::map<std::string, std::string, std::less<>> completions;

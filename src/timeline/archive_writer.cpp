@@ -47,7 +47,8 @@ std::string encode_old_file(const ArchivedInstants& instants) {
                   {"actionType", instant.action},
                   {"actionState", "COMPLETED"},
                   {"stateTransitionTime", instant.position()}};
-    if (const char* field = entry_field(instant); field != nullptr && !metadata.empty()) entry[field] = commit_to_json(metadata);
+    if (const char* field = entry_field(instant); field != nullptr && !metadata.empty())
+      entry[field] = commit_to_json(metadata);
     if (instant.is_write() && !metadata.empty()) {
       Json& commit = entry[entry_field(instant)];
       commit = Json::parse(convert_commit(commit, instant.action == "replacecommit", 6));
@@ -57,8 +58,8 @@ std::string encode_old_file(const ArchivedInstants& instants) {
     format::put_big32(content, row.size());
     content += row;
   }
-  const auto frame =
-      format::frame_block(format::BlockType::Avro, {{format::HeaderKey::Schema, archive_entry_schema()}}, content.size());
+  const auto frame = format::frame_block(format::BlockType::Avro, {{format::HeaderKey::Schema, archive_entry_schema()}},
+                                         content.size());
   return frame.before + content + frame.after;
 }
 
@@ -101,7 +102,8 @@ void read_history_file(const format::InputFile& input, const Visit& visit) {
       const auto values = std::static_pointer_cast<arrow::BinaryArray>(file->read(input, part, {index})[0]);
       for (std::int64_t row = 0; row < values->length(); ++row) {
         auto& [instant, metadata, plan] = instants[row];
-        *std::array{&instant.time, &instant.completed, &instant.action, &metadata, &plan}.at(column) = values->GetString(row);
+        *std::array{&instant.time, &instant.completed, &instant.action, &metadata, &plan}.at(column) =
+            values->GetString(row);
       }
     }
     if (!instants.empty()) visit(instants);
@@ -118,7 +120,8 @@ class HistoryFile {
       check(texts_[1].Append(instant.position()));
       check(texts_[2].Append(instant.action));
       const bool is_json = instant.is_write() && metadata.starts_with('{');
-      check(metadata_.Append(is_json ? convert_commit(commit_to_json(metadata), instant.action == "replacecommit", 8) : metadata));
+      check(metadata_.Append(is_json ? convert_commit(commit_to_json(metadata), instant.action == "replacecommit", 8)
+                                     : metadata));
       check(plan.empty() ? plans_.AppendNull() : plans_.Append(plan));
       check(versions_.Append(1));
       if (std::cmp_greater(metadata_.value_data_length(), kRowGroupBytes)) flush();
@@ -225,7 +228,9 @@ void ArchiveWriter::merge_level() {
     HistoryFile merged;
     for (const std::string& name : names) {
       const std::string path = join_path(folder_, name);
-      reading(path, [&] { read_history_file(storage_->open(path), [&](const ArchivedInstants& some) { merged.add(some); }); });
+      reading(path, [&] {
+        read_history_file(storage_->open(path), [&](const ArchivedInstants& some) { merged.add(some); });
+      });
       sizes_.erase(name);
     }
     add_file(merged.name(level + 1), merged.finish());

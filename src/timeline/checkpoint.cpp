@@ -82,7 +82,8 @@ Commit read_commit(Reader& in) {
 }
 
 void write_commit(const Commit& commit, Writer& out) {
-  for (const auto& text : {commit.instant.time, commit.instant.completed, commit.instant.action, commit.metadata.operation})
+  for (const auto& text :
+       {commit.instant.time, commit.instant.completed, commit.instant.action, commit.metadata.operation})
     out.text(text);
   out.number(std::ssize(commit.metadata.stats));
   for (const WriteStat& stat : commit.metadata.stats) {
@@ -120,7 +121,8 @@ std::string format_checkpoint(const Checkpoint& checkpoint) {
   const Archive& archive = checkpoint.archive;
   Writer out;
   out.number(kFormat);
-  for (const auto& text : {checkpoint.until, checkpoint.next_write, archive.checkpoint_horizon.value_or("")}) out.text(text);
+  for (const auto& text : {checkpoint.until, checkpoint.next_write, archive.checkpoint_horizon.value_or("")})
+    out.text(text);
   out.lists(checkpoint.unnamed);
   out.pairs(archive.completions);
   out.number(std::ssize(archive.commits));

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "format/avro_datum.h"
 #include "timeline/file_name.h"
-#include "timeline/record_schemas.h"
 #include "timeline/json_fields.h"
+#include "timeline/record_schemas.h"
 
 namespace tarn::timeline {
 namespace {
@@ -36,8 +36,6 @@ Json to_json(const WriteStat& stat) {
   if (!stat.cdc_log.empty()) json["cdcStats"][storage::join_path(stat.partition, stat.cdc_log)] = stat.cdc_log_bytes;
   return json;
 }
-
-
 
 }  // namespace
 

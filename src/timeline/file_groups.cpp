@@ -4,8 +4,8 @@
 #include <ranges>
 #include <tuple>
 
-#include "base/error.h"
 #include <set>
+#include "base/error.h"
 
 namespace tarn::timeline {
 
@@ -146,7 +146,8 @@ SlicesByPartition FileGroups::all_at(std::string_view position) const {
 }
 
 bool FileGroups::Cutoff::covers(const Snapshot& snapshot, const FileName& file) const {
-  return is_replaced || (file.is_log ? snapshot.position_of(file.instant) : std::string_view(file.instant)) < first_kept;
+  return is_replaced ||
+         (file.is_log ? snapshot.position_of(file.instant) : std::string_view(file.instant)) < first_kept;
 }
 
 std::map<GroupId, FileGroups::Cutoff> FileGroups::cutoffs(std::string_view position, std::size_t versions) const {

@@ -13,7 +13,6 @@ struct FileName {
   // The instant that wrote it, as far as its name says.
   const std::string& writer() const { return own_instant.empty() ? instant : own_instant; }
 
-
   std::string file_id;
   std::string instant;  // In a version 6 log, that of its slice.
   std::string token;

@@ -30,7 +30,6 @@ struct StepContext {
   // The instant's file in that state. A completed one gets this step's time, where the version records one.
   Publication file(Instant instant, State state, std::string bytes) const;
 
-
   const TableConfig& config;
   const Timeline& timeline;
   const std::string& time;

@@ -34,7 +34,8 @@ std::string find_horizon(const Snapshot& snapshot) {
 
 bool is_service(const Commit& commit) {
   const std::string& operation = commit.metadata.operation;
-  return operation == "COMPACT" || operation == "CLUSTER" || operation == "LOG_COMPACT" || operation == "BUCKET_RESCALE";
+  return operation == "COMPACT" || operation == "CLUSTER" || operation == "LOG_COMPACT" ||
+         operation == "BUCKET_RESCALE";
 }
 
 History::History(std::shared_ptr<const Snapshot> latest)

@@ -94,9 +94,10 @@ std::string format_clustering_plan(const Snapshot& snapshot, const std::vector<s
     }
     groups.push_back({{"slices", inputs}, {"metrics", metrics(slices)}, {"numOutputFileGroups", 1}, {"version", 1}});
   }
-  Json strategy = {{"strategyClassName", "org.apache.hudi.client.clustering.run.strategy.SparkSortAndSizeExecutionStrategy"},
-                   {"strategyParams", Json::object()},
-                   {"version", 1}};
+  Json strategy = {
+      {"strategyClassName", "org.apache.hudi.client.clustering.run.strategy.SparkSortAndSizeExecutionStrategy"},
+      {"strategyParams", Json::object()},
+      {"version", 1}};
   if (!sort_columns.empty())
     strategy["strategyParams"]["hoodie.clustering.plan.strategy.sort.columns"] = join(sort_columns, ",");
   const Json plan = {{"inputGroups", groups},
@@ -234,8 +235,10 @@ Savepoint parse_savepoint(std::string_view bytes) {
 }
 
 std::string format_restore_plan(const Restore& restore) {
-  return write_container(
-      restore_plan_schema(), {{"instantsToRollback", to_json(restore.victims)}, {"version", 2}, {"author", kWriterKey}, {"savepointToRestoreTimestamp", restore.savepoint}});
+  return write_container(restore_plan_schema(), {{"instantsToRollback", to_json(restore.victims)},
+                                                 {"version", 2},
+                                                 {"author", kWriterKey},
+                                                 {"savepointToRestoreTimestamp", restore.savepoint}});
 }
 
 Restore parse_restore_plan(std::string_view bytes) {

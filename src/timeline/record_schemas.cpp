@@ -58,11 +58,13 @@ Json instant_info() {
 }
 
 Json clustering_plan() {
-  const Json slice = record("HoodieSliceInfo", {optional("dataFilePath", text()), optional("deltaFilePaths", array(text())),
-                                                optional("fileId", text()), optional("partitionPath", text()),
-                                                optional("bootstrapFilePath", text()), version()});
-  const Json group = record("HoodieClusteringGroup", {optional("slices", array(slice)), optional("metrics", map("double")),
-                                                      required("numOutputFileGroups", Json::array({"int", "null"})), version()});
+  const Json slice =
+      record("HoodieSliceInfo",
+             {optional("dataFilePath", text()), optional("deltaFilePaths", array(text())), optional("fileId", text()),
+              optional("partitionPath", text()), optional("bootstrapFilePath", text()), version()});
+  const Json group =
+      record("HoodieClusteringGroup", {optional("slices", array(slice)), optional("metrics", map("double")),
+                                       required("numOutputFileGroups", Json::array({"int", "null"})), version()});
   const Json strategy = record("HoodieClusteringStrategy", {optional("strategyClassName", text()),
                                                             optional("strategyParams", map(text())), version()});
   return record("HoodieClusteringPlan",
@@ -85,26 +87,26 @@ Json rollback_result() {
              {required("partitionPath", text()), required("successDeleteFiles", array(text())),
               required("failedDeleteFiles", array(text())), optional("rollbackLogFiles", map("long")),
               optional("logFilesFromFailedCommit", map("long"))});
-  return record("HoodieRollbackMetadata",
-                {required("startRollbackTime", text()), required("timeTakenInMillis", "long"),
-                 required("totalFilesDeleted", "int"), required("commitsRollback", array(text())),
-                 required("partitionMetadata", map(partition)), version(),
-                 required("instantsRollback", array(instant_info()))});
+  return record(
+      "HoodieRollbackMetadata",
+      {required("startRollbackTime", text()), required("timeTakenInMillis", "long"),
+       required("totalFilesDeleted", "int"), required("commitsRollback", array(text())),
+       required("partitionMetadata", map(partition)), version(), required("instantsRollback", array(instant_info()))});
 }
 
 Json compaction_plan() {
-  const Json operation =
-      record("HoodieCompactionOperation",
-             {optional("baseInstantTime", text()), optional("deltaFilePaths", array(text())),
-              optional("dataFilePath", text()), optional("fileId", text()), optional("partitionPath", text()),
-              optional("metrics", map("double"))});
+  const Json operation = record(
+      "HoodieCompactionOperation",
+      {optional("baseInstantTime", text()), optional("deltaFilePaths", array(text())), optional("dataFilePath", text()),
+       optional("fileId", text()), optional("partitionPath", text()), optional("metrics", map("double"))});
   return record("HoodieCompactionPlan", {optional("operations", array(operation)), version()});
 }
 
 Json clean_plan() {
-  const Json instant =
-      record("HoodieActionInstant", {required("timestamp", text()), required("action", text()), required("state", text())});
-  const Json file = record("HoodieCleanFileInfo", {optional("filePath", text()), optional("isBootstrapBaseFile", "boolean")});
+  const Json instant = record("HoodieActionInstant",
+                              {required("timestamp", text()), required("action", text()), required("state", text())});
+  const Json file =
+      record("HoodieCleanFileInfo", {optional("filePath", text()), optional("isBootstrapBaseFile", "boolean")});
   return record("HoodieCleanerPlan",
                 {optional("earliestInstantToRetain", instant), required("lastCompletedCommitTimestamp", text()),
                  required("policy", text()), optional("filesToBeDeletedPerPartition", map(array(text()))), version(),
@@ -115,14 +117,14 @@ Json clean_plan() {
 Json clean_result() {
   const Json partition =
       record("HoodieCleanPartitionMetadata",
-             {required("partitionPath", text()), required("policy", text()), required("deletePathPatterns", array(text())),
-              required("successDeleteFiles", array(text())), required("failedDeleteFiles", array(text())),
-              optional("isPartitionDeleted", "boolean")});
+             {required("partitionPath", text()), required("policy", text()),
+              required("deletePathPatterns", array(text())), required("successDeleteFiles", array(text())),
+              required("failedDeleteFiles", array(text())), optional("isPartitionDeleted", "boolean")});
   return record("HoodieCleanMetadata",
                 {required("startCleanTime", text()), required("timeTakenInMillis", "long"),
                  required("totalFilesDeleted", "int"), required("earliestCommitToRetain", text()),
-                 required("lastCompletedCommitTimestamp", text()), required("partitionMetadata", map(partition)), version(),
-                 optional("bootstrapPartitionMetadata", map(named("HoodieCleanPartitionMetadata")))});
+                 required("lastCompletedCommitTimestamp", text()), required("partitionMetadata", map(partition)),
+                 version(), optional("bootstrapPartitionMetadata", map(named("HoodieCleanPartitionMetadata")))});
 }
 
 Json savepoint() {
@@ -149,8 +151,9 @@ Json archive_entry() {
   for (const char* name : {"commitTime", "actionType", "actionState", "stateTransitionTime"})
     fields.push_back(optional(name, text()));
   // Java asks for these by name. They are always null.
-  for (const char* name : {"hoodieCompactionMetadata", "hoodieSavePointMetadata", "hoodieCompactionPlan", "hoodieCleanerPlan",
-                           "hoodieRequestedReplaceMetadata", "HoodieInflightReplaceMetadata", "hoodieIndexCommitMetadata"})
+  for (const char* name :
+       {"hoodieCompactionMetadata", "hoodieSavePointMetadata", "hoodieCompactionPlan", "hoodieCleanerPlan",
+        "hoodieRequestedReplaceMetadata", "HoodieInflightReplaceMetadata", "hoodieIndexCommitMetadata"})
     fields.push_back(optional(name, text()));
   return record("HoodieArchivedMetaEntry", fields);
 }

@@ -9,12 +9,12 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
+#include <utility>
 #include "timeline/archive.h"
 #include "timeline/config.h"
 #include "timeline/table_schema.h"
 #include "timeline/timeline.h"
-#include <algorithm>
-#include <utility>
 
 namespace tarn::timeline {
 
@@ -60,7 +60,9 @@ struct Snapshot {
   std::span<const FileSlice> slices(const std::string& partition) const;
   std::string overwritten_at(const std::string& partition) const;
   // Changes whenever the partition's buckets are all replaced.
-  std::string bucket_generation(const std::string& partition) const { return std::max(overwritten_at(partition), rescaled_at); }
+  std::string bucket_generation(const std::string& partition) const {
+    return std::max(overwritten_at(partition), rescaled_at);
+  }
   std::string instant_path(const Instant& instant, State state) const;
   // The last commit's; empty if there is none.
   std::string last_position() const;

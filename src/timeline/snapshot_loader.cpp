@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "timeline/checkpoint.h"
 #include "timeline/file_name.h"
 #include "timeline/history.h"
-#include "timeline/checkpoint.h"
 #include "timeline/plans.h"
 
 namespace tarn::timeline {
@@ -130,7 +130,9 @@ std::shared_ptr<const Snapshot> SnapshotLoader::load_once(const std::string& as_
   if (second.has_lost_any_of(first)) {
     // A restore or a checkpoint says what is going, so the gaps do no harm.
     const std::string until = read_checkpoint(storage, path_, 9).value_or(Checkpoint()).until;
-    const auto is_restoring = [](const Instant& instant) { return instant.action == "restore" && !instant.is_completed(); };
+    const auto is_restoring = [](const Instant& instant) {
+      return instant.action == "restore" && !instant.is_completed();
+    };
     if (second.has_lost_any_of(first.without([&](const Instant& instant) { return instant.time <= until; })) &&
         std::ranges::none_of(second.instants(), is_restoring))
       fail_moved(folder);
@@ -200,7 +202,8 @@ void SnapshotLoader::read_archived(const Snapshot& snapshot) {
   for (const auto& [time, commit] : checkpoint ? checkpoint->archive.commits : Commits()) {
     if (archive.commits.contains(time) || !snapshot.timeline->is_before_start(time)) continue;
     archive.carried[time] = std::make_shared<Commit>(
-        commit->instant, CommitMetadata{commit->metadata.operation, {}, commit->metadata.replaced, commit->metadata.extra});
+        commit->instant,
+        CommitMetadata{commit->metadata.operation, {}, commit->metadata.replaced, commit->metadata.extra});
   }
   archive_ = std::make_shared<Archive>(std::move(archive));
 }

@@ -10,8 +10,6 @@
 
 namespace tarn::timeline {
 
-
-
 // Every file in the table's partitions.
 Listing list_data_files(Env& env, const std::string& table_path);
 
@@ -35,7 +33,6 @@ class SnapshotLoader {
   std::shared_ptr<const TableSchema> resolve_schema(const Snapshot& snapshot);
   std::string clean_floor(const Snapshot& snapshot) const;
   void refuse_cleaned(const Snapshot& snapshot);
-  
 
   const std::shared_ptr<Env> env_;
   const std::string path_;

@@ -59,7 +59,9 @@ Timeline::Timeline(std::vector<Instant> instants) : instants_(std::move(instants
 
 Timeline Timeline::list(storage::Storage& storage, const std::string& folder) {
   std::vector<Instant> instants;
-  const auto order = [](const Instant& instant) { return std::pair(std::string_view(instant.time), is_savepoint(instant)); };
+  const auto order = [](const Instant& instant) {
+    return std::pair(std::string_view(instant.time), is_savepoint(instant));
+  };
   for (const auto& entry : storage.list(folder)) {
     auto file = parse_name(entry.name);
     if (!file) continue;
@@ -117,8 +119,8 @@ const Instant* Timeline::last_completed(std::string_view action) const {
 }
 
 std::string Timeline::first_pending_write() const {
-  const auto found =
-      std::ranges::find_if(instants_, [](const Instant& instant) { return instant.is_write() && !instant.is_completed(); });
+  const auto found = std::ranges::find_if(
+      instants_, [](const Instant& instant) { return instant.is_write() && !instant.is_completed(); });
   return found == instants_.end() ? "" : found->time;
 }
 

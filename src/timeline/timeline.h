@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/storage.h"
 #include <functional>
+#include "storage/storage.h"
 
 namespace tarn::timeline {
 

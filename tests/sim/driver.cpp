@@ -6,6 +6,13 @@
 
 #include "base/error.h"
 #include "changes/change_feed.h"
+#include "services/archival.h"
+#include "services/cleaning.h"
+#include "services/clustering.h"
+#include "services/compaction.h"
+#include "services/savepoints.h"
+#include "services/upgrade.h"
+#include "services/upkeep.h"
 #include "slice/record_key.h"
 #include "table/scan.h"
 #include "table/transaction.h"
@@ -94,8 +101,9 @@ void add_edits(table::Transaction& transaction, const Op& op,
 WriteResult attempt(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number,
                     const std::shared_ptr<table::Turn>& turn, std::function<void()>& midway) {
   const bool edits = op.kind == Kind::Append || op.kind == Kind::Remove;
-  table::TransactionOptions options{
-      .read = edits || op.kind == Kind::RenameColumn ? table->snapshot() : nullptr, .turn = turn, .skips_empty = edits};
+  table::TransactionOptions options{.read = edits || op.kind == Kind::RenameColumn ? table->pinned_snapshot() : nullptr,
+                                    .turn = turn,
+                                    .skips_empty = edits};
   const std::string name = fmt::format("c{}", number);
   if (op.kind == Kind::AddColumn) options.column_changes = {{ColumnChange::Kind::Add, {name}, arrow::int32()}};
   if (op.kind == Kind::RenameColumn)
@@ -131,6 +139,13 @@ void create_table(const std::shared_ptr<Env>& env, const Layout& layout) {
   if (layout.is_partial) options.properties[key::kPartialMode] = "IGNORE_DEFAULTS";
   if (layout.logs_changes) options.properties[key::kCdc] = "true";
   if (layout.has_partial_blocks) options.properties[key::kPartialBlocks] = "true";
+  options.properties[key::kVersion] = std::to_string(layout.version);
+  if (layout.is_kept_up) {
+    options.properties.insert({{"hoodie.compact.inline.max.delta.commits", "2"},
+                               {"hoodie.clean.commits.retained", "1"},
+                               {"hoodie.keep.min.commits", "1"},
+                               {"hoodie.keep.max.commits", "2"}});
+  }
   const arrow::Schema schema({arrow::field("id", arrow::int64()), arrow::field("part", arrow::utf8()),
                               arrow::field("ver", arrow::int64()), arrow::field("val", arrow::utf8())});
   table::Table::define(env, {"default", "t", table_path(layout)}, schema, options)->create();
@@ -146,6 +161,45 @@ WriteResult perform(const std::shared_ptr<table::Table>& table, const Op& op, st
     } catch (const LostRace&) {
       turn->lose();
     }
+  }
+}
+
+void run_service(const std::shared_ptr<table::Table>& table, const Op& op, std::function<void()> midway) {
+  // A service reports first once it has read its snapshot and begun.
+  const services::Job job{table, [&](const Progress& progress) {
+                            if (midway && progress.stage == "writing") std::exchange(midway, nullptr)();
+                            return true;
+                          }};
+  switch (op.kind) {
+    case Kind::Compact:
+      services::compact(job, services::Reach::All);
+      break;
+    case Kind::Cluster:
+      services::cluster(job, services::Reach::All);
+      break;
+    case Kind::Clean:
+      services::clean(job, services::Depth::Latest);
+      break;
+    case Kind::Archive:
+      services::archive(job);
+      break;
+    case Kind::Purge:
+      services::purge_deleted(job);
+      break;
+    case Kind::Rescale:
+      services::rescale_buckets(job, op.number);
+      break;
+    case Kind::Savepoint:
+      services::create_savepoint(job, "", "", "");
+      break;
+    case Kind::Restore:
+      services::restore(job, "");
+      break;
+    case Kind::Upgrade:
+      services::upgrade(job, op.number);
+      break;
+    default:
+      services::maintain(job, /*is_full=*/true);
   }
 }
 

@@ -20,6 +20,8 @@ void create_table(const std::shared_ptr<Env>& env, const Layout& layout);
 WriteResult perform(const std::shared_ptr<table::Table>& table, const Op& op, std::size_t number,
                     std::function<void()> midway = {});
 
+void run_service(const std::shared_ptr<table::Table>& table, const Op& op, std::function<void()> midway = {});
+
 Lines read_rows(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot);
 
 // Applies the changes after `since` to `rows`. Returns false if a before image is not among them.

@@ -13,6 +13,7 @@ using Kind = Op::Kind;
 struct Scene {
   Layout layout;
   Op op;
+  std::vector<Op> before;
 };
 
 std::vector<Scene> scenes() {
@@ -62,17 +63,44 @@ const Op& rival_op() {
 // Without TARN_TEST_SEEDS, only a sample of the calls is tried.
 int stride(int sampled) { return seed_count(0) > 0 ? 1 : sampled; }
 
-TEST(EveryCall, OfAWriteMayFailCrashOrPause) {
+std::vector<Scene> service_scenes() {
+  const Op update{Kind::Upsert, {{1, "a", 3, "<x>"}, {2, "a", 4, std::nullopt, true}, {5, "a", 1, "<y>"}}};
+  const auto to = [](int version) { return Op{.kind = Kind::Upgrade, .number = version}; };
+  std::vector<Scene> all;
+  for (const bool is_on_s3 : {false, true}) {
+    for (const int version : {6, 9}) {
+      const Layout plain{.is_on_s3 = is_on_s3, .version = version};
+      const Layout kept_up{.is_on_s3 = is_on_s3, .version = version, .is_kept_up = true};
+      all.insert(all.end(),
+                 {{plain, {Kind::Compact}, {update}},
+                  {plain, {Kind::Cluster}, {update}},
+                  {kept_up, {Kind::Purge}, {update}},
+                  {kept_up, update, {update, {Kind::Compact}, {Kind::Batch, update.rows}}},
+                  {plain, {Kind::Savepoint}},
+                  {plain, {Kind::Restore}, {{Kind::Savepoint}, update, {Kind::RenameColumn}, {Kind::Compact}}},
+                  {{.has_buckets = true, .is_on_s3 = is_on_s3, .version = version},
+                   {.kind = Kind::Rescale, .number = 3},
+                   {update}},
+                  {kept_up, to(version == 6 ? 9 : 6), {{Kind::RenameColumn}, update, update}}});
+    }
+  }
+  return all;
+}
+
+// Returns the number of faults.
+int sweep(const std::vector<Scene>& all, int step) {
   constexpr int kAfterTimeOutsMs = 150'000;
-  const int step = stride(47);
+  constexpr int kAfterQuarantineMs = 700'000;
   int points = 0;
-  for (const Scene& scene : scenes()) {
+  for (const Scene& scene : all) {
     for (const Fault fault :
          {Fault::Refused, Fault::Unheard, Fault::Late, Fault::Pause, Fault::Crash, Fault::PowerCut}) {
       if (fault == (scene.layout.is_on_s3 ? Fault::PowerCut : Fault::Late)) continue;
       for (Trap trap{fault, 1 + (points % step)};; trap = {fault, trap.at + step}) {
         World world(scene.layout, points);
         fill(world);
+        for (const Op& op : scene.before) world.client().run(op);
+        if (scene.layout.is_kept_up) world.scheduler().sleep_ms(kAfterQuarantineMs);
         // The rival finds a paused writer dead, and runs to its end before that wakes.
         const auto start_rival = [&] {
           world.scheduler().spawn([&] {
@@ -83,14 +111,25 @@ TEST(EveryCall, OfAWriteMayFailCrashOrPause) {
         world.scheduler().spawn([&] { world.client(trap.fate(start_rival)).run(scene.op); });
         world.scheduler().run();
         if (!trap.has_sprung()) break;
-        ASSERT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault "
+        EXPECT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault "
                                      << static_cast<int>(fault) << ", call " << trap.at;
         ++points;
       }
     }
   }
+  return points;
+}
+
+TEST(EveryCall, OfAWriteMayFailCrashOrPause) {
+  const int points = sweep(scenes(), stride(47));
   EXPECT_GT(points, 200);
   std::cout << points << " faults in writes\n";
+}
+
+TEST(EveryCall, OfAServiceOrAnUpgradeMayFailCrashOrPause) {
+  const int points = sweep(service_scenes(), stride(97));
+  EXPECT_GT(points, 200);
+  std::cout << points << " faults in services\n";
 }
 
 TEST(EveryCall, OfARecoveryMayCrashToo) {

@@ -7,10 +7,10 @@
 namespace tarn::sim {
 
 std::string Layout::text() const {
-  return fmt::format("{}{}{}{}{}{}{} on {}", is_cow ? "cow" : "mor", has_buckets ? ", buckets" : "",
+  return fmt::format("{}{}{}{}{}{}{} on {}, version {}{}", is_cow ? "cow" : "mor", has_buckets ? ", buckets" : "",
                      is_global ? ", global" : "", is_partial ? ", partial" : "", has_ordering ? "" : ", no ordering",
                      logs_changes ? ", cdc" : "", has_partial_blocks ? ", partial blocks" : "",
-                     is_on_s3 ? "S3" : "disk");
+                     is_on_s3 ? "S3" : "disk", version, is_kept_up ? ", kept up" : "");
 }
 
 std::string Row::text() const { return fmt::format("{}/{}@{}={}", part, id, ver.value_or(-1), val.value_or("null")); }

@@ -18,6 +18,8 @@ struct Layout {
   bool logs_changes = false;
   bool has_partial_blocks = false;
   bool is_on_s3 = false;
+  int version = 9;
+  bool is_kept_up = false;  // Writers run the services, which keep next to no history.
 
   std::string text() const;
 };
@@ -42,11 +44,25 @@ struct Op {
     Batch,  // An upsert with offsets.
     AddColumn,
     RenameColumn,
+    // The rest change no row, but for a restore.
+    Compact,
+    Cluster,
+    Clean,
+    Archive,
+    Maintain,
+    Purge,
+    Rescale,  // To `number` buckets.
+    Savepoint,
+    Restore,
+    Upgrade,  // To the version `number`.
   };
+
+  bool is_service() const { return kind >= Kind::Compact; }
 
   Kind kind = Kind::Upsert;
   std::vector<Row> rows;
   int offset = 0;  // A batch's own. It ends at the next.
+  int number = 0;
 };
 
 using Lines = std::multiset<std::string>;

@@ -98,6 +98,70 @@ TEST(WithoutTheRewrittenRule, ALateRowIsLostToARowThatIsGone) {
   EXPECT_NE(problem("rewritten"), "");
 }
 
+struct ServicePair {
+  const char* name;
+  Layout layout;
+  Op write;
+  Kind service;
+  const char* rule;  // By which the write starts again, if it does.
+  bool is_wrong_without = true;
+};
+
+// Keys 1 and 2 are in one group with a log, and key 3 in another. Key 2 is deleted.
+void fill_for_services(World& world) {
+  world.client().run({Kind::Upsert, {{1, "a", 5, "<1>"}, {2, "a", 5, "<2>"}}});
+  world.client().run(
+      {Kind::Upsert, {{1, "a", 6, "<6>"}, {2, "a", std::nullopt, std::nullopt, true}, {3, "a", 5, "<3>"}}});
+}
+
+TEST(Pairs, AWriteStartsAgainOnlyIfAServiceTookWhatItNeeds) {
+  constexpr Layout kOld{.version = 6};
+  const std::vector<ServicePair> pairs = {
+      {"a log", kMor, upsert(1, 7), Kind::Compact, nullptr},
+      {"a delete", kMor, removal(1, 7), Kind::Compact, nullptr},
+      {"a statement", kBuckets, append(1), Kind::Compact, nullptr},
+      {"a new key", kMor, upsert(8, 1), Kind::Cluster, nullptr},
+      {"a rewrite", kMor, upsert(2, 1), Kind::Compact, "compacted"},
+      {"a key that only Spark would miss", kMor, upsert(2, 9), Kind::Compact, "revived", false},
+      {"an old log", kOld, upsert(1, 7), Kind::Compact, "renamed"},
+      {"a clustered group", kMor, upsert(1, 7), Kind::Cluster, "clustered"}};
+  for (const ServicePair& pair : pairs) {
+    SCOPED_TRACE(pair.name);
+    const auto run = [&](const std::string& rule_off) {
+      World world(pair.layout, 1, rule_off);
+      fill_for_services(world);
+      const auto result = world.client().run(pair.write, [&] { world.client().run({pair.service}); });
+      return std::pair(result.value_or(WriteResult{.retries = -1}).retries, world.check());
+    };
+    EXPECT_EQ(run(""), std::pair(pair.rule != nullptr ? 1 : 0, std::string()));
+    if (pair.rule != nullptr) {
+      EXPECT_EQ(run(pair.rule).second.empty(), !pair.is_wrong_without);
+    }
+  }
+}
+
+TEST(Pairs, AServiceUnderWayHoldsUpNoWriteAndLosesNone) {
+  const Op update_and_delete{Kind::Upsert, {{1, "a", 7, "<7>"}, {3, "a", 7, std::nullopt, true}}};
+  for (const Layout& layout : {kMor, kCow, Layout{.version = 6}}) {
+    for (const Kind service : {Kind::Compact, Kind::Cluster}) {
+      for (const Op& write : {update_and_delete, Op{Kind::OverwriteTable, upsert(9, 1).rows}, Op{Kind::RenameColumn}}) {
+        if (layout.is_cow && service == Kind::Compact) continue;
+        World world(layout, 1);
+        fill_for_services(world);
+        std::optional<WriteResult> written;
+        EXPECT_TRUE(world.client().run({service}, [&] { written = world.client().run(write); }).has_value());
+        EXPECT_EQ(written.value_or(WriteResult{.retries = -1}).retries, 0) << layout.text();
+        EXPECT_EQ(world.check(), "");
+      }
+    }
+  }
+}
+
+TEST(Pairs, InVersion6WritesOfOneGroupOrOutOfOrderStartAgain) {
+  EXPECT_EQ(retries({.version = 6}, upsert(1, 6), upsert(2, 6)), 1);
+  EXPECT_EQ(retries({.version = 6}, upsert(8, 6), upsert(9, 6)), 1);
+}
+
 constexpr int kQuickWrites = 120;
 
 // How many writes four quick writers make to a row before a slow one gets its own in.

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = Op::Kind;
 
-Layout random_layout(Dice& dice) {
+Layout random_layout(Dice& dice, bool has_services) {
   Layout layout{.is_cow = dice.one_in(4),
                 .has_buckets = dice.one_in(3),
                 .is_partial = dice.one_in(8),
@@ -21,6 +21,9 @@ Layout random_layout(Dice& dice) {
                 .has_partial_blocks = dice.one_in(8),
                 .is_on_s3 = dice.one_in(3)};
   layout.is_global = !layout.has_buckets && dice.one_in(5);
+  if (!has_services) return layout;
+  layout.version = std::array{6, 6, 8, 9, 9, 9}.at(dice.below(6));
+  layout.is_kept_up = true;
   return layout;
 }
 
@@ -67,6 +70,20 @@ class Workload {
   int values_ = 0;
 };
 
+std::vector<Op> random_services(Dice& dice, const Layout& layout, bool has_savepoint) {
+  std::vector<Op> services = {{Kind::Compact}, {Kind::Compact}, {Kind::Cluster},  {Kind::Cluster},
+                              {Kind::Clean},   {Kind::Archive}, {Kind::Maintain}, {Kind::Purge}};
+  if (has_savepoint) services.insert(services.end(), 3, {Kind::Restore});
+  if (layout.has_buckets && !has_savepoint)
+    services.insert(services.end(), 2, {.kind = Kind::Rescale, .number = 1 + dice.below(3)});
+  // Going down to version 6 changes the positions by which a history is judged, so only the crash sweep does that.
+  if (dice.one_in(5))
+    services.insert(services.end(), 6, {.kind = Kind::Upgrade, .number = layout.version == 8 ? 9 : 8 + dice.below(2)});
+  std::vector<Op> chosen(1 + dice.below(4));
+  for (Op& op : chosen) op = services.at(dice.below(std::ssize(services)));
+  return chosen;
+}
+
 Process::Fate random_fate(Dice& dice, bool is_on_s3) {
   constexpr std::array kOdds = {0, 60, 200, 600};
   constexpr std::array kFaults = {Fault::Refused, Fault::Unheard, Fault::Late,  Fault::Stall,
@@ -81,20 +98,36 @@ Process::Fate random_fate(Dice& dice, bool is_on_s3) {
 }
 
 // Returns what went wrong, if anything did.
-std::string simulate(int seed, const std::string& rule_off = "") {
+std::string simulate(int seed, bool has_services, const std::string& rule_off = "") {
   constexpr int kWritesEach = 3;
   Dice choices(seed);
-  const Layout layout = random_layout(choices);
+  const Layout layout = random_layout(choices, has_services);
   World world(layout, choices.next(), rule_off);
   Dice& dice = world.dice();
   Workload workload(dice, layout);
   for (int i = dice.below(3); i > 0; --i) world.client().run(workload.next());
 
+  const bool has_savepoint = has_services && dice.one_in(6);
+  if (has_savepoint) {
+    world.client().run({.rows = {{0, "a", 1, "<saved>"}}});
+    world.client().run({Kind::Savepoint});
+  }
+  // On an object store, only what is some minutes old is archived.
+  const int pause_ms = has_services && layout.is_on_s3 && dice.one_in(2) ? 400'000 : 0;
+
   const Process::Fate fate = random_fate(dice, layout.is_on_s3);
+  for (int runners = has_services ? 1 + dice.below(2) : 0; runners > 0; --runners) {
+    world.scheduler().spawn([&, &client = world.client(fate)] {
+      for (const Op& op : random_services(dice, layout, has_savepoint)) {
+        world.scheduler().sleep_ms(pause_ms + dice.below(200));
+        client.run(op);
+      }
+    });
+  }
   for (int writers = 2 + dice.below(3); writers > 0; --writers) {
     world.scheduler().spawn([&, &client = world.client(fate)] {
       for (int i = 0; i < kWritesEach; ++i) {
-        world.scheduler().sleep_ms(dice.below(30));
+        world.scheduler().sleep_ms(pause_ms + dice.below(30));
         Op op = workload.next();
         if (op.kind == Kind::Batch) op.offset = client.next_offset();
         if (op.offset >= 0) client.run(op);
@@ -103,7 +136,7 @@ std::string simulate(int seed, const std::string& rule_off = "") {
   }
   world.scheduler().spawn([&, &reader = world.client(fate)] {
     for (int i = 0; i < 3; ++i) {
-      world.scheduler().sleep_ms(dice.below(150));
+      world.scheduler().sleep_ms(pause_ms + dice.below(150));
       reader.read();
     }
   });
@@ -111,25 +144,29 @@ std::string simulate(int seed, const std::string& rule_off = "") {
   return world.check();
 }
 
-TEST(Simulation, EveryHistoryMatchesTheModel) {
+void expect_right_histories(bool has_services) {
   const char* given = std::getenv("TARN_FIRST_SEED");
   const int first = given == nullptr ? 0 : std::stoi(given);
-  for (int seed = first; seed < first + seed_count(200); ++seed) EXPECT_EQ(simulate(seed), "") << "seed " << seed;
+  for (int seed = first; seed < first + seed_count(200); ++seed)
+    EXPECT_EQ(simulate(seed, has_services), "") << "seed " << seed;
 }
+
+TEST(Simulation, EveryHistoryMatchesTheModel) { expect_right_histories(false); }
+TEST(Simulation, ServicesChangeNoHistory) { expect_right_histories(true); }
 
 class WithoutRule : public testing::TestWithParam<const char*> {};
 
 TEST_P(WithoutRule, SomeHistoryIsWrong) {
   constexpr int kMostSeeds = 2000;
   int seed = 0;
-  while (seed < kMostSeeds && simulate(seed, GetParam()).empty()) ++seed;
+  while (seed < kMostSeeds && simulate(seed, false, GetParam()).empty()) ++seed;
   ASSERT_LT(seed, kMostSeeds);
-  EXPECT_EQ(simulate(seed), "") << "seed " << seed << " fails with the rule too";
+  EXPECT_EQ(simulate(seed, false), "") << "seed " << seed << " fails with the rule too";
 }
 
 INSTANTIATE_TEST_SUITE_P(Simulation, WithoutRule,
-                         testing::Values("key", "tie", "delete", "rewriting", "replacing", "replaced",
-                                         "whole", "schema", "read", "offsets", "resend"),
+                         testing::Values("key", "tie", "delete", "rewriting", "replacing", "replaced", "whole",
+                                         "schema", "read", "offsets", "resend"),
                          [](const auto& rule) { return rule.param; });
 
 }  // namespace

@@ -4,8 +4,11 @@
 
 #include <cstdlib>
 
+#include <algorithm>
 #include "base/error.h"
+#include "services/upkeep.h"
 #include "table/offsets.h"
+#include "table/pins.h"
 #include "timeline/file_name.h"
 #include "timeline/history.h"
 
@@ -60,6 +63,7 @@ const std::shared_ptr<table::Table>& World::Client::table() {
   process_ = world_.start([this] {
     const Fault fault = fate_ ? fate_() : Fault::None;
     has_had_fault_ = has_had_fault_ || fault == Fault::Refused || fault == Fault::Unheard || fault == Fault::Late;
+    has_paused_ = has_paused_ || fault == Fault::Pause;
     if (fault != Fault::PowerCut) return fault;
     for (const auto& other : world_.processes_) {
       if (const auto alive = other.lock()) alive->kill();
@@ -70,16 +74,23 @@ const std::shared_ptr<table::Table>& World::Client::table() {
   return table_ = std::make_shared<table::Table>(world_.new_env(process_), table_path(world_.layout_), nullptr);
 }
 
-std::optional<ErrorKind> World::Client::attempt(const std::function<void()>& work) {
-  has_had_fault_ = false;
+std::optional<ErrorKind> World::Client::attempt(const std::function<void()>& work, bool may_be_refused) {
+  has_had_fault_ = has_paused_ = false;
   table();
   try {
     work();
     return process_->is_dead() ? std::optional(ErrorKind::CommitUnknown) : std::nullopt;
   } catch (const Error& error) {
     if (process_->is_dead()) return ErrorKind::CommitUnknown;
+    const ErrorKind kind = error.kind();
+    // A pin is lost by a long pause, or was never stored. An upgrade takes files whoever holds them.
+    const bool may_have_expired =
+        (has_had_fault_ || has_paused_ || world_.has(Op::Kind::Upgrade) || world_.has(Op::Kind::Restore)) &&
+        (world_.layout_.is_kept_up || world_.has(Op::Kind::Upgrade) || world_.has(Op::Kind::Restore));
     const bool is_explained =
-        has_had_fault_ && (error.kind() == ErrorKind::Unavailable || error.kind() == ErrorKind::CommitUnknown);
+        (has_had_fault_ && (kind == ErrorKind::Unavailable || kind == ErrorKind::CommitUnknown)) ||
+        (may_have_expired && (kind == ErrorKind::NotFound || kind == ErrorKind::CommitUnknown)) ||
+        (kind == ErrorKind::Conflict && (may_be_refused || world_.has(Op::Kind::Upgrade)));
     world_.require(is_explained, fmt::format("a client failed without cause: {}", error.what()));
     return error.kind();
   }
@@ -89,9 +100,20 @@ std::optional<WriteResult> World::Client::run(const Op& op, const std::function<
   const std::size_t number = world_.writes_.size();
   Write& write = world_.writes_.emplace_back(Write{op, ++world_.moments_});
   WriteResult result;
-  const auto failure = attempt([&] { result = perform(table_, op, number, midway); });
+  const auto failure = attempt(
+      [&] { op.is_service() ? run_service(table_, op, midway) : void(result = perform(table_, op, number, midway)); },
+      op.is_service());
   write.ended = ++world_.moments_;
   if (failure != ErrorKind::CommitUnknown) write.told = result.instant.empty() ? Told::Nothing : Told::Committed;
+  if (op.is_service()) write.told = failure ? Told::Unknown : Told::Committed;
+  if (!failure && world_.layout_.is_kept_up) {
+    attempt([&] {
+      const std::string problem = services::keep_up_after(table_, result.instant, {});
+      world_.require(problem.empty() || has_had_fault_ || has_paused_ || process_->is_dead() ||
+                         world_.has(Op::Kind::Upgrade) || world_.has(Op::Kind::Restore),
+                     problem);
+    });
+  }
   return failure ? std::nullopt : std::optional(result);
 }
 
@@ -101,75 +123,147 @@ int World::Client::next_offset() {
   return offset;
 }
 
+// Without its pin, a consumer may be told that its history is lost. It must never get a wrong one.
+void World::Client::follow(const std::shared_ptr<const timeline::Snapshot>& snapshot, const Lines& rows) {
+  Env& env = *table_->env();
+  const std::string position = snapshot->last_position();
+  Lines followed = followed_;
+  try {
+    const bool has_before_images = replay_changes(table_->env(), snapshot, position_, followed);
+    world_.require(
+        process_->is_dead() || (has_before_images && followed == rows),
+        fmt::format("the changes from {} up to {} give {}, and the table has {}", position_, position, followed, rows));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound || is_pinned_ || !world_.layout_.is_kept_up) throw;
+  }
+  position_ = position;
+  followed_ = rows;
+  is_pinned_ = false;
+  if (world_.layout_.is_kept_up) table::pin_consumer(env, *snapshot, consumer_, position);
+  is_pinned_ = !has_had_fault_ && !has_paused_ && !process_->is_dead();
+}
+
 void World::Client::read() {
   Read read{++world_.moments_};
-  Lines followed = followed_;
-  bool has_before_images = true;
-  const auto failure = attempt([&] {
-    const auto snapshot = table_->snapshot();
-    read.position = timeline::History(snapshot).last_position();
+  attempt([&] {
+    const auto snapshot = table_->pinned_snapshot();
+    read.position = snapshot->last_position();
     read.rows = read_rows(table_->env(), snapshot);
-    has_before_images = replay_changes(table_->env(), snapshot, position_, followed);
+    if (process_->is_dead()) return;
+    world_.reads_.push_back(read);
+    follow(snapshot, read.rows);
   });
-  if (failure) return;
-  world_.require(has_before_images && followed == read.rows,
-                 fmt::format("the changes up to {} give {}, and the table has {}", read.position, followed, read.rows));
-  position_ = read.position;
-  followed_ = followed;
-  world_.reads_.push_back(std::move(read));
+}
+
+bool World::has(Op::Kind kind) const {
+  return std::ranges::any_of(writes_, [&](const Write& write) { return write.op.kind == kind; });
+}
+
+// A world has at most one savepoint, made while nothing else runs.
+bool World::may_be_undone(const Write& write) const {
+  const auto saved = std::ranges::find(writes_, Op::Kind::Savepoint, [](const Write& other) { return other.op.kind; });
+  return saved != writes_.end() && write.began > saved->began && std::ranges::any_of(writes_, [&](const Write& other) {
+           return other.op.kind == Op::Kind::Restore && (other.ended > write.began || other.told == Told::Unknown);
+         });
+}
+
+bool World::must_be_undone(const Write& write) const {
+  return may_be_undone(write) && write.told == Told::Committed && std::ranges::any_of(writes_, [&](const Write& other) {
+           return other.op.kind == Op::Kind::Restore && other.told == Told::Committed && other.began > write.ended;
+         });
 }
 
 std::string World::check() {
-  constexpr int kLongerThanAnyTimeOutMs = 600'000;
+  constexpr int kLongerThanAnyTimeOutMs = 700'000;
   scheduler_.sleep_ms(kLongerThanAnyTimeOutMs);
-  Client& last = client();
-  last.run({.rows = {{99, "last", 1, "last"}}});
-  last.read();
   try {
-    const auto env = new_env(start([] { return Fault::None; }));
-    const auto snapshot = table::Table(env, table_path(layout_), nullptr).snapshot();
-    check_history(env, snapshot);
-    check_files(*env, *snapshot);
+    table::Table table(new_env(start([] { return Fault::None; })), table_path(layout_), nullptr);
+    Client& last = client();
+    // A step settles whatever was decided.
+    timeline::Head(table.env(), table.path()).step([](const timeline::StepContext&) {
+      return std::vector<timeline::Publication>();
+    });
+    if (const std::string mark = table.snapshot()->config->get(timeline::key::kUpgrade); !mark.empty())
+      require(last.run({.kind = Op::Kind::Upgrade, .number = mark[0] - '0'}).has_value(),
+              "an upgrade cannot be finished");
+    require(last.run({.rows = {{99, "last", 1, "last"}}}).has_value(), "the last write failed");
+    last.read();
+    check_history(table);
+    if (layout_.is_kept_up || std::ranges::any_of(writes_, [](const Write& write) { return write.op.is_service(); })) {
+      scheduler_.sleep_ms(kLongerThanAnyTimeOutMs);
+      require(last.run({Op::Kind::Maintain}).has_value(), "the last upkeep failed");
+      check_history(table);
+    }
+    check_files(*table.env(), *table.snapshot_with_archive());
   } catch (const Error& error) {
     require(false, fmt::format("the table cannot be read: {}", error.what()));
   }
   return problem_.empty() ? "" : fmt::format("{}: {}", layout_.text(), problem_);
 }
 
-void World::check_history(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot) {
-  const timeline::History history(snapshot);
+std::string World::tell(const timeline::History& history) const {
+  std::string story;
+  for (const timeline::Commit* commit : history.commits("", history.last_position())) {
+    story +=
+        fmt::format("\n{} to {}, {}:", commit->instant.time, commit->instant.position(), commit->metadata.operation);
+    if (!commit->metadata.extra.contains(kOpKey)) continue;
+    const Op& op = writes_.at(std::stoul(commit->metadata.extra.at(kOpKey))).op;
+    story += fmt::format(" kind {}", static_cast<int>(op.kind));
+    for (const Row& row : op.rows) story += (row.is_delete ? " -" : " ") + row.text();
+  }
+  return story;
+}
+
+// Every one that the cleaner has left, and so at least the last.
+void World::check_snapshots(const std::shared_ptr<Env>& env, const timeline::History& history,
+                            const std::map<std::string, Lines>& states) {
+  timeline::StoredFiles files(*env->storage, history.latest()->path);
+  const auto compare = [&](const std::string& position, const Lines& rows) {
+    if (rows == states.at(position)) return;
+    require(false, fmt::format("at {} the table has {}, and should have {}{}", position, rows, states.at(position),
+                               tell(history)));
+  };
+  compare(history.last_position(), read_rows(env, history.latest()));
+  for (const timeline::Commit* commit : history.commits(history.horizon(), history.last_position())) {
+    const std::string& position = commit->instant.position();
+    const timeline::SlicesByPartition slices = history.groups().all_at(position);
+    const bool may_be_cleaned = layout_.is_kept_up || has(Op::Kind::Upgrade);
+    if (!may_be_cleaned || files.has_all(slices)) compare(position, read_rows(env, history.view(position, slices)));
+  }
+}
+
+void World::check_history(table::Table& table) {
+  const timeline::History history(table.snapshot_with_archive());
   Model model(layout_);
   std::map<std::string, Lines> states = {{"", {}}};
   std::map<std::size_t, std::string> positions;
   int latest_start = 0;
-  std::string story;
-  for (const timeline::Commit* commit : history.commits("", history.last_position())) {
-    const Op& op = writes_.at(std::stoul(commit->metadata.extra.at(kOpKey))).op;
-    story += fmt::format("\n{} to {}, kind {}:", commit->instant.time, commit->instant.position(),
-                         static_cast<int>(op.kind));
-    for (const Row& row : op.rows) story += (row.is_delete ? " -" : " ") + row.text();
-  }
-  for (const auto& [time, ids] : snapshot->schema->history) story += "\ncolumns changed at " + time;
   for (const timeline::Commit* commit : history.commits("", history.last_position())) {
     const std::string& position = commit->instant.position();
-    const std::size_t number = std::stoul(commit->metadata.extra.at(kOpKey));
-    const Write& write = writes_.at(number);
-    require(positions.emplace(number, position).second, fmt::format("operation {} committed twice", number));
-    require(write.told != Told::Nothing,
-            fmt::format("operation {} committed, though its client was told otherwise", number));
-    require(write.told != Told::Committed || write.ended > latest_start,
-            fmt::format("operation {} is ordered after one that began when it had ended", number));
-    latest_start = std::max(latest_start, write.began);
-    require(model.apply(write.op), fmt::format("operation {} repeats or skips offsets", number));
+    if (!timeline::is_service(*commit)) {
+      const std::size_t number = std::stoul(commit->metadata.extra.at(kOpKey));
+      const Write& write = writes_.at(number);
+      require(positions.emplace(number, position).second, fmt::format("operation {} committed twice", number));
+      require(write.told != Told::Nothing,
+              fmt::format("operation {} committed, though its client was told otherwise", number));
+      require(!must_be_undone(write), fmt::format("operation {} has outlived a restore", number));
+      require(write.told != Told::Committed || write.ended > latest_start,
+              fmt::format("operation {} is ordered after one that began when it had ended", number));
+      latest_start = std::max(latest_start, write.began);
+      require(model.apply(write.op), fmt::format("operation {} repeats or skips offsets", number));
+    }
     require(states.emplace(position, model.lines()).second, "two commits share the position " + position);
-    const Lines rows = read_rows(env, history.view(position, history.groups().all_at(position)));
-    require(rows == model.lines(), fmt::format("after operation {} at {} the table has {}, and should have {}{}",
-                                               number, position, rows, model.lines(), story));
   }
+  check_snapshots(table.env(), history, states);
+  // The same by way of the checkpoint.
+  const auto snapshot = table.snapshot();
+  if (snapshot->archive->checkpoint_horizon) check_snapshots(table.env(), timeline::History(snapshot), states);
   require(snapshot->schema->data->num_fields() == 4 + model.added_columns(), "a column that was added is missing");
+  require(table::stored_offsets(*snapshot, kJob) == table::stored_offsets(*history.latest(), kJob), "offsets are lost");
 
   for (std::size_t number = 0; number < writes_.size(); ++number) {
-    if (writes_[number].told != Told::Committed) continue;
+    if (writes_[number].told != Told::Committed || writes_[number].op.is_service() || may_be_undone(writes_[number]))
+      continue;
     require(positions.contains(number), fmt::format("operation {} was acknowledged, and is lost", number));
     for (const Read& read : reads_) {
       require(read.began < writes_[number].ended || read.position >= positions[number],
@@ -177,7 +271,7 @@ void World::check_history(const std::shared_ptr<Env>& env, const std::shared_ptr
     }
   }
   for (const Read& read : reads_) {
-    require(states.contains(read.position) && states[read.position] == read.rows,
+    require(states.contains(read.position) ? states[read.position] == read.rows : has(Op::Kind::Restore),
             fmt::format("a read at {} gave {}", read.position, read.rows));
   }
 }
@@ -189,13 +283,24 @@ void World::check_files(Env& env, const timeline::Snapshot& snapshot) {
   for (const auto& [time, commit] : snapshot.commits) {
     for (const timeline::WriteStat& stat : commit->metadata.stats) named.insert(stat.name);
   }
+  // Hudi knows nothing of the archive, so a group whose replacement is there must have gone.
+  std::set<std::string> retired;
+  for (const auto& [time, commit] : snapshot.archive->commits) {
+    for (const auto& [partition, ids] : commit->metadata.replaced) {
+      for (const std::string& id : ids)
+        retired.insert(storage::join_path(storage::join_path(snapshot.path, partition), id));
+    }
+  }
   std::vector<std::string> paths;
   list_files(*env.storage, snapshot.path, paths);
   for (const std::string& path : paths) {
     const auto data_file = timeline::parse_file_name(storage::file_name(path));
     const bool is_scratch =
         path.find("/.temp/") != std::string::npos || path.find("/.tarn/writes/") != std::string::npos;
-    require(!is_scratch && (!data_file || named.contains(storage::file_name(path))), path + " was left behind");
+    const bool is_retired =
+        data_file && retired.contains(storage::join_path(storage::parent_path(path), data_file->file_id));
+    require(!is_scratch && !is_retired && (!data_file || named.contains(storage::file_name(path))),
+            path + " was left behind");
   }
 }
 

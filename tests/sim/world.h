@@ -9,9 +9,11 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "backend.h"
 #include "base/error.h"
 #include "driver.h"
+#include "timeline/history.h"
 
 namespace tarn::sim {
 
@@ -33,11 +35,15 @@ class World {
    private:
     const std::shared_ptr<table::Table>& table();
     // Returns the kind of error, which is a problem unless a fault explains it.
-    std::optional<ErrorKind> attempt(const std::function<void()>& work);
+    std::optional<ErrorKind> attempt(const std::function<void()>& work, bool may_be_refused = false);
+    void follow(const std::shared_ptr<const timeline::Snapshot>& snapshot, const Lines& rows);
 
     World& world_;
     const Process::Fate fate_;
     bool has_had_fault_ = false;
+    bool has_paused_ = false;
+    bool is_pinned_ = false;  // As a consumer.
+    std::string consumer_ = std::to_string(world_.clients_.size());
     std::shared_ptr<Process> process_;
     std::shared_ptr<table::Table> table_;
     std::string position_;
@@ -70,7 +76,13 @@ class World {
   std::shared_ptr<Env> new_env(const std::shared_ptr<Process>& process);
   std::shared_ptr<Process> start(Process::Fate fate);
   void require(bool holds, const std::string& otherwise);
-  void check_history(const std::shared_ptr<Env>& env, const std::shared_ptr<const timeline::Snapshot>& snapshot);
+  bool has(Op::Kind kind) const;
+  bool may_be_undone(const Write& write) const;
+  bool must_be_undone(const Write& write) const;
+  std::string tell(const timeline::History& history) const;
+  void check_snapshots(const std::shared_ptr<Env>& env, const timeline::History& history,
+                       const std::map<std::string, Lines>& states);
+  void check_history(table::Table& table);
   void check_files(Env& env, const timeline::Snapshot& snapshot);
 
   const Layout layout_;

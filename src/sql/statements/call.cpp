@@ -1,11 +1,11 @@
 // CALL, for tarn's procedures.
 #include <algorithm>
 
+#include <set>
 #include "base/error.h"
 #include "base/text.h"
 #include "services/procedure.h"
 #include "sql/statements/statements.h"
-#include <set>
 
 namespace tarn::sql {
 namespace {
@@ -35,10 +35,12 @@ Properties parse_arguments(const Request& request, Parser& parser, const Procedu
     const Token* next = parser.peek(1);
     if (next != nullptr && (next->text.starts_with('=') || next->text.starts_with(':'))) {
       name = lower(parser.name("an argument's name"));
-      if (!parser.accept("=>") && !parser.accept("= >") && !parser.accept(":=") && !parser.accept(": =")) parser.unexpected("=>");
+      if (!parser.accept("=>") && !parser.accept("= >") && !parser.accept(":=") && !parser.accept(": ="))
+        parser.unexpected("=>");
     }
     if (std::ranges::count(known, name) == 0 && !(name == "path" && procedure.takes_table()))
-      fail(ErrorKind::Invalid, "{} takes {}{}", procedure.name, join(known, ", "), name.empty() ? "" : ", and no " + name);
+      fail(ErrorKind::Invalid, "{} takes {}{}", procedure.name, join(known, ", "),
+           name.empty() ? "" : ", and no " + name);
     if (!given.insert(name).second) fail(ErrorKind::Invalid, "{} is given twice", name);
     if (const auto value = parse_value(request, parser, marks)) arguments[name] = *value;
   }
@@ -46,7 +48,8 @@ Properties parse_arguments(const Request& request, Parser& parser, const Procedu
   return arguments;
 }
 
-std::shared_ptr<table::Table> open_table(const Request& request, const Procedure& procedure, const services::Call& call) {
+std::shared_ptr<table::Table> open_table(const Request& request, const Procedure& procedure,
+                                         const services::Call& call) {
   const std::string text = call.text("table", call.text("path"));
   if (text.empty()) fail(ErrorKind::Invalid, "{} needs table => 'name' or path => 'folder'", procedure.name);
   if (!call.arguments.contains("table")) return request.open({.path = table::absolute_path(text)});
@@ -80,7 +83,8 @@ Reply run_call(const Request& request, Parser& parser) {
   if (procedure == nullptr) return nullptr;
   services::Call call{{.progress = request.progress}, parse_arguments(request, parser, *procedure)};
   call.job.dry_run = call.flag("dry_run", false);
-  if (request.in_transaction()) fail(ErrorKind::Invalid, "a procedure cannot be in a transaction; COMMIT or ROLLBACK first");
+  if (request.in_transaction())
+    fail(ErrorKind::Invalid, "a procedure cannot be in a transaction; COMMIT or ROLLBACK first");
   if (procedure->takes_table()) call.job.table = open_table(request, *procedure, call);
   call.find_partitions = [&](const std::string& condition) {
     const Reply rows = request.run(fmt::format("SELECT DISTINCT _hoodie_partition_path FROM hudi_query({}) WHERE {}",
@@ -91,7 +95,9 @@ Reply run_call(const Request& request, Parser& parser) {
     }
     return paths;
   };
-  call.forget_consumer = [&](const std::string& name) { return request.names().catalog().forget_consumer(call.job.table->path(), name); };
+  call.forget_consumer = [&](const std::string& name) {
+    return request.names().catalog().forget_consumer(call.job.table->path(), name);
+  };
   return to_rows(request, procedure->run(call));
 }
 

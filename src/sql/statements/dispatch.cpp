@@ -10,10 +10,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "services/upkeep.h"
 #include "sql/lake_transaction.h"
 #include "sql/statements/change.h"
 #include "sql/statements/statements.h"
-#include "services/upkeep.h"
 
 namespace tarn::sql {
 namespace {
@@ -76,7 +76,8 @@ Reply run_prepare(const Request& request, Parser& parser) {
 
 Reply run_own(const Request& request, std::string_view statement) {
   using Run = Reply (*)(const Request&, Parser&);
-  static constexpr std::array<std::pair<const char*, Run>, 17> kVerbs = {{{"CREATE", run_create}, {"CALL", run_call},
+  static constexpr std::array<std::pair<const char*, Run>, 17> kVerbs = {{{"CREATE", run_create},
+                                                                          {"CALL", run_call},
                                                                           {"ALTER", run_alter},
                                                                           {"COMMENT", run_comment},
                                                                           {"DROP", run_drop},

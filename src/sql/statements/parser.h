@@ -58,7 +58,6 @@ class Parser {
   PartitionSpec partition_spec();
 
  private:
-
   std::string_view statement_;
   std::vector<Token> tokens_;
   std::size_t next_ = 0;

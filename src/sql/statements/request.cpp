@@ -115,7 +115,8 @@ Reply Request::text_rows(const std::vector<std::string>& columns, const TextRows
   });
 }
 
-Reply Request::value_rows(const std::vector<std::string>& columns, const duckdb::vector<duckdb::LogicalType>& types, std::size_t count,
+Reply Request::value_rows(const std::vector<std::string>& columns, const duckdb::vector<duckdb::LogicalType>& types,
+                          std::size_t count,
                           const std::function<duckdb::Value(std::size_t row, std::size_t column)>& value) const {
   auto collection = duckdb::make_uniq<duckdb::ColumnDataCollection>(duckdb::Allocator::DefaultAllocator(), types);
   duckdb::DataChunk chunk;

@@ -6,9 +6,9 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include "base/error.h"
+#include "services/upkeep.h"
 #include "sources/conform.h"
 #include "sql/lake_transaction.h"
-#include "services/upkeep.h"
 
 namespace tarn::sql {
 namespace {
