@@ -16,6 +16,9 @@ struct ChangeReader::State {
   std::optional<std::string> saved;
   std::string position;
   std::shared_ptr<const timeline::Snapshot> seen;
+  // On the changes that were last given, so that they and all later ones stay until the next poll.
+  std::shared_ptr<void> pin;
+  std::string pinned;
 };
 
 ChangeReader Lake::changes(const std::string& table, const ChangeOptions& options) const {
@@ -26,7 +29,7 @@ ChangeReader Lake::changes(const std::string& table, const ChangeOptions& option
     state->saved = state->names->catalog().position(state->table->path(), options.consumer);
   state->position = options.since.empty() ? state->saved.value_or("")
                                           : changes::start_position({state->table->snapshot(), options.since, ""});
-  // A consumer that has not yet saved a position is held by its reads alone.
+
   if (state->saved)
     table::pin_consumer(*state->table->env(), *state->table->snapshot(), options.consumer, *state->saved);
   return ChangeReader(std::move(state));
@@ -40,6 +43,10 @@ ChangeReader::~ChangeReader() = default;
 std::optional<Result> ChangeReader::poll() {
   State& state = *state_;
   const auto snapshot = state.table->snapshot();
+  if (!state.seen || state.pinned != state.position) {
+    state.pin = table::pin_reader(*state.table->env(), *snapshot, state.position);
+    state.pinned = state.position;
+  }
   if (snapshot == state.seen) return std::nullopt;
   const std::string since = state.position.empty() ? "earliest" : state.position;
   const changes::ChangeRange range(snapshot, since, "");

@@ -143,7 +143,10 @@ void PendingWrite::remove_other_attempts() {
         timeline::remove_with_checksum(*storage_, path);
     }
   }
-  storage_->remove(staged_path(""));
+  const std::string folder = parent_path(staged_path(""));
+  for (const storage::Entry& entry : storage_->list(folder)) {
+    if (entry.name.starts_with(instant())) storage_->remove(join_path(folder, entry.name));
+  }
 }
 
 std::string PendingWrite::staged_path(const std::string& name) const {

@@ -115,12 +115,14 @@ std::vector<Pin> list_pins(Env& env, const std::string& table_path) {
     if (!name.ends_with(kReader)) {
       const std::string consumer = env.storage->read_if_present(path).value_or("");
       pins.push_back({position, consumer.empty() ? "?" : consumer});
-    } else if (const auto renewed = env.storage->stat(path)) {
-      if (env.clock->now_ms() - renewed->modified_ms < kHeartbeatLimitMs) {
-        pins.push_back({position});
-      } else {
-        env.storage->remove_file(path);
-      }
+      continue;
+    }
+    // One that has just ended may have left a consumer's pin behind.
+    const auto renewed = env.storage->stat(path);
+    if (!renewed || env.clock->now_ms() - renewed->modified_ms < kHeartbeatLimitMs) {
+      pins.push_back({position});
+    } else {
+      env.storage->remove_file(path);
     }
   }
   return pins;

@@ -194,7 +194,7 @@ void recover(const std::shared_ptr<Env>& env, const timeline::Snapshot& snapshot
       const bool is_over = instant != nullptr ? instant->is_completed() : time <= snapshot.timeline->complete_until();
       if (!is_over || !all_digits(time)) continue;
       remove_leftovers(storage, snapshot.path, time);
-      storage.remove(join_path(folder, entry.name));
+      storage.remove(folder + entry.name);
     }
   }
 }

@@ -246,7 +246,11 @@ void Transaction::follow(const Snapshot& now) {
     return;
   const std::string message =
       fmt::format("{}: its columns or properties changed during the write; nothing was written", now.path);
-  if (options_.read) throw LostRace(message);
+  // After a restore, the identities of its columns may never have been.
+  const timeline::Instant* restore = now.timeline->last_completed("restore");
+  const std::string unseen = std::max(restore == nullptr ? "" : restore->position(), now.archive->last_write());
+  if (!has_same_columns && unseen > base_->timeline->complete_until()) can_repeat_ = false;
+  if (!can_repeat_) throw LostRace(message);
   const bool has_rows = stage_->buffer().rows() > 0;
   // The identities that its own new columns were to have may have been given to others.
   const bool is_tangled = has_rows && schema_change_ && !has_same_columns && now.schema->current_ids() != nullptr;

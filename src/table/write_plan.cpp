@@ -163,8 +163,7 @@ class Planner {
     if (home != holdings_.end()) {
       // A compaction that is already planned would take the key out of the base file and leave it in a log alone.
       if (input_.compaction_is_pending && !buckets_) groups_[home->slice].rewrite = true;
-      if (!buckets_ && !groups_[home->slice].rewrite)
-        plan_.footprint.revived.insert(input_.slices[home->slice].group());
+      if (!buckets_) plan_.footprint.revived.insert(input_.slices[home->slice].group());
       return change_group(home->slice, &*home, key, outcome, true);
     }
     if (!buckets_) {
@@ -236,6 +235,7 @@ class Planner {
     for (std::uint32_t i = 0; i < groups_.size(); ++i) {
       if (is_read_[i]) plan_.footprint.read.emplace(input_.slices[i].partition, input_.slices[i].file_id);
       if (groups_[i].touches.empty()) continue;
+      if (groups_[i].rewrite) plan_.footprint.revived.erase(input_.slices[i].group());
       std::ranges::sort(groups_[i].rows);
       std::ranges::sort(groups_[i].deletes, {}, &GroupChange::Delete::row);
       plan_.groups.emplace(i, std::move(groups_[i]));

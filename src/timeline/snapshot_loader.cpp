@@ -81,6 +81,11 @@ void read_column_ids(Env& env, const Snapshot& snapshot, const Commit& last, Tab
     schema.history = reading(path, [&] { return parse_schema_history(schema.history_json); });
     break;
   }
+  // A restore takes it away.
+  if (schema.history.empty() &&
+      Timeline::list(*env.storage, join_path(snapshot.path, snapshot.config->timeline_folder)).last_time() >
+          snapshot.timeline->complete_until())
+    fail_moved(folder);
   if (schema.history.empty()) fail(ErrorKind::Corrupt, "its schema history in {} is missing", folder);
   std::string previous;
   for (const auto& [time, commit] : snapshot.commits) {

@@ -114,7 +114,7 @@ def test_clustering_sorts_the_chosen_partitions(tarn, memory):
     tarn("sql", "--memory", memory, "-c", call("run_clustering", order="val, id", selected_partitions="part=a"))
     table.call("purge_deleted")
     (file,) = (table.path / "part=a").glob("*.parquet")
-    values = pq.read_table(file, columns=["val"])["val"].to_pylist()
+    values = pq.ParquetFile(file).read(["val"])["val"].to_pylist()
     assert values[0] is None and values[1:] == sorted(values[1:]) and len(values) == 40000
     assert table.call("run_clustering", predicate="part = 'b'")[0]["involved_partitions"] == "part=b"
     assert "not a column" in table.fails(call("run_clustering", order="absent"))
@@ -221,7 +221,7 @@ def test_a_purged_row_is_in_no_file(tarn, table_type):
     assert "savepoints" in table.fails(call("purge_deleted"))
     table.sql(call("delete_savepoint"), call("purge_deleted"))
     (file,) = table.stored_files()
-    assert pq.read_table(file, columns=["id"])["id"].to_pylist() == [2]
+    assert pq.ParquetFile(file).read(["id"])["id"].to_pylist() == [2]
     assert [path for path in table.path.rglob("*") if path.is_file() and b"v2.1" in path.read_bytes()] == []
     table.check()
 

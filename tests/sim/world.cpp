@@ -90,7 +90,8 @@ std::optional<ErrorKind> World::Client::attempt(const std::function<void()>& wor
     const bool is_explained =
         (has_had_fault_ && (kind == ErrorKind::Unavailable || kind == ErrorKind::CommitUnknown)) ||
         (may_have_expired && (kind == ErrorKind::NotFound || kind == ErrorKind::CommitUnknown)) ||
-        (kind == ErrorKind::Conflict && (may_be_refused || world_.has(Op::Kind::Upgrade)));
+        (kind == ErrorKind::Conflict &&
+         (may_be_refused || world_.has(Op::Kind::Upgrade) || world_.has(Op::Kind::Restore)));
     world_.require(is_explained, fmt::format("a client failed without cause: {}", error.what()));
     return error.kind();
   }
@@ -294,7 +295,8 @@ void World::check_files(Env& env, const timeline::Snapshot& snapshot) {
   std::vector<std::string> paths;
   list_files(*env.storage, snapshot.path, paths);
   for (const std::string& path : paths) {
-    const auto data_file = timeline::parse_file_name(storage::file_name(path));
+    const bool is_in_partition = path.find("/.hoodie/") == std::string::npos;
+    const auto data_file = is_in_partition ? timeline::parse_file_name(storage::file_name(path)) : std::nullopt;
     const bool is_scratch =
         path.find("/.temp/") != std::string::npos || path.find("/.tarn/writes/") != std::string::npos;
     const bool is_retired =
