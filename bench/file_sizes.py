@@ -28,7 +28,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="tables-", dir=RESULTS) as lake:
 
         def tarn(*arguments: str) -> str:
-            return subprocess.run([binary, "--lake", lake, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
+            return subprocess.run(
+                [binary, "--lake", lake, *arguments], check=True, stdout=subprocess.PIPE, text=True
+            ).stdout
 
         def sql(script: str) -> list[dict[str, Any]]:
             return [json.loads(line) for line in tarn("sql", "--format", "jsonl", "-c", script).splitlines()]

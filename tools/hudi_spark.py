@@ -47,7 +47,8 @@ def session(
 ) -> SparkSession:
     """Starts the process's one JVM, in UTC. `quick` suits many small jobs; turn it off to measure speed.
 
-    `settings` override the Spark settings chosen here, and `jars` join Hudi's on the class path. `is_old` takes Hudi 0.15.
+    `settings` override the Spark settings chosen here, and `jars` join Hudi's on the class path.
+    `is_old` takes Hudi 0.15.
     """
     class_path = os.pathsep.join(map(str, (hudi_bundle(is_old), *jars)))
     scratch = Path(tempfile.mkdtemp(prefix="tarn-spark-"))

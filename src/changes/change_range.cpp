@@ -68,7 +68,8 @@ std::string start_position(const ChangeRange& range) {
 void refuse_other_table(const ChangeRange& range) {
   if (start_position(range) == range.since) return;
   fail(ErrorKind::NotFound,
-       "{} has no commit at the position {}, so it is not the table that was being read: that was replaced. Start "
+       "{} has no commit at the position {}, so it is not the table that was being read: that was replaced, restored "
+       "or downgraded. Start "
        "again from earliest",
        range.history->latest()->path, range.since);
 }

@@ -44,7 +44,9 @@ timeline::Clean plan_clean(const Job& job, const Snapshot& snapshot, Depth depth
   }
   Names saved;
   for (const Hold& hold : holds) {
-    if (hold.kind == Hold::Kind::Savepoint && !partitions.empty()) add_names(groups.all_at(hold.position), saved);
+    if (hold.kind != Hold::Kind::Savepoint || partitions.empty()) continue;
+    add_names(groups.all_at(hold.position), saved);
+    add_names(groups.as_of(hold.name), saved);
   }
 
   timeline::Clean plan{

@@ -9,6 +9,7 @@
 #include <limits>
 #include "base/error.h"
 #include "index/bucket.h"
+#include "services/foreign_deletes.h"
 #include "services/held_rows.h"
 #include "services/rewriter.h"
 #include "table/turn.h"
@@ -121,6 +122,9 @@ ServiceResult attempt(const Job& job, const Replacement& how, table::Turn& turn)
       stats[i] = how.write(rewriter, *snapshot, batches[i], pending.instant());
     });
     for (const auto& some : stats) metadata.stats.insert(metadata.stats.end(), some.begin(), some.end());
+    Batch retired;
+    for (const Batch& batch : batches) retired.insert(retired.end(), batch.begin(), batch.end());
+    remember_foreign_deletes(job.env(), *snapshot, retired, pending);
     window.check(*job.table->snapshot());
     const auto count_round = turn.round_counter();
     const auto check = [&](const timeline::Timeline& timeline) {

@@ -14,6 +14,7 @@
 #include "services/upgrade.h"
 #include "services/upkeep.h"
 #include "table/pins.h"
+#include "table/write_rules.h"
 #include "timeline/plans.h"
 
 namespace tarn::services {
@@ -33,8 +34,15 @@ void take_settings(Call& call, std::initializer_list<std::pair<const char*, cons
   for (const auto& [argument, setting] : settings) {
     if (call.arguments.contains(argument)) given[setting] = call.text(argument);
   }
-  for (const auto& [name, value] : given)
-    call.job.overrides[name] = table::is_upkeep_setting(name) ? table::check_upkeep_setting(name, value) : value;
+  for (const auto& [name, value] : given) {
+    const bool is_size = name == timeline::key::kMaxFileSize;
+    if (!is_size && !table::is_upkeep_setting(name))
+      fail(ErrorKind::Invalid, "tarn's services have no option {}; leave it out", name);
+    call.job.overrides[name] = is_size ? value : table::check_upkeep_setting(name, value);
+  }
+  if (call.job.settings(*call.job.snapshot()).max_file_bytes < table::kLeastMaxFileBytes)
+    fail(ErrorKind::Invalid, "{} is in bytes, and must be at least {}", timeline::key::kMaxFileSize,
+         table::kLeastMaxFileBytes);
 }
 
 std::string choice(const Call& call, const std::string& name, const std::vector<std::string>& choices) {

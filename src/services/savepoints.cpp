@@ -26,6 +26,17 @@ std::string find_savepoint(const Snapshot& snapshot, const std::string& instant)
   return instant.empty() ? all.back() : instant;
 }
 
+// Not a service that began before the last write, since time travel to that would leave the write out.
+std::string last_commit(const timeline::History& history) {
+  const std::string& newest = history.latest()->commits.rbegin()->first;
+  const auto commits = history.commits("", history.last_position()) | std::views::reverse;
+  return (*std::ranges::find_if(commits,
+                                [&](const timeline::Commit* commit) {
+                                  return commit->instant.time == newest || !timeline::is_service(*commit);
+                                }))
+      ->instant.time;
+}
+
 // Throws unless a restore could go back to this commit.
 timeline::Listing files_to_save(const Job& job, const timeline::History& history, const std::string& instant) {
   const Snapshot& snapshot = *history.latest();
@@ -99,9 +110,8 @@ ServiceResult create_savepoint(const Job& job, const std::string& instant, const
       });
       if (is_cleaning) return {};
       const timeline::History history(job.table->snapshot());
-      const auto commits = history.commits("", history.last_position());
-      if (commits.empty()) fail(ErrorKind::Invalid, "{} has no commit to save", job.table->path());
-      const Instant own{.time = instant.empty() ? commits.back()->instant.time : instant, .action = "savepoint"};
+      if (history.latest()->commits.empty()) fail(ErrorKind::Invalid, "{} has no commit to save", job.table->path());
+      const Instant own{.time = instant.empty() ? last_commit(history) : instant, .action = "savepoint"};
       result.instant = own.time;
       if (step.timeline.is_savepointed(own.time)) return {};
       const timeline::Savepoint savepoint{user, comment, job.env().clock->now_ms(),

@@ -80,7 +80,7 @@ void refuse_unfit(const Job& job, const Snapshot& snapshot, int version) {
 
 std::vector<std::string> list_steps(const Job& job, const Snapshot& snapshot, int version) {
   const TableConfig& config = *snapshot.config;
-  std::vector<std::string> steps = {"keep writers out, and take a checksum of the rows"};
+  std::vector<std::string> steps = {"take a checksum of the rows, and keep writers out"};
   if (config.lists_metadata_table())
     steps.emplace_back("drop Hudi's metadata table, which Spark's next write builds again");
   for (const timeline::Instant& instant : snapshot.timeline->instants()) {
@@ -140,36 +140,45 @@ void edit_properties(const Job& job, const std::function<void(Properties&)>& edi
   });
 }
 
-// The mark is the target version, the last write, and the rows' checksum after that write.
-std::string mark_table(const Job& job, int version) {
+// The mark is the target version, the last write, and the rows' checksum after that write. One that is given already
+// counts if nobody has written since.
+std::string make_mark(const Job& job, int version, const std::string& earlier) {
+  const SnapshotPtr snapshot = job.table->pinned_snapshot();
+  std::string write;
+  for (const auto& [time, commit] : snapshot->commits) {
+    if (!timeline::is_service(*commit)) write = time;
+  }
+  const std::vector<std::string> parts = split(earlier, ' ');
+  return fmt::format("{} {} {}", version, write,
+                     parts.size() == 3 && parts[1] == write ? parts[2] : row_checksum(job, *snapshot));
+}
+
+// Returns the checksum.
+std::string mark_table(const Job& job, int version, std::string mark) {
   edit_properties(job, [&](Properties& properties) {
     refuse_unfit(job, *job.table->snapshot(), version);
-    std::string& mark = properties[key::kUpgrade];
-    mark = std::to_string(version) + mark.substr(mark.empty() ? 0 : 1);
+    properties[key::kUpgrade] = mark;
     if (!TableConfig(properties).lists_metadata_table()) return;
     properties[key::kMetadataPartitions] = properties[key::kMetadataPartitionsInflight] = "";
     properties.erase("hoodie.table.index.defs.path");
   });
   for (const char* folder : {"/.hoodie/metadata", "/.hoodie/.index_defs"})
     job.storage().remove(job.table->path() + folder);
-
-  const SnapshotPtr snapshot = job.snapshot();
-  std::string start = fmt::format("{} ", version);
-  for (const auto& [time, commit] : snapshot->commits) {
-    if (!timeline::is_service(*commit)) start = fmt::format("{} {} ", version, time);
-  }
-  // Another engine may have written since an upgrade was cut short.
-  std::string mark = snapshot->config->get(key::kUpgrade);
-  if (!mark.starts_with(start)) mark = start + row_checksum(job, *snapshot);
+  mark = make_mark(job, version, mark);
   edit_properties(job, [&](Properties& properties) { properties[key::kUpgrade] = mark; });
-  return mark.substr(start.size());
+  return split(mark, ' ').back();
+}
+
+void unmark(const Job& job) {
+  edit_properties(job, [](Properties& properties) { properties.erase(key::kUpgrade); });
 }
 
 void compare(const Job& job, const std::string& before) {
   const std::string after = row_checksum(job, *job.snapshot());
   if (after == before) return;
   fail(ErrorKind::Internal,
-       "{}: its rows' count and checksum were {} and are now {}, so the upgrade has stopped with writers kept out",
+       "{}: its rows' count and checksum were {} and are now {}, so the upgrade has stopped. Writers stay out until "
+       "the line tarn.upgrade is taken out of hoodie.properties",
        job.table->path(), before, after);
 }
 
@@ -187,21 +196,7 @@ void switch_version(const Job& job, int version) {
   });
 }
 
-}  // namespace
-
-UpgradeResult upgrade(Job job, int version) {
-  job.is_upgrade = true;
-  const SnapshotPtr first = job.snapshot();
-  UpgradeResult result{first->config->version, version};
-  const bool resumes = first->config->properties.contains(key::kUpgrade);
-  if (result.from_version == version && !resumes) return result;
-  refuse_unfit(job, *first, version);
-  result.steps = list_steps(job, *first, version);
-  result.warnings = list_warnings(job, *first, version);
-  if (job.dry_run) return result;
-
-  const std::string checksum = mark_table(job, version);
-  if (resumes) remove_other_layout(job);
+void convert(const Job& job, int version, const std::string& checksum) {
   // With the mark in place no writer is live, whatever its heartbeat says.
   job.storage().remove(storage::parent_path(table::heartbeat_path(job.table->path(), "0")));
   settle_stuck(job);
@@ -219,9 +214,39 @@ UpgradeResult upgrade(Job job, int version) {
   switch_version(job, version);
   compare(job, checksum);
   if (moves_timeline) remove_other_layout(job);
-  edit_properties(job, [](Properties& properties) { properties.erase(key::kUpgrade); });
-  result.steps.back() = fmt::format("compare the checksum, which is the same for all {} rows, and let writers in",
-                                    checksum.substr(0, checksum.find('/')));
+}
+
+}  // namespace
+
+UpgradeResult upgrade(Job job, int version) {
+  job.is_upgrade = true;
+  const SnapshotPtr first = job.snapshot();
+  UpgradeResult result{first->config->version, version};
+  const bool resumes = first->config->properties.contains(key::kUpgrade);
+  if (result.from_version == version && !resumes) return result;
+  if (resumes && !job.dry_run) remove_other_layout(job);
+  bool is_marked = resumes;
+  try {
+    refuse_unfit(job, *first, version);
+    result.steps = list_steps(job, *first, version);
+    result.warnings = list_warnings(job, *first, version);
+    // This reads every live file, so a rehearsal finds damage too.
+    const std::string mark = make_mark(job, version, first->config->get(key::kUpgrade));
+    if (job.dry_run) return result;
+    const std::string checksum = mark_table(job, version, mark);
+    is_marked = true;
+    convert(job, version, checksum);
+    result.steps.back() = fmt::format("compare the checksum, which is the same for all {} rows, and let writers in",
+                                      checksum.substr(0, checksum.find('/')));
+  } catch (const Error& error) {
+    // Running it again would not help, and the table is whole in whichever version it has.
+    const auto final_kinds = {ErrorKind::NotFound, ErrorKind::Corrupt, ErrorKind::Unsupported, ErrorKind::Cancelled};
+    if (!is_marked || job.dry_run || std::ranges::count(final_kinds, error.kind()) == 0) throw;
+    if (changes_layout(result.from_version, version)) remove_other_layout(job);
+    unmark(job);
+    throw;
+  }
+  unmark(job);
   return result;
 }
 

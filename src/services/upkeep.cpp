@@ -111,6 +111,11 @@ Results maintain(const Job& job, bool is_full) {
   Results results;
   if (!job.dry_run) table::recover(job.table->env(), *snapshot);
   if (!snapshot->config->partition_fields.empty()) add(expire_partitions(job), results);
+  const std::string pending = is_full ? job.snapshot()->timeline->first_pending_write() : "";
+  if (!pending.empty() && snapshot->timeline->find(pending) != nullptr &&
+      snapshot->timeline->find(pending)->action != "compaction")
+    results.push_back(
+        {"waiting", pending, fmt::format("the pending write {} may hold some work back; see tarn doctor", pending)});
   // Small groups are merged with their logs. A compaction can then leave others too small or too large.
   unless_overtaken([&] { add(cluster(job, reach), results); });
   std::ranges::move(compact(job, reach), std::back_inserter(results));
@@ -133,11 +138,10 @@ Results purge_deleted(const Job& job) {
   const auto refuse_holds = [&](const Snapshot& snapshot, const std::string& position) {
     std::vector<std::string> holders;
     for (const Hold& hold : find_holds(job.env(), snapshot)) {
-      if (hold.position < position) holders.push_back(hold.text());
+      if (hold.position <= position || hold.kind == Hold::Kind::PendingWrite) holders.push_back(hold.text());
     }
-    if (!holders.empty())
-      fail(ErrorKind::Conflict, "{}: deleted rows are still needed by {}; see tarn doctor", snapshot.path,
-           join(holders, ", "));
+    fail(ErrorKind::Conflict, "{}: deleted rows are still needed by {}; see tarn doctor", snapshot.path,
+         holders.empty() ? "work that has just ended" : join(holders, ", "));
   };
   const SnapshotPtr before = job.snapshot();
 
@@ -156,7 +160,16 @@ Results purge_deleted(const Job& job) {
   }
   tidy_indexes(job);
   const SnapshotPtr after = job.snapshot();
-  if (!obsolete_files(job, *after, Depth::Regardless).empty()) refuse_holds(*after, compacted + "0");
+  const std::string start = before->last_position();
+  bool has_old_logs = false;
+  for (const auto& [path, partition] : after->partitions) {
+    for (const timeline::FileSlice& slice : partition.slices)
+      has_old_logs = has_old_logs || (!slice.logs.empty() && after->position_of(slice.logs[0].instant) <= start);
+  }
+  // A pending clustering has its own copy of its rows.
+  const std::string pending = after->timeline->first_pending_write();
+  if (has_old_logs || (!pending.empty() && pending < start) || !obsolete_files(job, *after, Depth::Regardless).empty())
+    refuse_holds(*after, compacted);
   return results;
 }
 

@@ -86,10 +86,10 @@ void pin_consumer(Env& env, const timeline::Snapshot& snapshot, const std::strin
   const std::string path = join_path(folder, name);
   try {
     if (env.storage->has_file(path)) return;
-    timeline::make_durable_directory(*env.storage, folder);
+    env.storage->make_directories(folder);
     env.storage->write(path, consumer);
-    env.storage->sync(path);
-    env.storage->sync(folder);
+    // A reader may have made the folder, and synced nothing.
+    for (const std::string& entry : {path, folder, storage::parent_path(folder)}) env.storage->sync(entry);
   } catch (const Error&) {
     return;
   }

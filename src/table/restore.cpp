@@ -27,11 +27,14 @@ std::set<std::string> named_files(storage::Storage& storage, const std::string& 
 }
 
 void remove_data_files(Env& env, const timeline::Snapshot& snapshot, const std::vector<Instant>& victims) {
+  const auto listing =
+      timeline::Timeline::list(*env.storage, join_path(snapshot.path, snapshot.config->timeline_folder));
   std::set<std::string> times;
   std::set<std::string> names;
-  for (const Instant& victim : victims) {
+  for (Instant victim : victims) {
     times.insert(victim.time);
-    if (snapshot.config->version < 8)
+    if (const Instant* listed = listing.find(victim.time)) victim = *listed;
+    if (snapshot.config->has_old_logs())
       names.merge(named_files(*env.storage, snapshot.instant_path(victim, timeline::State::Completed)));
   }
   for (const auto& [partition, files] : timeline::list_data_files(env, snapshot.path)) {

@@ -86,6 +86,9 @@ void Window::check(const Snapshot& now) {
     }
     const Commit& commit = *now.commits.at(instant.time);
     require(!reliance_.needs_whole_table, "whole", instant.time, "wrote the table");
+    // Version 6 has no completion times, so its readers take the order of instants for that of commits.
+    require(now.config->version >= 8 || reliance_.is_service || instant.time < instant_, "order", instant.time,
+            "began later and completed");
     if (timeline::is_service(commit)) {
       check_service(commit);
     } else {
@@ -95,9 +98,6 @@ void Window::check(const Snapshot& now) {
   if (!commits.empty()) {
     require(now.schema->fingerprint == planned_on_->schema->fingerprint, "schema", commits.back()->instant.time,
             "changed the columns");
-    // Version 6 has no completion times, so its readers take the order of instants for that of commits.
-    require(now.config->version >= 8 || reliance_.is_service || commits.back()->instant.time < instant_, "order",
-            commits.back()->instant.time, "began later and completed");
     const Snapshot written = files_written_by(now, commits);
     env_.cpu.for_each(reliance_.footprints.size(),
                       [&](std::size_t i) { check_footprint(reliance_.footprints[i], written, commits); });

@@ -123,13 +123,13 @@ void check_writable(const TableConfig& config, const std::string& table_path) {
   };
   const std::string consent = fmt::format(
       "set {0} (tarn load --set {0}=solo, or ALTER TABLE ... SET TBLPROPERTIES ('{0}' = 'solo'))", key::kWriters);
-  if (const std::string feature = unsupported_feature(config); !feature.empty()) {
-    refuse(ErrorKind::Unsupported, "is read-only: tarn cannot write " + feature);
-  }
   if (const std::string upgrade = config.get(key::kUpgrade); !upgrade.empty()) {
     refuse(ErrorKind::Conflict,
            fmt::format("is being upgraded. If that has stopped, finish it with tarn upgrade --to {}",
                        upgrade.substr(0, 1)));
+  }
+  if (const std::string feature = unsupported_feature(config); !feature.empty()) {
+    refuse(ErrorKind::Unsupported, "is read-only: tarn cannot write " + feature);
   }
   if (config.get(key::kWriters) != "solo") {
     refuse(ErrorKind::Denied,
@@ -165,8 +165,8 @@ void check_writable(const timeline::Snapshot& snapshot) {
     if (std::ranges::count(config.key_fields, field) > 0) continue;
     fail(ErrorKind::Invalid, "{} names {}, which is not a key field", key::kBucketFields, field);
   }
-  if (config.number(key::kMaxFileSize, kDefaultMaxFileBytes) < (16 << 10)) {
-    fail(ErrorKind::Invalid, "{} is in bytes, and must be at least 16384", key::kMaxFileSize);
+  if (config.number(key::kMaxFileSize, kDefaultMaxFileBytes) < kLeastMaxFileBytes) {
+    fail(ErrorKind::Invalid, "{} is in bytes, and must be at least {}", key::kMaxFileSize, kLeastMaxFileBytes);
   }
 }
 

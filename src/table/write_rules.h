@@ -7,6 +7,7 @@
 namespace tarn::table {
 
 inline constexpr std::int64_t kDefaultMaxFileBytes = 120 << 20;
+inline constexpr std::int64_t kLeastMaxFileBytes = 16 << 10;
 
 // Throws Denied without the owner's consent, and Unsupported for a feature that tarn would break.
 void check_writable(const timeline::Snapshot& snapshot);

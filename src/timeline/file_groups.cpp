@@ -119,10 +119,10 @@ SlicesByPartition FileGroups::collect(const Slice& slice_of_group) const {
   return partitions;
 }
 
-SlicesByPartition FileGroups::current() const {
-  const auto counts = [&](const std::string& instant) {
-    return snapshot_->as_of.empty() || instant <= snapshot_->as_of;
-  };
+SlicesByPartition FileGroups::current() const { return as_of(snapshot_->as_of); }
+
+SlicesByPartition FileGroups::as_of(const std::string& time) const {
+  const auto counts = [&](const std::string& instant) { return time.empty() || instant <= time; };
   return collect(
       [&](const std::string&, const std::string&, const Group& group) { return slice_of(group, counts, true); });
 }

@@ -21,6 +21,8 @@ class FileGroups {
 
   // The snapshot's own slices, oldest first.
   SlicesByPartition current() const;
+  // As time travel reads them, which goes by instants. Empty: the latest.
+  SlicesByPartition as_of(const std::string& time) const;
 
   // As they stood once every commit up to this position had completed. A group that was not live has no files.
   FileSlice slice_at(const std::string& partition, const std::string& file_id, std::string_view position) const;

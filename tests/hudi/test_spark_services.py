@@ -7,11 +7,10 @@ import pytest
 
 from support import reference_tables as reference
 from support.command import hudi_query
-from support.kept_table import MANUAL, SCHEMA, SHORT_HISTORY, KeptTable, call
+from support.kept_table import CONSENT, MANUAL, SCHEMA, SHORT_HISTORY, KeptTable, call
 from support.rows import assert_same_rows
 from support.table_files import read_properties
 
-CONSENT = "ALTER TABLE t SET TBLPROPERTIES ('tarn.writers' = 'solo', 'tarn.timeline.timezone' = 'UTC')"
 # Hudi 0.15 takes none of these from a table's properties.
 OLD_OPTIONS = {
     "hoodie.table.name": "t",
@@ -87,7 +86,9 @@ def test_each_finishes_the_others_plans_and_restores_the_others_savepoint(tarn, 
     assert "compacted 1 log" in tarn("maintain", "t").stdout
     table.check(spark)
     (planned,) = table.call("run_compaction", op="schedule")
-    spark.sql(table.path, f"CALL run_compaction(op => 'run', table => '{{table}}', timestamp => {planned['timestamp']})")
+    spark.sql(
+        table.path, f"CALL run_compaction(op => 'run', table => '{{table}}', timestamp => {planned['timestamp']})"
+    )
     assert [row["state"] for row in table.call("show_compaction")] == ["COMPLETED"] * 2
     table.call("create_savepoint")
     saved = dict(table.rows)
@@ -106,7 +107,9 @@ def test_after_each_upgrade_and_downgrade(tarn, judge, old_spark, table_type):
         "hoodie.datasource.write.partitionpath.field": "part",
     }
     old_spark.write(table.path, pa.Table.from_pylist(table.next_rows([1, 2, 3]), SCHEMA), options)
-    table.sql(CONSENT, "ALTER TABLE t SET TBLPROPERTIES ('hoodie.keep.min.commits' = '20', 'hoodie.keep.max.commits' = '21')")
+    table.sql(
+        CONSENT, "ALTER TABLE t SET TBLPROPERTIES ('hoodie.keep.min.commits' = '20', 'hoodie.keep.max.commits' = '21')"
+    )
     table.upsert(*[[2]] * 25)
     table.sql("ALTER TABLE t UNSET TBLPROPERTIES ('hoodie.keep.min.commits', 'hoodie.keep.max.commits')")
     for version in (8, 9, 8, 6):
@@ -119,7 +122,12 @@ def test_after_each_upgrade_and_downgrade(tarn, judge, old_spark, table_type):
 def older_tables():
     """All of them in a long run."""
     names = [entry["name"] for entry in reference.INDEX if entry["table_version"] < 9]
-    some = ["v6_mor_commit_time", "v6_mor_failed_writes", "v8_mor_partial_payload", "rs_v6_mor_simplekeygen_hivestyle_no_metafields"]
+    some = [
+        "v6_mor_commit_time",
+        "v6_mor_failed_writes",
+        "v8_mor_partial_payload",
+        "rs_v6_mor_simplekeygen_hivestyle_no_metafields",
+    ]
     return [name for name in names if name in some or "TARN_TEST_SEEDS" in os.environ]
 
 
@@ -133,3 +141,12 @@ def test_an_upgraded_reference_table(tarn, tmp_path, spark, name):
         spark.session.conf.set("spark.sql.orc.enableVectorizedReader", "false")
     # Spark gives some partition columns as strings.
     assert_same_rows(spark.read(path).select(expected.column_names).cast(expected.schema), expected)
+
+
+@reference.needs_reference_tables
+def test_a_table_without_its_partition_columns_goes_down_and_up(tarn, tmp_path, spark):
+    name = "v9_mor_dropped_partition_columns"
+    path = reference.unpack(name, tmp_path)
+    for version in (6, 9):
+        tarn("upgrade", path, "--to", version)
+    assert_same_rows(spark.read(path), reference.right_answer(name, "snapshot"))

@@ -7,12 +7,9 @@ import pyarrow as pa
 import pytest
 
 from support import reference_tables as reference
-from support.command import hudi_query
-from support.kept_table import MANUAL, SCHEMA, KeptTable, call
+from support.kept_table import MANUAL, SCHEMA, KeptTable, adopted, call
 from support.rows import assert_same_rows
 from support.table_files import base_files, fingerprint, log_files
-
-CONSENT = "('tarn.writers' = 'solo', 'tarn.timeline.timezone' = 'UTC')"
 
 
 @pytest.mark.parametrize("table_type", ["mor", "cow"])
@@ -105,24 +102,37 @@ def test_it_says_whether_a_foreign_table_can_be_written(tarn, tmp_path, name, ve
 
 
 @reference.needs_reference_tables
-@pytest.mark.parametrize("name", ["v6_mor_failed_writes", "v6_mor_compaction_pending", "v9_mor_clean_archive_pending_compaction"])
-def test_what_spark_left_pending_is_settled(tarn, tmp_path, name):
-    path = reference.unpack(name, tmp_path)
-    table = KeptTable(tarn, create=False)
-    table.sql(f"CREATE TABLE t USING hudi LOCATION '{path}'", f"ALTER TABLE t SET TBLPROPERTIES {CONSENT}")
+@pytest.mark.parametrize(
+    "name", ["v6_mor_failed_writes", "v6_mor_compaction_pending", "v9_mor_clean_archive_pending_compaction"]
+)
+def test_what_spark_left_pending_is_settled(tarn, name):
+    table = adopted(tarn, name)
     assert "stuck_instant" in table.doctor()
     assert table.doctor("--repair") == {}
-    assert_same_rows(tarn.query(f"FROM {hudi_query(path)}"), reference.right_answer(name, "snapshot"))
+    assert_same_rows(tarn.query("FROM t"), reference.right_answer(name, "snapshot"))
 
 
 @reference.needs_reference_tables
-def test_old_partitions_expire_however_recently_they_were_compacted(tarn, tmp_path):
-    path = reference.unpack("rs_v9_mor_txns_simple_nometa", tmp_path)
-    table = KeptTable(tarn, create=False)
-    table.sql(f"CREATE TABLE t USING hudi LOCATION '{path}'", f"ALTER TABLE t SET TBLPROPERTIES {CONSENT}")
+def test_old_partitions_expire_however_recently_they_were_compacted(tarn):
+    table = adopted(tarn, "rs_v9_mor_txns_simple_nometa")
     kept, *old = (row["partition"] for row in table.sql("SHOW PARTITIONS t"))
     table.sql(f"INSERT INTO t FROM t WHERE _hoodie_partition_path = '{kept}' LIMIT 1", call("run_compaction"))
     tarn("maintain", "t", "--full")
     for dry_run in (True, False):
         assert [row["deleted_partitions"] for row in table.call("run_ttl", retain_days=2, dry_run=dry_run)] == old
     assert table.sql("SHOW PARTITIONS t") == [{"partition": kept}]
+
+
+@reference.needs_reference_tables
+@pytest.mark.parametrize("service", [call("run_compaction"), call("run_clustering", order="id")])
+def test_sparks_deletes_are_remembered_once_their_logs_are_gone(tarn, service):
+    table = adopted(tarn, "v9_mor_event_time")
+    table.sql(service, "INSERT INTO t VALUES (2, 'late', 25, false)")
+    assert table.sql("FROM t WHERE id = 2") == []
+
+
+@reference.needs_reference_tables
+def test_a_purge_that_a_failed_write_holds_back_says_so(tarn):
+    table = adopted(tarn, "v6_mor_failed_writes")
+    assert "the pending deltacommit" in table.fails(call("purge_deleted"))
+    assert "may hold some work back" in tarn("maintain", "t", "--full").stdout

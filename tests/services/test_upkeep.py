@@ -78,7 +78,9 @@ def test_a_follower_compacts_for_writers_that_do_not(tarn):
     table.upsert(*[[1]] * 12)
     assert table.call("show_compaction") == []
     assert "log_backlog" in table.doctor()
-    with subprocess.Popen(tarn.command("maintain", "--follow"), env=tarn.env, stdout=subprocess.PIPE, text=True) as follower:
+    with subprocess.Popen(
+        tarn.command("maintain", "--follow"), env=tarn.env, stdout=subprocess.PIPE, text=True
+    ) as follower:
         assert "default.t: compacted 11 logs of 1 file group" in follower.stdout.readline()
         table.upsert(*[[1]] * 10)
         assert "compacted 10 logs" in follower.stdout.readline()
@@ -110,7 +112,8 @@ def test_a_full_pass_leaves_files_of_the_right_size(tarn, table_type):
 @pytest.mark.parametrize("memory", ["1GB", "1MB"])
 def test_clustering_sorts_the_chosen_partitions(tarn, memory):
     table = KeptTable(tarn, MANUAL)
-    table.sql(*(f"INSERT INTO t SELECT range, 1, nullif(md5(range::VARCHAR), md5('7')), '{part}' FROM range({start}, 40000, 2)" for part in "ab" for start in (0, 1)))
+    rows = "SELECT range, 1, nullif(md5(range::VARCHAR), md5('7')), '{}' FROM range({}, 40000, 2)"
+    table.sql(*(f"INSERT INTO t {rows.format(part, start)}" for part in "ab" for start in (0, 1)))
     tarn("sql", "--memory", memory, "-c", call("run_clustering", order="val, id", selected_partitions="part=a"))
     table.call("purge_deleted")
     (file,) = (table.path / "part=a").glob("*.parquet")
@@ -128,7 +131,10 @@ def test_a_planned_compaction_waits_to_be_run(tarn):
     assert [row["state"] for row in table.call("show_compaction")] == ["REQUESTED"]
     assert table.call("run_compaction", op="run", timestamp=planned["timestamp"])[0]["state"] == "COMPLETED"
     table.check()
-    assert table.sql("SELECT val FROM hudi_query('t', 'read_optimized') ORDER BY id") == [{"val": "v2.1"}, {"val": "v1.2"}]
+    assert table.sql("SELECT val FROM hudi_query('t', 'read_optimized') ORDER BY id") == [
+        {"val": "v2.1"},
+        {"val": "v1.2"},
+    ]
 
 
 @both_types
@@ -140,7 +146,11 @@ def test_fr17_a_consumer_holds_its_history_until_it_is_dropped(tarn, table_type)
     table.delete(1)
     table.upsert([2], [2])
     tarn("maintain", "t", "--full")
-    assert [json.loads(line)["op"] for line in tarn("changes", "t", "--consumer", "slow").stdout.splitlines()] == ["d", "u", "u"]
+    assert [json.loads(line)["op"] for line in tarn("changes", "t", "--consumer", "slow").stdout.splitlines()] == [
+        "d",
+        "u",
+        "u",
+    ]
     assert "the consumer dropped" in table.doctor()["held_cleaning"]["message"]
     assert "the consumer dropped" in table.fails(call("purge_deleted"))
     table.call("drop_consumer", name="dropped")
@@ -160,7 +170,9 @@ def test_fr21_a_running_query_outlives_a_clean(tarn, table_type):
     script = f"""BEGIN; SELECT val FROM t WHERE id = 1;
                  FROM read_csv('{gate}', header = false, columns = {{'n': 'INT'}}, auto_detect = false);
                  SELECT val FROM t ORDER BY id"""
-    with subprocess.Popen(tarn.command("sql", "--format", "csv", "-c", script), env=tarn.env, stdout=subprocess.PIPE, text=True) as reader:
+    with subprocess.Popen(
+        tarn.command("sql", "--format", "csv", "-c", script), env=tarn.env, stdout=subprocess.PIPE, text=True
+    ) as reader:
         with gate.open("w"):
             table.upsert([1, 2], [1, 2], [1, 2])
             tarn("maintain", "t", "--full")
@@ -212,6 +224,19 @@ def test_a_restore_rewinds_rows_columns_and_remembered_deletes(tarn, table_type)
     assert "no commit 1" in table.fails(call("create_savepoint", commit_time="1"))
 
 
+def test_time_travel_to_a_savepoint_outlives_a_compaction_that_overlapped_it(tarn):
+    table = KeptTable(tarn, MANUAL)
+    table.upsert([1], [1])
+    table.call("run_compaction", op="schedule")
+    table.upsert([1])
+    table.sql(call("run_compaction", op="execute"), call("create_savepoint"))
+    table.upsert([1])
+    table.sql(call("run_compaction"), call("run_clean", file_versions_retained=1))
+    (savepoint,) = table.call("show_savepoints")
+    assert table.sql(f"SELECT ver FROM t TIMESTAMP AS OF '{savepoint['savepoint_time']}'") == [{"ver": 3}]
+    assert table.sql(call("rollback_to_savepoint"), "SELECT ver FROM t")[-1] == {"ver": 3}
+
+
 @both_types
 def test_a_purged_row_is_in_no_file(tarn, table_type):
     table = KeptTable(tarn, {"hoodie.table.cdc.enabled": "true"}, table_type)
@@ -248,9 +273,12 @@ def test_partitions_that_were_just_written_do_not_expire(tarn):
 def test_procedures_explain_themselves(tarn):
     table = KeptTable(tarn)
     assert {"run_compaction", "help", "upgrade_table"} <= {row["procedure"] for row in table.sql("CALL help()")}
-    assert table.sql("CALL system.show_commits('t', 3)") == table.sql(f"CALL show_commits(path => '{table.path}')") == []
+    assert (
+        table.sql("CALL system.show_commits('t', 3)") == table.sql(f"CALL show_commits(path => '{table.path}')") == []
+    )
     assert "takes table, limit, and no rows" in table.fails(call("show_commits", rows=1))
     assert "whole number" in table.fails(call("run_clean", retain_commits="many"))
+    assert "no option hoodie.clean.comits" in table.fails(call("run_clean", options="hoodie.clean.comits=1"))
     assert "needs table" in table.fails("CALL run_clean()")
     assert "transaction" in table.fails(f"BEGIN; {call('run_clean')}")
     assert "whole number" in table.fails("ALTER TABLE t SET TBLPROPERTIES ('hoodie.keep.min.commits' = '0')")

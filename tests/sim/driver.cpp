@@ -174,6 +174,9 @@ void run_service(const std::shared_ptr<table::Table>& table, const Op& op, std::
     case Kind::Compact:
       services::compact(job, services::Reach::All);
       break;
+    case Kind::PlanCompaction:
+      services::schedule_compaction(job, services::Reach::All);
+      break;
     case Kind::Cluster:
       services::cluster(job, services::Reach::All);
       break;

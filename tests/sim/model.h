@@ -46,6 +46,7 @@ struct Op {
     RenameColumn,
     // The rest change no row, but for a restore.
     Compact,
+    PlanCompaction,
     Cluster,
     Clean,
     Archive,

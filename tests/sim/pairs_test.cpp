@@ -123,7 +123,7 @@ TEST(Pairs, AWriteStartsAgainOnlyIfAServiceTookWhatItNeeds) {
       {"a new key", kMor, upsert(8, 1), Kind::Cluster, nullptr},
       {"a rewrite", kMor, upsert(2, 1), Kind::Compact, "compacted"},
       {"a key that only Spark would miss", kMor, upsert(2, 9), Kind::Compact, "revived", false},
-      {"an old log", kOld, upsert(1, 7), Kind::Compact, "renamed"},
+      {"a later instant in version 6", kOld, upsert(8, 1, "b"), Kind::Compact, "order", false},
       {"a clustered group", kMor, upsert(1, 7), Kind::Cluster, "clustered"}};
   for (const ServicePair& pair : pairs) {
     SCOPED_TRACE(pair.name);
@@ -154,6 +154,15 @@ TEST(Pairs, AServiceUnderWayHoldsUpNoWriteAndLosesNone) {
         EXPECT_EQ(world.check(), "");
       }
     }
+  }
+}
+
+TEST(Pairs, InVersion6ALogIsNamedAfterACompactionThatWasPlannedMeanwhile) {
+  for (const std::string rule_off : {"", "renamed"}) {
+    World world({.version = 6}, 1, rule_off);
+    fill_for_services(world);
+    world.client().run(upsert(1, 7), [&] { world.client().run({Kind::PlanCompaction}); });
+    EXPECT_EQ(world.check().empty(), rule_off.empty());
   }
 }
 

@@ -71,8 +71,9 @@ class Workload {
 };
 
 std::vector<Op> random_services(Dice& dice, const Layout& layout, bool has_savepoint) {
-  std::vector<Op> services = {{Kind::Compact}, {Kind::Compact}, {Kind::Cluster},  {Kind::Cluster},
-                              {Kind::Clean},   {Kind::Archive}, {Kind::Maintain}, {Kind::Purge}};
+  std::vector<Op> services = {{Kind::Compact}, {Kind::Compact},  {Kind::PlanCompaction},
+                              {Kind::Cluster}, {Kind::Cluster},  {Kind::Clean},
+                              {Kind::Archive}, {Kind::Maintain}, {Kind::Purge}};
   if (has_savepoint) services.insert(services.end(), 3, {Kind::Restore});
   if (layout.has_buckets && !has_savepoint)
     services.insert(services.end(), 2, {.kind = Kind::Rescale, .number = 1 + dice.below(3)});

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from support import reference_tables as reference
 from support.command import literal
 from support.rows import assert_same_rows
 from support.table_files import base_files, log_files
 
 SCHEMA = pa.schema([("id", pa.int64()), ("ver", pa.int64()), ("val", pa.string()), ("part", pa.string())])
+CONSENT = "ALTER TABLE t SET TBLPROPERTIES ('tarn.writers' = 'solo', 'tarn.timeline.timezone' = 'UTC')"
 MANUAL = {"hoodie.compact.inline": "false", "hoodie.clustering.inline": "false"}
 SHORT_HISTORY = {"hoodie.clean.commits.retained": 1, "hoodie.keep.min.commits": 2, "hoodie.keep.max.commits": 3}
 
@@ -20,8 +22,11 @@ class KeptTable:
         self.rows, self.version = {}, 0
         if create:
             options = {"type": table_type, "primaryKey": "id", "orderingFields": "ver", "hoodie.table.version": version}
-            listed = ", ".join(f"{literal(name)} = {literal(value)}" for name, value in (options | (settings or {})).items())
-            self.sql(f"CREATE TABLE t (id BIGINT, ver BIGINT, val STRING, part STRING) PARTITIONED BY (part) TBLPROPERTIES ({listed})")
+            listed = ", ".join(
+                f"{literal(name)} = {literal(value)}" for name, value in (options | (settings or {})).items()
+            )
+            columns = "id BIGINT, ver BIGINT, val STRING, part STRING"
+            self.sql(f"CREATE TABLE t ({columns}) PARTITIONED BY (part) TBLPROPERTIES ({listed})")
 
     def sql(self, *statements):
         """The rows of all the statements, as dictionaries."""
@@ -81,3 +86,11 @@ class KeptTable:
 def call(procedure, **arguments):
     listed = ", ".join(f"{name} => {literal(value)}" for name, value in ({"table": "t"} | arguments).items())
     return f"CALL {procedure}({listed})"
+
+
+def adopted(tarn, name):
+    """A reference table as `t`, with consent to write it."""
+    table = KeptTable(tarn, create=False)
+    table.path = reference.unpack(name, tarn.folder)
+    table.sql(f"CREATE TABLE t USING hudi LOCATION '{table.path}'", CONSENT)
+    return table

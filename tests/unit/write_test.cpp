@@ -201,7 +201,7 @@ TEST(Snapshots, ALostTimelineOrAFileOfAnUnknownKindIsAnError) {
   const std::string folder = scratch.table_path() + "/.hoodie/timeline";
   table->env()->storage->write(
       folder + "/30000101000000000_30000101000000001.commit",
-      timeline::format_commit({.stats = {{"", "x", "part-0.parquet_30000101000000000_hudiext"}}}, false));
+      timeline::format_commit({.stats = {{"", "x", "part-0.parquet_30000101000000000_hudiext"}}}, false, 9));
   expect_error(ErrorKind::Unsupported, "hudiext", [&] { read(table); });
   std::filesystem::remove_all(folder);
   expect_error(ErrorKind::NotFound, folder, [&] { read(table); });

@@ -16,7 +16,7 @@ WRITERS = 8
 SHARED_KEYS = 12
 WRITES_EACH = 6
 KILLS = int(os.environ.get("TARN_TEST_KILLS", "12"))
-# Nothing archives the timeline yet, so a long run moves on to a new table.
+# A long run moves on to a new table, of the next layout.
 KILLS_PER_TABLE = 40
 COUNTER = -1
 # A write's version is its number. It also adds two rows of its own, one in each partition.
@@ -148,6 +148,7 @@ def test_every_acknowledged_write_is_there_once(tarn, spark, request, store):
 
         expire_heartbeats(tarn, table, minio)
         tarn("sql", "-c", f"UPDATE {table} SET ver = 1 WHERE id = {COUNTER}")
+        tarn("maintain", table)
         rows = tarn.query(f"FROM {table}")
         upserts, count = check_whole(rows)
         possible = storm.acknowledged | storm.in_doubt
@@ -158,7 +159,7 @@ def test_every_acknowledged_write_is_there_once(tarn, spark, request, store):
         folder = (
             minio.download(f"{tarn.lake}/default/{table}", tarn.folder / table) if minio else tarn.table_path(table)
         )
-        timeline = tarn.query(f"FROM hudi_query_timeline('{table}')").to_pylist()
+        timeline = tarn.query(f"FROM hudi_query_timeline('{table}', true)").to_pylist()
         assert {instant["State"] for instant in timeline} == {"COMPLETED"}
         commits = {instant["Timestamp"] for instant in timeline}
         files = [file.name for file in folder.glob("part=*/*_*") if "partition_metadata" not in file.name]
