@@ -1,4 +1,4 @@
-"""Eight writers against the best single one, on the loaded table and its 1% batches. docs/performance.md has the method."""
+"""Eight writers against the best single one, on the loaded table. docs/performance.md has the method."""
 
 import os
 import shutil

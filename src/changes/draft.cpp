@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "changes/partition_replay.h"
 #include "storage/overlay.h"
 #include "table/write_rules.h"
@@ -28,7 +29,8 @@ std::function<bool(const std::string&)> hidden_paths(const Snapshot& base) {
   const std::vector<std::string> folders = {own + "/head", own + "/steps",       own + "/writes", own + "/turns",
                                             own + "/pins", ".hoodie/.heartbeat", ".hoodie/.temp"};
   return [instants, folders, config = base.config](const std::string& path) {
-    if (storage::parent_path(path) == config->timeline_folder && path != config->archive_folder)
+    // In version 6 the timeline shares its folder with all else.
+    if (storage::parent_path(path) == config->timeline_folder && all_digits(storage::file_name(path).substr(0, 1)))
       return !instants.contains(storage::file_name(path));
     return std::ranges::any_of(folders, [&](const std::string& folder) { return path.starts_with(folder); });
   };

@@ -148,9 +148,9 @@ Outcome archive(const Job& job) {
   const std::vector<Hold> holds = find_holds(job.env(), *snapshot);
   const std::vector<Instant> instants = choose(job, *snapshot, holds);
   if (instants.empty()) return std::nullopt;
-  const ServiceResult result{
-      "archival", "", fmt::format("{} {}", job.verb("archived", "archive"), counted(std::ssize(instants), "instant")),
-      std::ssize(instants)};
+  ServiceResult result{"archival", "",
+                       fmt::format("{} {}", job.verb("archived", "archive"), counted(std::ssize(instants), "instant")),
+                       std::ssize(instants)};
   if (job.dry_run) return result;
   const std::string earlier = archived_until(job);
   if (earlier >= instants.front().time) {

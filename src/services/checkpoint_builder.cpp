@@ -96,6 +96,7 @@ class Trimmer {
 
   static void drop_repeated_schemas(std::vector<Commit>& commits) {
     std::vector<Commit*> by_instant;
+    by_instant.reserve(commits.size());
     for (Commit& commit : commits) by_instant.push_back(&commit);
     std::ranges::sort(by_instant, {}, [](const Commit* commit) { return commit->instant.time; });
     Properties previous;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include <arrow/datum.h>
 #include "base/error.h"
 #include "table/spill.h"
 
@@ -36,8 +37,9 @@ std::vector<std::uint64_t> HeldRows::sorted_by(const std::vector<slice::FieldRef
     names.push_back(arrow::field(std::to_string(names.size()), field.type));
     columns.push_back(std::make_shared<arrow::ChunkedArray>(std::move(pieces)));
   }
-  const auto order = std::static_pointer_cast<arrow::UInt64Array>(unwrap(
-      arrow::compute::SortIndices(arrow::Table::Make(arrow::schema(names), columns), options), ErrorKind::Unsupported));
+  const auto order = std::static_pointer_cast<arrow::UInt64Array>(
+      unwrap(arrow::compute::SortIndices(arrow::Datum(arrow::Table::Make(arrow::schema(names), columns)), options),
+             ErrorKind::Unsupported));
   return {order->raw_values(), order->raw_values() + order->length()};
 }
 

@@ -115,6 +115,7 @@ void Editor::probe(const Edits& rows) {
 
 std::vector<Footprint> Editor::probed() const {
   std::vector<Footprint> footprints;
+  footprints.reserve(probed_.size());
   for (const auto& [partition, rows] : probed_) {
     footprints.push_back(
         {.partition = partition, .keys = slice::distinct_hashes(slice::sort_by_hash(rows.keys)), .read = rows.read});

@@ -18,6 +18,12 @@ def test_file(tarn, path, layout):
         pytest.fail("\n\n".join(faults), pytrace=False)
 
 
+@pytest.mark.parametrize("layout", ["mor_v6", "cow_v6", "mor_v8"])
+@pytest.mark.parametrize("name", ["merge", "overwrite", "transactions", "columns_reused_names", "changes_images"])
+def test_older_table_versions(tarn, name, layout):
+    test_file(tarn, FILES[0].with_name(f"{name}.test"), layout)
+
+
 @pytest.mark.parametrize(
     "record",
     [

@@ -30,6 +30,8 @@ PROPERTIES = {
     "cow": "type = 'cow'",
     "bucket": "'hoodie.index.type' = 'BUCKET', 'hoodie.bucket.index.num.buckets' = '4'",
     "global": "'hoodie.index.type' = 'GLOBAL_SIMPLE'",
+    "v6": "'hoodie.table.version' = '6'",
+    "v8": "'hoodie.table.version' = '8'",
     "orc": "'hoodie.table.base.file.format' = 'ORC'",
     "parquetlogs": "'hoodie.logfile.data.block.format' = 'parquet'",
     "partialblocks": "'tarn.partial.blocks' = 'true'",

@@ -6,10 +6,14 @@ import zlib
 
 
 def fingerprint(folder):
-    """Changes if anything under the folder is written, added or removed, even if only for a moment."""
+    """Changes if anything under the folder is written, added or removed, even if only for a moment.
+
+    A reader's pin may come and go, so its folders are left out. A file left in them is not.
+    """
     return {
         str(path.relative_to(folder)): (path.stat().st_mtime_ns, path.is_file() and _digest(path))
         for path in (folder, *folder.rglob("*"))
+        if not path.match(".hoodie/.tarn") and not path.match(".hoodie/.tarn/pins")
     }
 
 

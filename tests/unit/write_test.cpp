@@ -216,9 +216,9 @@ TEST(Settings, WhatWouldMisreadStoredRowsCannotChange) {
   expect_error(ErrorKind::Invalid, "cannot change", [&] { table->set_properties({{"hoodie.index.type", "BUCKET"}}); });
   expect_error(ErrorKind::Invalid, "--key", [&] { table->set_properties({{"primaryKey", "id"}}); });
   expect_error(ErrorKind::Invalid, "no setting", [&] { table->set_properties({{"tarn.writer", "solo"}}); });
-  EXPECT_THAT(table->set_properties({{"hoodie.clean.automatic", "false"}}),
+  EXPECT_THAT(table->set_properties({{"hoodie.upsert.shuffle.parallelism", "4"}}),
               testing::Contains(testing::HasSubstr("tarn ignores it")));
-  EXPECT_EQ(scratch.open()->snapshot()->config->get("hoodie.clean.automatic"), "false");
+  EXPECT_EQ(scratch.open()->snapshot()->config->get("hoodie.upsert.shuffle.parallelism"), "4");
 }
 
 }  // namespace
