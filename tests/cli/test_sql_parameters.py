@@ -124,4 +124,5 @@ def test_two_processes_lose_no_increment(tarn, table_type):
 
     assert (first.returncode, second.returncode) == (0, 0), messages
     assert rows(tarn) == [(1, 2 * each, "a"), (2, 0, "b")]
-    assert sum(action != "rollback" for _, action in completed_instants(path)) == commits + 2 * each
+    write = "commit" if table_type == "cow" else "deltacommit"
+    assert sum(action == write for _, action in completed_instants(path)) == commits + 2 * each
