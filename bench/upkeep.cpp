@@ -57,17 +57,21 @@ class Run {
   }
 
   void go(int commits) {
-    fmt::print("| Commit | Files on disk | Live files | Active instants | Commit, ms | Scan, ms | Fresh scan, ms | Write amplification |\n");
+    fmt::print(
+        "| Commit | Files on disk | Live files | Active instants | Commit, ms | Scan, ms | Fresh scan, ms | Write "
+        "amplification |\n");
     for (int number = 1; number <= commits; ++number) {
       std::set<std::int64_t> keys;
       while (std::ssize(keys) < kRowsPerCommit)
-        keys.insert(grows_ ? std::ssize(versions_) + std::ssize(keys) : static_cast<std::int64_t>(random_.next() % kKeys));
+        keys.insert(grows_ ? std::ssize(versions_) + std::ssize(keys)
+                           : static_cast<std::int64_t>(random_.next() % kKeys));
       clock_->sleep_ms(1000);
       commit({keys.begin(), keys.end()}, number);
       if (number % kSampleEvery == 0) sample();
       if (number % kWindow != 0) continue;
-      fmt::print("| {} | {:.0f} | {:.0f} | {:.0f} | {:.1f} | {:.1f} | {:.1f} | {:.2f} |\n", number, mean(files_), mean(live_), mean(instants_),
-                 mean(commit_ms_), mean(scan_ms_), mean(fresh_ms_), (own_bytes_ + service_bytes_) / own_bytes_);
+      fmt::print("| {} | {:.0f} | {:.0f} | {:.0f} | {:.1f} | {:.1f} | {:.1f} | {:.2f} |\n", number, mean(files_),
+                 mean(live_), mean(instants_), mean(commit_ms_), mean(scan_ms_), mean(fresh_ms_),
+                 (own_bytes_ + service_bytes_) / own_bytes_);
       std::fflush(stdout);
       for (auto* values : {&files_, &live_, &instants_, &commit_ms_, &scan_ms_, &fresh_ms_}) values->clear();
     }
@@ -97,9 +101,11 @@ class Run {
     commit_ms_.push_back(milliseconds([&] {
       table::Transaction transaction(table_);
       transaction.add({Operation::Upsert, arrow::RecordBatch::Make(transaction.schema(), std::ssize(keys),
-                                                                   {unwrap(ids.Finish()), unwrap(versions.Finish()), unwrap(notes.Finish()), unwrap(parts.Finish())})});
+                                                                   {unwrap(ids.Finish()), unwrap(versions.Finish()),
+                                                                    unwrap(notes.Finish()), unwrap(parts.Finish())})});
       result = transaction.commit();
-      if (const std::string problem = services::keep_up_after(table_, result.instant, {}); !problem.empty()) fail(ErrorKind::Internal, "{}", problem);
+      if (const std::string problem = services::keep_up_after(table_, result.instant, {}); !problem.empty())
+        fail(ErrorKind::Internal, "{}", problem);
     }));
     if (version > 0) own_bytes_ += static_cast<double>(result.bytes_written);
     const auto snapshot = table_->snapshot();
@@ -109,7 +115,8 @@ class Run {
   }
 
   void scan(table::Table& table) const {
-    const auto scan = std::make_shared<table::Scan>(table.env(), table.pinned_snapshot(), ScanOptions{.columns = {{"ver"}}});
+    const auto scan =
+        std::make_shared<table::Scan>(table.env(), table.pinned_snapshot(), ScanOptions{.columns = {{"ver"}}});
     const auto reader = table::read_tasks(scan, 0, scan->tasks().size());
     std::int64_t count = 0;
     std::int64_t sum = 0;
@@ -126,7 +133,8 @@ class Run {
     scan_ms_.push_back(milliseconds([&] { scan(*table_); }));
     fresh_ms_.push_back(milliseconds([&] { scan(*table::Table::open(new_env(), path_)); }));
     const auto is_file = [](const auto& entry) { return entry.is_regular_file(); };
-    files_.push_back(static_cast<double>(std::ranges::count_if(std::filesystem::recursive_directory_iterator(path_), is_file)));
+    files_.push_back(
+        static_cast<double>(std::ranges::count_if(std::filesystem::recursive_directory_iterator(path_), is_file)));
     const auto snapshot = table_->snapshot();
     instants_.push_back(static_cast<double>(snapshot->timeline->instants().size()));
     double& live = live_.emplace_back();

@@ -99,6 +99,7 @@ bool SegmentSet::covers(std::int64_t source) const {
 void SegmentSet::find(std::span<const slice::KeyHash> hashes, const Visit& visit, const Wanted& wanted) const {
   for (const Member& member : members_) {
     std::vector<bool> counts;
+    counts.reserve(member.sources.size());
     for (const std::int64_t source : member.sources) counts.push_back(source >= 0 && (!wanted || wanted(source)));
     if (member.live_rows == 0 || std::ranges::count(counts, true) == 0) continue;
     reading(member.path, [&] {

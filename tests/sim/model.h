@@ -1,6 +1,7 @@
 // What a table must hold after some operations in turn, by docs/tables.md alone. It shares no code with tarn.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>

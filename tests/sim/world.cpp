@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include <arrow/type.h>
 #include <algorithm>
 #include "base/error.h"
 #include "services/upkeep.h"

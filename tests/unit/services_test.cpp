@@ -1,10 +1,10 @@
 // The races of services with writers that other lakehouses have lost, in a set order on a real disk.
+#include <utility>
 #include "scratch.h"
 #include "services/archival.h"
 #include "services/cleaning.h"
 #include "services/clustering.h"
 #include "services/compaction.h"
-#include <utility>
 
 namespace tarn::test {
 namespace {
@@ -16,8 +16,10 @@ TEST(Services, Fr19AWriteThatStraddlesACompactionIsNeverJudgedByItsName) {
   for (const bool archives : {false, true}) {
     const Scratch scratch;
     TableOptions options = plain_options();
-    options.properties = {{"hoodie.bucket.index.num.buckets", "1"}, {"hoodie.clean.commits.retained", "1"},
-                          {"hoodie.keep.min.commits", "1"}, {"hoodie.keep.max.commits", "1"}};
+    options.properties = {{"hoodie.bucket.index.num.buckets", "1"},
+                          {"hoodie.clean.commits.retained", "1"},
+                          {"hoodie.keep.min.commits", "1"},
+                          {"hoodie.keep.max.commits", "1"}};
     const services::Job job{scratch.create(options)};
     write(job.table, R"([[1, 1, "a"], [2, 1, "b"]])");
     write(job.table, R"([[1, 2, "a2"]])");
