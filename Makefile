@@ -39,7 +39,9 @@ test-full: test
 	@tools/build.sh sanitize all
 	$(call run_tests,sanitize,-m "not spark")
 	@tools/build.sh threads tarn_tests
-	TSAN_OPTIONS="suppressions=$(CURDIR)/tools/thread_suppressions.txt" build/threads/bin/tarn_tests --gtest_brief=1
+	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block.
+	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \
+	  TSAN_OPTIONS="suppressions=$(CURDIR)/tools/thread_suppressions.txt" build/threads/bin/tarn_tests --gtest_brief=1
 
 lint:
 	@tools/lint.sh

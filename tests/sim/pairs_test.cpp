@@ -123,6 +123,7 @@ TEST(Pairs, AWriteStartsAgainOnlyIfAServiceTookWhatItNeeds) {
       {"a new key", kMor, upsert(8, 1), Kind::Cluster, nullptr},
       {"a rewrite", kMor, upsert(2, 1), Kind::Compact, "compacted"},
       {"a key that only Spark would miss", kMor, upsert(2, 9), Kind::Compact, "revived", false},
+      {"a log that Spark's run of the plan would miss", kOld, upsert(1, 7), Kind::PlanCompaction, "renamed", false},
       {"a later instant in version 6", kOld, upsert(8, 1, "b"), Kind::Compact, "order", false},
       {"a clustered group", kMor, upsert(1, 7), Kind::Cluster, "clustered"}};
   for (const ServicePair& pair : pairs) {
@@ -135,7 +136,9 @@ TEST(Pairs, AWriteStartsAgainOnlyIfAServiceTookWhatItNeeds) {
     };
     EXPECT_EQ(run(""), std::pair(pair.rule != nullptr ? 1 : 0, std::string()));
     if (pair.rule != nullptr) {
-      EXPECT_EQ(run(pair.rule).second.empty(), !pair.is_wrong_without);
+      const auto [retries, problem] = run(pair.rule);
+      EXPECT_EQ(retries, 0);
+      EXPECT_EQ(problem.empty(), !pair.is_wrong_without);
     }
   }
 }
@@ -154,15 +157,6 @@ TEST(Pairs, AServiceUnderWayHoldsUpNoWriteAndLosesNone) {
         EXPECT_EQ(world.check(), "");
       }
     }
-  }
-}
-
-TEST(Pairs, InVersion6ALogIsNamedAfterACompactionThatWasPlannedMeanwhile) {
-  for (const std::string rule_off : {"", "renamed"}) {
-    World world({.version = 6}, 1, rule_off);
-    fill_for_services(world);
-    world.client().run(upsert(1, 7), [&] { world.client().run({Kind::PlanCompaction}); });
-    EXPECT_EQ(world.check().empty(), rule_off.empty());
   }
 }
 
