@@ -39,9 +39,10 @@ test-full: test
 	@tools/build.sh sanitize all
 	$(call run_tests,sanitize,-m "not spark")
 	@tools/build.sh threads tarn_tests
-	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block.
+	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block, nor the atomics inside prebuilt libraries.
 	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \
-	  TSAN_OPTIONS="suppressions=$(CURDIR)/tools/thread_suppressions.txt" build/threads/bin/tarn_tests --gtest_brief=1
+	  TSAN_OPTIONS="ignore_noninstrumented_modules=1 suppressions=$(CURDIR)/tools/thread_suppressions.txt" \
+	  build/threads/bin/tarn_tests --gtest_brief=1
 
 lint:
 	@tools/lint.sh

@@ -68,6 +68,10 @@ void refuse_unfit(const Job& job, const Snapshot& snapshot, int version) {
   converted_properties(job.env(), snapshot, version);
   if (snapshot.schema->data->GetFieldIndex(timeline::kOperationColumn) >= 0 && needs_compaction(config, version))
     fail(ErrorKind::Unsupported, "{}: tarn cannot compact Flink's changelog mode", snapshot.path);
+  // A compaction would put those columns in the files, in types that Hudi does not expect there.
+  if (config.flag(key::kDropPartitionColumns, false) && needs_compaction(config, version))
+    fail(ErrorKind::Unsupported, "{}: tarn cannot compact files without their partition columns, so use Hudi",
+         snapshot.path);
   if (needs_purge(config, version) && !list_savepoints(snapshot).empty())
     fail(ErrorKind::Invalid, "{}: version 6 cannot keep the logs of its savepoints; delete those first", snapshot.path);
   if (config.properties.contains(key::kUpgrade)) return;

@@ -141,12 +141,3 @@ def test_an_upgraded_reference_table(tarn, tmp_path, spark, name):
         spark.session.conf.set("spark.sql.orc.enableVectorizedReader", "false")
     # Spark gives some partition columns as strings.
     assert_same_rows(spark.read(path).select(expected.column_names).cast(expected.schema), expected)
-
-
-@reference.needs_reference_tables
-def test_a_table_without_its_partition_columns_goes_down_and_up(tarn, tmp_path, spark):
-    name = "v9_mor_dropped_partition_columns"
-    path = reference.unpack(name, tmp_path)
-    for version in (6, 9):
-        tarn("upgrade", path, "--to", version)
-    assert_same_rows(spark.read(path), reference.right_answer(name, "snapshot"))

@@ -135,3 +135,12 @@ def test_what_a_restore_undoes_after_an_upgrade_stays_undone(tarn):
     table.sql(call("rollback_to_savepoint"), call("delete_savepoint"))
     assert len(log_files(table.path)) == 2, "the other two are the undone commits'"
     assert_same_rows(tarn.query("FROM t"), reference.right_answer(name, f"as_of_{third}"))
+
+
+@reference.needs_reference_tables
+def test_files_without_their_partition_columns_are_never_compacted(tarn, tmp_path):
+    path = reference.unpack("v9_mor_dropped_partition_columns", tmp_path)
+    rows = tarn.query(f"FROM {hudi_query(path)}")
+    assert "without their partition columns" in tarn.fails("upgrade", path, "--to", 6)
+    tarn("upgrade", path, "--to", 8)
+    assert_same_rows(tarn.query(f"FROM {hudi_query(path)}"), rows)
