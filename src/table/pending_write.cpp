@@ -248,9 +248,11 @@ void PendingWrite::check_standing(const timeline::TableConfig& config, const tim
 void PendingWrite::check_clustering(const timeline::Timeline& timeline,
                                     const timeline::CommitMetadata& metadata) const {
   for (const timeline::Instant& other : timeline.instants()) {
-    // tarn's own gives way to writers.
-    if (!timeline::is_clustering(other) || other.time == instant() ||
-        is_own_write(*storage_, join_path(table_->path(), snapshot_->config->timeline_folder), other))
+    if (!timeline::is_clustering(other) || other.time == instant()) continue;
+    // tarn's own gives way to writers. It loses its mark first as it is rolled back.
+    const std::string folder = join_path(table_->path(), snapshot_->config->timeline_folder);
+    if (is_own_write(*storage_, folder, other) ||
+        find_rollback(*storage_, folder, timeline::Timeline::list(*storage_, folder), other.time))
       continue;
     for (const auto& [partition, file_id] : timeline::planned_groups(*storage_, *snapshot_, other)) {
       const auto touches = [&](const auto& stat) { return stat.partition == partition && stat.file_id == file_id; };

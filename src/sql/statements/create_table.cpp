@@ -203,10 +203,10 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
   Definition definition = parse_definition(parser);
   request.refuse_in_transaction();
   if (may_exist && request.names().is_taken(*name)) return done();
-  request.names().require_free(*name);
-  const auto existing =
-      definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
   try {
+    request.names().require_free(*name);
+    const auto existing =
+        definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
     return existing ? attach(request, *name, definition, *existing) : create(request, *name, definition);
   } catch (const Error&) {
     if (may_exist && request.names().is_taken(*name)) return done();  // Another process got in first.
