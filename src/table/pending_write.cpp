@@ -249,11 +249,9 @@ void PendingWrite::check_clustering(const timeline::Timeline& timeline,
                                     const timeline::CommitMetadata& metadata) const {
   for (const timeline::Instant& other : timeline.instants()) {
     if (!timeline::is_clustering(other) || other.time == instant()) continue;
-    // tarn's own gives way to writers. It loses its mark first as it is rolled back.
-    const std::string folder = join_path(table_->path(), snapshot_->config->timeline_folder);
-    if (is_own_write(*storage_, folder, other) ||
-        find_rollback(*storage_, folder, timeline::Timeline::list(*storage_, folder), other.time))
-      continue;
+    // tarn's own gives way to writers. Its inflight file comes after its plan and can go before, so the plan is asked.
+    const auto plan = storage_->read_if_present(snapshot_->instant_path(other, State::Requested));
+    if (!plan || plan->find(kWriterKey) != std::string::npos) continue;
     for (const auto& [partition, file_id] : timeline::planned_groups(*storage_, *snapshot_, other)) {
       const auto touches = [&](const auto& stat) { return stat.partition == partition && stat.file_id == file_id; };
       if (!metadata.replaced.contains(partition) && std::ranges::none_of(metadata.stats, touches)) continue;

@@ -105,9 +105,10 @@ std::string format_clustering_plan(const Snapshot& snapshot, const std::vector<s
                      {"extraMetadata", Json::object()},
                      {"version", 1},
                      {"preserveHoodieMetadata", true}};
-  return write_container(
-      replace_request_schema(),
-      {{"operationType", "CLUSTER"}, {"clusteringPlan", plan}, {"extraMetadata", Json::object()}, {"version", 1}});
+  return write_container(replace_request_schema(), {{"operationType", "CLUSTER"},
+                                                    {"clusteringPlan", plan},
+                                                    {"extraMetadata", Properties{{kWriterKey, TARN_VERSION}}},
+                                                    {"version", 1}});
 }
 
 bool is_clustering(const Instant& pending) {
