@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench bench-writers bench-upkeep
+.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -50,10 +50,13 @@ lint:
 format:
 	@tools/lint.sh format
 
-# ROWS and PEERS reach the script through the environment, also when given as `make bench ROWS=...`.
+# ROWS, PEERS and PARTS reach the script through the environment, also when given as `make bench ROWS=...`.
 bench: setup build
 	JAVA_HOME="$$(realpath build/jdk)" PATH="$$(realpath build/jdk)/bin:$$PATH:$$(dirname "$$(readlink build/mvn)")" \
 	  $(PYTHON) bench/run.py
+
+bench-scale: setup build
+	$(PYTHON) bench/scale.py
 
 bench-writers: setup build
 	$(PYTHON) bench/writers.py

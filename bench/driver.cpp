@@ -27,7 +27,12 @@ json perform(const tarn::Lake& lake, tarn::Connection& connection, const json& r
   if (action == "query") return query(connection, request.at("sql"));
   tarn::LoadOptions options;
   if (action == "load") {
-    options = {.key = {"call_id"}, .order_by = {"ver"}, .partition_by = {"day"}};
+    const json& given = request.at("options");
+    const std::vector<std::string> none;
+    options = {.key = given.value("key", none),
+               .order_by = given.value("order_by", none),
+               .partition_by = given.value("partition_by", none),
+               .properties = given.value("settings", tarn::Properties())};
   } else if (action != "upsert") {
     throw tarn::Error(tarn::ErrorKind::Invalid, "unknown action " + action);
   }

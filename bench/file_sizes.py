@@ -1,14 +1,12 @@
 """A 2 GB load, a trickle of inserts and `tarn maintain --full`. docs/performance.md has the method."""
 
 import json
-import os
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from run import BUILD, RESULTS
+from systems import BINARY, scratch_folder
 
 ROWS = 14_000_000
 PARTITIONS = 3
@@ -23,13 +21,11 @@ def rows(start: int, end: int) -> str:
 
 
 def main() -> None:
-    binary = Path(os.environ.get("TARN_BIN") or BUILD / "release/bin/tarn")
-    RESULTS.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="tables-", dir=RESULTS) as lake:
+    with scratch_folder() as lake:
 
         def tarn(*arguments: str) -> str:
             return subprocess.run(
-                [binary, "--lake", lake, *arguments], check=True, stdout=subprocess.PIPE, text=True
+                [BINARY, "--lake", lake, *arguments], check=True, stdout=subprocess.PIPE, text=True
             ).stdout
 
         def sql(script: str) -> list[dict[str, Any]]:

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import tpch
+from all_batches import SCAN_AFTER, WITH_SERVICES, WITHOUT_SERVICES
 from steps import Outcome
 
-STEPS = ("load", "scan", "1% upsert", "scan with logs", "point", "10% upsert", "100-row commit")
+STEPS = ("load", "scan", "1% upsert", "scan with logs", "point", "compact", "10% upsert", "100-row commit")
+TOTALS = (WITH_SERVICES, WITHOUT_SERVICES, SCAN_AFTER, tpch.PLAIN, tpch.WITH_LOGS)
 SIZES = ("data MB, loaded", "data MB a 1% upsert", "index bytes a row, loaded", "index bytes a row, at the end")
-PEER_TITLES = {"parquet": "plain Parquet", "delta": "delta-rs", "paimon": "Paimon", "hudi": "Hudi"}
+PEER_TITLES = {"parquet": "plain Parquet", "delta": "delta-rs", "paimon": "Paimon", "hudi": "Hudi", "tarn": "tarn"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ GOALS = (
     Goal("100-row commit", "paimon", None, 1, faster=True),
     Goal("point", "parquet", 1, None, faster=True),
     Goal("point", "paimon", None, 5, faster=True),
+    Goal("compact", "parquet", None, 1.5, peer_figure="load"),
+    Goal(WITH_SERVICES, "tarn", None, 3, peer_figure=WITHOUT_SERVICES),
+    Goal(SCAN_AFTER, "parquet", None, 1.5, peer_figure="scan"),
+    Goal(tpch.PLAIN, "parquet", None, 1.2),
+    Goal(tpch.WITH_LOGS, "parquet", None, 1.6, peer_figure=tpch.PLAIN),
     Goal("data MB, loaded", "hudi", 1, 1),
     Goal("index bytes a row, loaded", None, None, 20),
     Goal("index bytes a row, at the end", None, None, 20),
@@ -82,8 +90,8 @@ def goal_row(goal: Goal, outcomes: Mapping[str, Outcome]) -> list[str]:
     measured = number(value)
     if goal.peer:
         peer = PEER_TITLES[goal.peer]
-        comparison = f"as fast as {peer}" if goal.faster else f"{peer}'s"
-        measured = f"{peer} has no figure" if value is None else f"{measured}x {comparison}"
+        comparison = f"as fast as {peer}" if goal.faster else f"{peer}'s {goal.peer_figure or ''}".strip()
+        measured = "not measured" if value is None else f"{measured}x {comparison}"
     if outcomes[goal.system].failure:
         measured = "tarn failed"
     name = goal.figure + (", fresh process" if goal.system == "tarn-fresh" else "")
@@ -92,7 +100,7 @@ def goal_row(goal: Goal, outcomes: Mapping[str, Outcome]) -> list[str]:
 
 def figures(outcomes: Mapping[str, Outcome], corner: str, names: Sequence[str]) -> str:
     rows = [[outcome.title, *(number(outcome.figure(name)) for name in names)] for outcome in outcomes.values()]
-    return table([corner, *names], rows)
+    return table([corner, *names], [row for row in rows if any(row[1:])])
 
 
 def markdown(outcomes: Mapping[str, Outcome], rows: int, hardware: str) -> str:
@@ -108,6 +116,7 @@ def markdown(outcomes: Mapping[str, Outcome], rows: int, hardware: str) -> str:
         [
             f"{rows:,} rows on {hardware}.",
             figures(outcomes, "Seconds", STEPS),
+            figures(outcomes, "Seconds", TOTALS),
             figures(outcomes, "On disk", SIZES),
             table(["Figure", "tarn", "First step", "Target"], [goal_row(goal, outcomes) for goal in GOALS]),
             '"Hudi" is the best of its settings that ran, figure by figure. delta-rs, and Hudi with its defaults or '

@@ -2,6 +2,7 @@
 
 ROWS        the table's size (default 10000000)
 PEERS       some of parquet, delta, paimon and hudi (or hudi-bucket, hudi-default, hudi-record), or none (default: all)
+PARTS       some of steps, batches and tpch (default: all); TPC-H has scale 5 at the default size
 TARN_BIN    the command to time (default build/release/bin/tarn); bench_driver lies beside it
 TARN_CACHE  where input, expected answers and the peers' virtualenvs are kept
 
@@ -13,19 +14,22 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
+from collections.abc import Callable
 from datetime import UTC, datetime
-from pathlib import Path
+from functools import partial
 
+import all_batches
+import chart
 import machine
 import report
 import systems
+import tpch
 from steps import Outcome, measure
-from systems import System, SystemFailed
-from workload import Workload, check_size
+from systems import RESULTS, System, SystemFailed
+from workload import Workload, cache_folder, check_size
 
-BUILD = systems.BENCH.parent / "build"
-RESULTS = BUILD / "bench"
+PARTS = ("steps", "batches", "tpch")
+ROWS_PER_TPCH_SCALE = 2_000_000
 
 
 def chosen_rows(text: str) -> int:
@@ -46,43 +50,57 @@ def chosen_peers(text: str) -> list[System]:
     return [peer for peer in systems.PEERS if any(peer in groups[name] for name in names)]
 
 
-def run_system(system: System, workload: Workload, binary: Path, cache: Path) -> Outcome:
-    outcome = Outcome(system.title)
-    # Not in the system's temporary folder, which may be memory.
-    with tempfile.TemporaryDirectory(prefix="tables-", dir=RESULTS) as folder:
-        try:
-            with systems.start(system, binary, cache, Path(folder), RESULTS / f"{system.name}.log") as runner:
-                outcome.version = runner.version
-                measure(system, runner, workload, Path(folder), outcome)
-        except (SystemFailed, subprocess.CalledProcessError, OSError) as failure:
-            outcome.failure = str(failure)
-            print(f"{system.name}: failed: {failure}", file=sys.stderr)
-    return outcome
+def chosen_parts(text: str) -> list[str]:
+    names = text.replace(",", " ").split() or list(PARTS)
+    if unknown := [name for name in names if name not in PARTS]:
+        raise ValueError(f"PARTS has '{unknown[0]}'; choose from {', '.join(PARTS)}")
+    return names
+
+
+def run_steps(system: System, workload: Workload, outcome: Outcome) -> None:
+    with systems.scratch_folder() as folder, systems.start(system, folder) as runner:
+        outcome.version = runner.version
+        measure(system, runner, workload, folder, outcome)
+
+
+def noting_failure(outcome: Outcome, work: Callable[[], None]) -> None:
+    try:
+        work()
+    except (SystemFailed, subprocess.CalledProcessError, OSError) as failure:
+        outcome.failure = str(failure)
+        print(f"{outcome.title}: failed: {failure}", file=sys.stderr)
 
 
 def main() -> int:
     try:
         rows = chosen_rows(os.environ.get("ROWS") or "10000000")
         peers = chosen_peers(os.environ.get("PEERS", ""))
+        parts = chosen_parts(os.environ.get("PARTS", ""))
     except ValueError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    binary = Path(os.environ.get("TARN_BIN") or BUILD / "release/bin/tarn").absolute()
-    cache = Path(os.environ.get("TARN_CACHE") or Path.home() / ".cache/tarn").absolute() / "bench"
-    RESULTS.mkdir(parents=True, exist_ok=True)
 
     print(f"preparing {rows:,} rows", file=sys.stderr)
-    workload = Workload(cache, rows)
+    workload = Workload(cache_folder(), rows)
     workload.generate()
     chosen = (systems.TARN, systems.TARN_FRESH, *peers)
-    outcomes = {system.name: run_system(system, workload, binary, cache) for system in chosen}
+    outcomes = {system.name: Outcome(system.title) for system in chosen}
+    tarn = outcomes[systems.TARN.name]
+    if "batches" in parts:
+        noting_failure(tarn, partial(all_batches.measure, workload, tarn))
+    for system in chosen if "steps" in parts else ():
+        noting_failure(outcomes[system.name], partial(run_steps, system, workload, outcomes[system.name]))
+    if "tpch" in parts:
+        parquet = outcomes.setdefault("parquet", Outcome(systems.PEERS[0].title))
+        noting_failure(tarn, partial(tpch.measure, rows / ROWS_PER_TPCH_SCALE, tarn, parquet))
 
     hardware = machine.describe()
     saved = RESULTS / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{rows}.json"
     details = {name: dataclasses.asdict(outcome) for name, outcome in outcomes.items()}
     saved.write_text(json.dumps({"rows": rows, "hardware": hardware, "systems": details}, indent=2) + "\n")
+    saved.with_suffix(".svg").write_text(chart.svg(outcomes))
     print(report.markdown(outcomes, rows, hardware))
-    print(f"saved {saved}", file=sys.stderr)
+    print(f"saved {saved}, and a chart beside it", file=sys.stderr)
     return 1 if any(outcome.failure for outcome in outcomes.values()) else 0
 
 

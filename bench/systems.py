@@ -2,15 +2,18 @@
 
 A warm system is a process that speaks JSON, one object a line. It first writes {"version"}. To each request,
 {"action": "load" | "upsert", "table", "file"}, {"action": "query", "table", "sql", "columns", "key"} or
-{"action": "compact", "table"}, it replies {"seconds", "rows"}, with every cell as text. On an error it exits.
+(for a peer) {"action": "compact", "table"}, it replies {"seconds", "rows"}, with every cell as text. On an error it
+exits. tarn's load also takes "options": "key", "order_by" and "partition_by" as lists, and "settings".
 """
 
 import csv
 import hashlib
 import io
 import json
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,9 +21,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from workload import Rows
+from workload import Rows, cache_folder
 
 BENCH = Path(__file__).resolve().parent
+RESULTS = BENCH.parent / "build/bench"
+BINARY = Path(os.environ.get("TARN_BIN") or BENCH.parent / "build/release/bin/tarn").absolute()
 
 
 class SystemFailed(Exception):
@@ -35,7 +40,11 @@ class System:
     updates: bool = True
     slow: bool = False  # Takes three batches of each size.
     logs: bool = True  # Its reads slow down with each batch, so they compare only after all ten.
-    compacts: bool = False  # Compacts, untimed, before the 10% upsert.
+    compacts: bool = False  # A peer that takes the compact step, as tarn does.
+
+    @property
+    def is_tarn(self) -> bool:
+        return self.name.startswith("tarn")
 
 
 TARN = System("tarn", "tarn")
@@ -78,8 +87,8 @@ class WarmProcess:
 class FreshCommands:
     """Each request is one `tarn` command, timed from its start to its exit."""
 
-    def __init__(self, binary: Path, lake: Path) -> None:
-        self.command = [str(binary), "--lake", str(lake)]
+    def __init__(self, lake: Path, flags: Sequence[str] = (), wrapper: Sequence[str] = ()) -> None:
+        self.command = [*wrapper, str(BINARY), "--lake", str(lake), *flags]
         self.version = self._run(["--version"]).strip()
 
     def send(self, request: dict[str, Any]) -> tuple[float, Rows]:
@@ -88,8 +97,11 @@ class FreshCommands:
             arguments = ["sql", "--format", "csv", "-c", request["sql"]]
         else:
             arguments = ["load", request["table"], request["file"]]
-        if request["action"] == "load":
-            arguments += ["--key", "call_id", "--order-by", "ver", "--partition-by", "day"]
+        for name, value in request.get("options", {}).items():
+            if name == "settings":
+                arguments += [f"--set={setting}={text}" for setting, text in value.items()]
+            else:
+                arguments += ["--" + name.replace("_", "-"), ",".join(value)]
         start = time.perf_counter()
         output = self._run(arguments)
         seconds = time.perf_counter() - start
@@ -102,10 +114,10 @@ class FreshCommands:
         return done.stdout
 
 
-def python_with(packages: Sequence[str], cache: Path) -> Path:
+def python_with(packages: Sequence[str]) -> Path:
     if not packages:
         return Path(sys.executable)
-    folder = cache / f"venv-{hashlib.sha256(repr((sys.base_prefix, packages)).encode()).hexdigest()[:12]}"
+    folder = cache_folder() / f"venv-{hashlib.sha256(repr((sys.base_prefix, packages)).encode()).hexdigest()[:12]}"
     python = folder / "bin/python"
     if not (folder / ".complete").exists():
         print(f"installing {' '.join(packages)}", file=sys.stderr)
@@ -116,14 +128,24 @@ def python_with(packages: Sequence[str], cache: Path) -> Path:
 
 
 @contextmanager
-def start(system: System, binary: Path, cache: Path, folder: Path, log: Path) -> Iterator[Runner]:
-    """Runs `system` with its tables under `folder`. `binary` is `tarn`; bench_driver lies beside it."""
+def scratch_folder() -> Iterator[Path]:
+    """Not in the system's temporary folder, which may be memory."""
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="tables-", dir=RESULTS) as folder:
+        yield Path(folder)
+    os.sync()
+
+
+@contextmanager
+def start(system: System, folder: Path, log_name: str = "") -> Iterator[Runner]:
+    """Runs `system` with its tables under `folder`."""
+    log = RESULTS / f"{log_name or system.name}.log"
     if system == TARN_FRESH:
-        yield FreshCommands(binary, folder)
+        yield FreshCommands(folder)
         return
-    command: list[str | Path] = [binary.with_name("bench_driver"), folder]
+    command: list[str | Path] = [BINARY.with_name("bench_driver"), folder]
     if system != TARN:
-        command = [python_with(system.packages, cache), BENCH / "peer_process.py", system.name, folder]
+        command = [python_with(system.packages), BENCH / "peer_process.py", system.name, folder]
     with (
         log.open("w") as errors,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True) as process,

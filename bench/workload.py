@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ type Rows = list[list[str]]
 BASE = "base"
 ONE_PERCENT = [f"one_percent_{i}" for i in range(10)]
 TEN_PERCENT = "ten_percent"
-HUNDRED_ROWS = [f"hundred_rows_{i}" for i in range(9)]
+HUNDRED_ROWS = [f"hundred_rows_{i}" for i in range(100)]
 
 # Both are prime. Stepping by the first visits distinct keys all over the table; the second moves each batch's start.
 STRIDE = 7919
@@ -68,8 +69,13 @@ def point(number: int) -> Question:
     return Question(f"SELECT call_id, ver, fee FROM {{table}} WHERE call_id = '{key}'", ("call_id", "ver", "fee"), key)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("TARN_CACHE") or Path.home() / ".cache/tarn").absolute() / "bench"
+
+
 def connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    return database.execute("SET enable_progress_bar = false")
 
 
 def as_text(rows: Sequence[Sequence[object]]) -> Rows:
@@ -77,8 +83,8 @@ def as_text(rows: Sequence[Sequence[object]]) -> Rows:
 
 
 def check_size(rows: int) -> None:
-    if rows < 10_000 or math.gcd(rows, STRIDE) != 1:
-        raise ValueError(f"ROWS must be 10000 or more, and no multiple of {STRIDE}")
+    if rows < 10_000 or math.gcd(rows, STRIDE * BATCH_OFFSET) != 1:
+        raise ValueError(f"ROWS must be 10000 or more, and no multiple of {STRIDE} or {BATCH_OFFSET}")
 
 
 class Workload:
@@ -95,20 +101,23 @@ class Workload:
 
     def generate(self) -> None:
         sizes = dict.fromkeys(ONE_PERCENT, self.rows // 100)
-        self._write_all(sizes | {TEN_PERCENT: self.rows // 10} | dict.fromkeys(HUNDRED_ROWS, 100))
+        self.generate_batches(sizes | {TEN_PERCENT: self.rows // 10} | dict.fromkeys(HUNDRED_ROWS, 100))
 
     def generate_one_percent(self, count: int) -> list[str]:
         """The 1% batches, and more of their kind."""
         batches = [f"one_percent_{i}" for i in range(count)]
-        self._write_all(dict.fromkeys(batches, self.rows // 100))
+        self.generate_batches(dict.fromkeys(batches, self.rows // 100))
         return batches
 
-    def _write_all(self, sizes: dict[str, int]) -> None:
+    def generate_batches(self, sizes: dict[str, int]) -> None:
+        """The base, and batches of these sizes. A name must always have the same place and size."""
         self._write(BASE, f"SELECT range AS number, 0 AS version FROM range({self.rows})")
         unused_number = self.rows
         for version, (batch, size) in enumerate(sizes.items(), start=1):
             updates = size * 4 // 5
-            number = f"""CASE WHEN range < {updates} THEN ({STRIDE} * range + {BATCH_OFFSET * version}) % {self.rows}
+            # A small batch needs a longer stride to reach across a large table.
+            stride = STRIDE * BATCH_OFFSET if STRIDE * updates < self.rows else STRIDE
+            number = f"""CASE WHEN range < {updates} THEN ({stride} * range + {BATCH_OFFSET * version}) % {self.rows}
                          ELSE {unused_number - updates} + range END"""
             self._write(batch, f"SELECT {number} AS number, {version} AS version FROM range({size})")
             unused_number += size

@@ -26,6 +26,7 @@ struct Env {
   std::shared_ptr<Clock> clock = std::make_shared<SystemClock>();
   std::shared_ptr<Random> random = std::make_shared<Random>();
   const std::size_t memory_bytes;
+  const MemoryCap cap;
   Executor cpu;
   Executor io;  // For calls that mostly wait, such as syncs.
   MemoryBudget write_buffers;

@@ -97,8 +97,7 @@ table::KeyedRows fetch(Env& env, const Version& version, const Hashes& wanted, c
   if (!options.needs_positions && !snapshot.config->has_old_logs() && !needed.logs.empty()) {
     const auto hits = index && index->covers(place) ? index->try_look_up(wanted) : std::nullopt;
     std::vector<bool> is_hit(needed.logs.size() + 1);
-    for (const index::Hit& hit : hits.value_or(std::vector<index::Hit>()))
-      is_hit[hit.slice == place ? hit.file : 0] = true;
+    for (const index::Hit& hit : hits.value_or(Pooled<index::Hit>())) is_hit[hit.slice == place ? hit.file : 0] = true;
     needed.logs.clear();
     for (std::size_t i = 0; i < version.slice.logs.size(); ++i) {
       const timeline::DataFile& log = version.slice.logs[i];

@@ -196,6 +196,20 @@ void skip_column(const Type& type, Rows rows) {
   }
 }
 
+// A few rows at a time, so that they stay in the nearest cache. The first pass over rows also fetches them.
+void skip_columns(std::span<const Field> fields, Rows rows, bool is_first) {
+  constexpr std::size_t kTileRows = 32;
+  constexpr std::size_t kFetchedBytes = 256;
+  for (std::size_t start = 0; start < rows.size() && !fields.empty(); start += kTileRows) {
+    const std::size_t end = std::min(start + kTileRows, rows.size());
+    for (std::size_t ahead = end; is_first && ahead < std::min(end + kTileRows, rows.size()); ++ahead) {
+      for (std::size_t offset = 0; offset < std::min(rows[ahead].remaining(), kFetchedBytes); offset += 64)
+        __builtin_prefetch(rows[ahead].position() + offset);
+    }
+    for (const Field& field : fields) skip_column(*field.type, rows.subspan(start, end - start));
+  }
+}
+
 }  // namespace
 
 arrow::ArrayVector decode_rows(const Type& record, const std::vector<int>& fields, std::span<ByteReader> rows) {
@@ -209,7 +223,8 @@ arrow::ArrayVector decode_rows(const Type& record, const std::vector<int>& field
     const Present all(some.size(), 1);
     int next = 0;
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      for (; next < fields[i]; ++next) skip_column(*record.fields[next].type, some);
+      skip_columns(std::span(record.fields).subspan(next, fields[i] - next), some, /*is_first=*/i == 0);
+      next = fields[i];
       pieces[i].push_back(arrow::MakeArray(read_column(*record.fields[next++].type, types[i], some, all)));
     }
     start += kRowsAtOnce;

@@ -1,7 +1,5 @@
 #include "format/bytes.h"
 
-#include <aws/checksums/crc.h>
-
 #include <array>
 
 #include "base/error.h"
@@ -39,12 +37,6 @@ int big_integer_size(Int128 value) {
 char* write_big_integer(char* out, Int128 value, int size_bytes) {
   for (int i = size_bytes - 1; i >= 0; --i, value >>= 8) out[i] = static_cast<char>(value);
   return out + size_bytes;
-}
-
-std::uint32_t crc32(std::string_view bytes) {
-  // The library picks its processor-specific routine on first use, without a lock.
-  [[maybe_unused]] static const std::uint32_t warmed = aws_checksums_crc32_ex(nullptr, 0, 0);
-  return aws_checksums_crc32_ex(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), 0);
 }
 
 }  // namespace tarn::format

@@ -131,7 +131,13 @@ std::vector<ByteReader> avro_block_rows(const arrow::Buffer& content) {
   const std::uint32_t count = in.big32();
   if (count > in.remaining() / 4) fail_truncated();
   std::vector<ByteReader> rows(count);
-  for (auto& row : rows) row = ByteReader(in.take(in.big32()));
+  for (auto& row : rows) {
+    // Each length tells where the next is, so without this every row would wait for memory.
+    if (in.remaining() > 4096) {
+      for (const int offset : {3840, 3904, 3968, 4032}) __builtin_prefetch(in.position() + offset);
+    }
+    row = ByteReader(in.take(in.big32()));
+  }
   if (in.remaining() != 0) fail(ErrorKind::Corrupt, "a data block holds more than its {} rows", count);
   return rows;
 }

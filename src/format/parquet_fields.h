@@ -51,8 +51,13 @@ inline constexpr int kDataHeaderV2 = 8;
 inline constexpr int kNumValues = 1;  // In each of the three headers.
 }  // namespace page
 
+inline constexpr int kInt32Type = 1;
+inline constexpr int kInt64Type = 2;
+inline constexpr int kFloatType = 4;
+inline constexpr int kDoubleType = 5;
 inline constexpr int kByteArrayType = 6;
-inline constexpr int kUncompressed = 0;
+inline constexpr int kFixedType = 7;
+inline constexpr int kZstd = 6;
 inline constexpr int kPlain = 0;
 inline constexpr int kRle = 3;
 inline constexpr int kRleDictionary = 8;

@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "format/columnar_file.h"
+#include "format/dictionary_text.h"
 #include "format/parquet_fields.h"
 #include "format/thrift.h"
 
@@ -63,6 +64,13 @@ void verify_pages(std::string_view chunk, std::int64_t expected_values) {
   if (values != expected_values) fail(ErrorKind::Corrupt, "a column has {} of its {} values", values, expected_values);
 }
 
+std::shared_ptr<arrow::Buffer> pages_of(const InputFile& file, const parquet::ColumnChunkMetaData& chunk) {
+  const bool has_dictionary = chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0;
+  if (chunk.total_compressed_size() > unwrap(file->GetSize())) fail_truncated();
+  return unwrap(file->ReadAt(has_dictionary ? chunk.dictionary_page_offset() : chunk.data_page_offset(),
+                             chunk.total_compressed_size()));
+}
+
 class ParquetFile : public ColumnarFile {
  public:
   explicit ParquetFile(const InputFile& file)
@@ -77,6 +85,7 @@ class ParquetFile : public ColumnarFile {
       collect_leaves(field, leaves_.emplace_back());
     }
     schema_ = arrow::schema(std::move(fields));
+    record_key_ = schema_->GetFieldIndex("_hoodie_record_key");
     for (int i = 0; i < metadata_->num_row_groups(); ++i) {
       const std::int64_t count = metadata_->RowGroup(i)->num_rows();
       if (count < 0 || count > metadata_->num_rows()) break;
@@ -86,22 +95,41 @@ class ParquetFile : public ColumnarFile {
   }
 
   arrow::ArrayVector read(const InputFile& file, int part, const std::vector<int>& columns) const override {
+    const auto key = std::ranges::find(columns, record_key_) - columns.begin();
+    for (std::ptrdiff_t twin = key + 1; twin < std::ssize(columns); ++twin) {
+      if (!has_same_pages(file, part, record_key_, columns[twin])) continue;
+      std::vector<int> others = columns;
+      others.erase(others.begin() + twin);
+      arrow::ArrayVector arrays = decode(file, part, others);
+      arrays.insert(arrays.begin() + twin, std::shared_ptr(arrays[key]));
+      return arrays;
+    }
+    return decode(file, part, columns);
+  }
+
+  arrow::ArrayVector decode(const InputFile& file, int part, const std::vector<int>& columns) const {
     if (columns.empty()) return {};
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(file, reader_properties(), metadata_));
-    const auto reader = unwrap(builder.properties(arrow_properties())->Build());
+    parquet::ArrowReaderProperties properties = arrow_properties();
+    for (const int column : columns) {
+      if (schema_->field(column)->type()->id() == arrow::Type::STRING &&
+          is_coded(*metadata_->RowGroup(part)->ColumnChunk(leaves_[column][0])))
+        properties.set_read_dictionary(leaves_[column][0], true);
+    }
+    const auto reader = unwrap(builder.properties(properties)->Build());
     std::shared_ptr<arrow::Table> table;
     check(reader->ReadRowGroup(part, leaves_of(columns), &table));
     arrow::ArrayVector arrays;
     for (const auto& column : table->columns()) {
       if (column->length() != part_rows(part)) fail(ErrorKind::Corrupt, "a column is shorter than its row group");
-      if (column->num_chunks() == 0) {
-        arrays.push_back(unwrap(arrow::MakeEmptyArray(column->type())));
-      } else {
-        arrays.push_back(column->num_chunks() == 1
-                             ? column->chunk(0)
-                             : unwrap(arrow::Concatenate(column->chunks()), ErrorKind::Unsupported));
+      const auto& type = schema_->field(columns[arrays.size()])->type();
+      arrow::ArrayVector pieces = column->chunks();
+      for (auto& piece : pieces) {
+        if (piece->type_id() == arrow::Type::DICTIONARY && type->id() == arrow::Type::STRING) piece = spell_out(*piece);
       }
+      if (pieces.empty()) pieces.push_back(unwrap(arrow::MakeEmptyArray(type)));
+      arrays.push_back(pieces.size() == 1 ? pieces[0] : unwrap(arrow::Concatenate(pieces), ErrorKind::Unsupported));
     }
     return arrays;
   }
@@ -137,16 +165,26 @@ class ParquetFile : public ColumnarFile {
       auto& verified = verified_[(static_cast<std::size_t>(part) * metadata_->num_columns()) + leaf];
       if (verified) continue;
       const auto chunk = metadata_->RowGroup(part)->ColumnChunk(leaf);
-      const bool has_dictionary = chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0;
-      const std::int64_t start = has_dictionary ? chunk->dictionary_page_offset() : chunk->data_page_offset();
-      if (chunk->total_compressed_size() > unwrap(file->GetSize())) fail_truncated();
-      const auto bytes = unwrap(file->ReadAt(start, chunk->total_compressed_size()));
+      const auto bytes = pages_of(file, *chunk);
       verify_pages(std::string_view(*bytes), chunk->num_values());
       verified = true;
     }
   }
 
  private:
+  // The record key often repeats the key column, and then only one need be decoded.
+  bool has_same_pages(const InputFile& file, int part, int column, int other) const {
+    const arrow::Field& field = *schema_->field(column);
+    if (field.type()->id() != arrow::Type::STRING || !schema_->field(other)->type()->Equals(field.type()) ||
+        schema_->field(other)->nullable() != field.nullable())
+      return false;
+    const auto group = metadata_->RowGroup(part);
+    const auto a = group->ColumnChunk(leaves_[column][0]);
+    const auto b = group->ColumnChunk(leaves_[other][0]);
+    return a->total_compressed_size() == b->total_compressed_size() && a->compression() == b->compression() &&
+           pages_of(file, *a)->Equals(*pages_of(file, *b));
+  }
+
   std::vector<int> leaves_of(const std::vector<int>& columns) const {
     std::vector<int> leaves;
     for (const int column : columns) leaves.insert(leaves.end(), leaves_[column].begin(), leaves_[column].end());
@@ -154,6 +192,7 @@ class ParquetFile : public ColumnarFile {
   }
 
   std::shared_ptr<parquet::FileMetaData> metadata_;
+  int record_key_ = -1;
   std::vector<std::vector<int>> leaves_;  // By top-level column.
   mutable std::vector<std::atomic<bool>> verified_;
 };

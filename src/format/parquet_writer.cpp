@@ -11,6 +11,7 @@
 #include <parquet/properties.h>
 
 #include "base/error.h"
+#include "format/parquet_encoder.h"
 #include "format/parquet_fields.h"
 
 namespace tarn::format {
@@ -63,18 +64,18 @@ void shift_offsets(Node& metadata, std::int64_t distance) {
   }
 }
 
-void put_page(std::string& out, int type, Node details, std::string_view body) {
-  const auto size_bytes = std::ssize(body);
-  thrift::write_struct(
-      thrift::structure(0, {thrift::i32(pq::page::kType, type), thrift::i32(pq::page::kUncompressedBytes, size_bytes),
-                            thrift::i32(pq::page::kCompressedBytes, size_bytes),
-                            thrift::i32(pq::page::kCrc, static_cast<std::int32_t>(crc32(body))), std::move(details)}),
-      out);
-  out += body;
-}
-
-Node path_of(std::string_view column) {
-  return thrift::list(pq::column::kPath, thrift::Type::Binary, {thrift::binary(0, column)});
+// For the types that tarn's own encoder leaves out.
+void encode_by_arrow(const arrow::Table& rows, std::vector<ColumnChunk>& chunks) {
+  const auto file = write_in_memory(rows, {});
+  Node footer = footer_of(std::string_view(*file));
+  for (Node& chunk : footer.at(pq::file::kRowGroups).children.at(0).at(pq::group::kColumns).children) {
+    Node& metadata = chunk.at(pq::chunk::kMetadata);
+    const Node* dictionary = metadata.find(pq::column::kDictionaryOffset);
+    const std::int64_t start = (dictionary != nullptr ? *dictionary : metadata.at(pq::column::kDataOffset)).number;
+    shift_offsets(metadata, -start);
+    auto bytes = unwrap(file->CopySlice(start, metadata.at(pq::column::kCompressedBytes).number));
+    chunks.push_back({std::move(metadata), std::move(bytes)});
+  }
 }
 
 }  // namespace
@@ -82,58 +83,19 @@ Node path_of(std::string_view column) {
 std::shared_ptr<arrow::Buffer> encode_file(const arrow::Table& rows) { return write_in_memory(rows, {}); }
 
 std::vector<ColumnChunk> encode_chunks(const arrow::Table& rows) {
-  const auto file = write_in_memory(rows, {});
-  Node footer = footer_of(std::string_view(*file));
   std::vector<ColumnChunk> chunks;
-  for (Node& chunk : footer.at(pq::file::kRowGroups).children.at(0).at(pq::group::kColumns).children) {
-    Node& metadata = chunk.at(pq::chunk::kMetadata);
-    const Node* dictionary = metadata.find(pq::column::kDictionaryOffset);
-    const std::int64_t start = (dictionary != nullptr ? *dictionary : metadata.at(pq::column::kDataOffset)).number;
-    shift_offsets(metadata, -start);
-    auto bytes = arrow::SliceBuffer(file, start, metadata.at(pq::column::kCompressedBytes).number);
-    chunks.push_back({std::move(metadata), std::move(bytes)});
+  for (int i = 0; i < rows.num_columns(); ++i) {
+    if (auto chunk = encode_flat(*rows.field(i), *rows.column(i))) {
+      chunks.push_back(std::move(*chunk));
+    } else {
+      encode_by_arrow(*unwrap(rows.SelectColumns({i})), chunks);
+    }
   }
   return chunks;
 }
 
-ColumnChunk constant_chunk(std::string_view column, std::string_view value, std::int64_t rows) {
-  using thrift::i32;
-  using thrift::i64;
-  std::string dictionary;
-  put_little<std::uint32_t>(dictionary, value.size());
-  dictionary += value;
-
-  // One run says that every row is defined; after the bit width, another says that each is entry 0.
-  std::string run;
-  put_varint(run, static_cast<std::uint64_t>(rows) << 1);
-  std::string data;
-  put_little<std::uint32_t>(data, run.size() + 1);
-  data += run + "\1\1" + run + '\0';
-
-  std::string pages;
-  put_page(pages, pq::kDictionaryPage, thrift::structure(pq::page::kDictionaryHeader, {i32(1, 1), i32(2, pq::kPlain)}),
-           dictionary);
-  const auto data_offset = std::ssize(pages);
-  put_page(pages, pq::kDataPage,
-           thrift::structure(pq::page::kDataHeader,
-                             {i32(1, rows), i32(2, pq::kRleDictionary), i32(3, pq::kRle), i32(4, pq::kRle)}),
-           data);
-  Node metadata = thrift::structure(
-      pq::chunk::kMetadata,
-      {i32(pq::column::kType, pq::kByteArrayType),
-       thrift::list(pq::column::kEncodings, thrift::Type::I32,
-                    {i32(0, pq::kPlain), i32(0, pq::kRle), i32(0, pq::kRleDictionary)}),
-       path_of(column), i32(pq::column::kCodec, pq::kUncompressed), i64(pq::column::kNumValues, rows),
-       i64(pq::column::kUncompressedBytes, std::ssize(pages)), i64(pq::column::kCompressedBytes, std::ssize(pages)),
-       i64(pq::column::kDataOffset, data_offset), i64(pq::column::kDictionaryOffset, 0),
-       thrift::structure(pq::column::kStatistics,
-                         {i64(pq::statistics::kNullCount, 0), thrift::binary(pq::statistics::kMax, value),
-                          thrift::binary(pq::statistics::kMin, value)})});
-  return {std::move(metadata), arrow::Buffer::FromString(std::move(pages))};
-}
-
 ColumnChunk renamed_chunk(ColumnChunk chunk, std::string_view column) {
-  chunk.metadata.set(path_of(column));
+  chunk.metadata.set(column_path(column));
   return chunk;
 }
 

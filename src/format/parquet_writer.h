@@ -11,22 +11,14 @@
 #include <string_view>
 #include <vector>
 
+#include "format/parquet_pages.h"
 #include "format/thrift.h"
 #include "storage/storage.h"
 
 namespace tarn::format {
 
-// The pages of one leaf column in one row group.
-struct ColumnChunk {
-  thrift::Node metadata;  // Its offsets count from the start of `bytes`.
-  std::shared_ptr<arrow::Buffer> bytes;
-};
-
 // One chunk per leaf, in schema order. Only plain and dictionary pages, which every Hudi engine reads.
 std::vector<ColumnChunk> encode_chunks(const arrow::Table& rows);
-
-// An optional string column that holds `value` in every row.
-ColumnChunk constant_chunk(std::string_view column, std::string_view value, std::int64_t rows);
 
 // The same pages as another top-level column of the same type.
 ColumnChunk renamed_chunk(ColumnChunk chunk, std::string_view column);

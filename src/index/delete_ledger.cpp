@@ -29,9 +29,9 @@ std::int64_t DeleteLedger::classify(const std::string& source) {
   return numbers_.try_emplace(source, std::ssize(numbers_)).first->second;
 }
 
-std::vector<std::optional<slice::Rank>> DeleteLedger::floors(std::span<const slice::KeyHash> hashes) {
+Pooled<std::optional<slice::Rank>> DeleteLedger::floors(std::span<const slice::KeyHash> hashes) {
   segments_.tidy();
-  std::vector<std::optional<slice::Rank>> floors;
+  Pooled<std::optional<slice::Rank>> floors;
   segments_.find(hashes, [&](std::uint32_t key, std::int64_t /*source*/, const Segment::Entry& entry) {
     floors.resize(hashes.size());
     floors[key] = std::max(floors[key], std::optional(entry.version.rank));

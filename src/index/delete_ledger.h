@@ -22,7 +22,7 @@ class DeleteLedger {
   DeleteLedger& operator=(const DeleteLedger&) = delete;
 
   // For each hash, the greatest rank that it was deleted at; nothing at all if none was. Ranks point into the ledger.
-  std::vector<std::optional<slice::Rank>> floors(std::span<const slice::KeyHash> hashes);
+  Pooled<std::optional<slice::Rank>> floors(std::span<const slice::KeyHash> hashes);
 
   // One of these instants that deleted any of the keys; empty if none did.
   std::string deleter_of_any(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) const;

@@ -13,11 +13,11 @@ namespace {
 // Rows to gather before a segment is written, when a foreign partition is first indexed.
 constexpr std::size_t kCatchUpRows = 8 << 20;
 
-std::vector<Hit> in_order(const std::vector<Hit>& hits, std::size_t keys) {
-  std::vector<std::uint32_t> next(keys + 1);
+Pooled<Hit> in_order(const Pooled<Hit>& hits, std::size_t keys) {
+  Pooled<std::uint32_t> next(keys + 1);
   for (const Hit& hit : hits) ++next[hit.key + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());
-  std::vector<Hit> sorted(hits.size());
+  Pooled<Hit> sorted(hits.size());
   for (const Hit& hit : hits) sorted[next[hit.key]++] = hit;
   std::uint32_t start = 0;
   for (const std::uint32_t end : next) {
@@ -85,8 +85,8 @@ bool KeyIndex::covers_base(std::size_t slice) const {
   return slices_[slice].base && segments_.covers(first_files_[slice]);
 }
 
-std::vector<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes) const {
-  std::vector<Hit> hits;
+Pooled<Hit> KeyIndex::find(std::span<const slice::KeyHash> hashes) const {
+  Pooled<Hit> hits;
   segments_.find(hashes, [&](std::uint32_t key, std::int64_t source, const Segment::Entry& entry) {
     hits.push_back({key, files_[source].slice, files_[source].file, entry.row, entry.version});
   });
@@ -99,7 +99,7 @@ const timeline::DataFile& KeyIndex::data_file(File file) const {
 }
 
 template <class Attempt>
-std::vector<Hit> KeyIndex::despite_damage(const Attempt& attempt) {
+Pooled<Hit> KeyIndex::despite_damage(const Attempt& attempt) {
   try {
     return attempt();
   } catch (const Error& error) {
@@ -109,7 +109,7 @@ std::vector<Hit> KeyIndex::despite_damage(const Attempt& attempt) {
   }
 }
 
-std::vector<Hit> KeyIndex::look_up(std::span<const slice::KeyHash> hashes) {
+Pooled<Hit> KeyIndex::look_up(std::span<const slice::KeyHash> hashes) {
   return despite_damage([&] {
     segments_.tidy();
     catch_up();
@@ -117,7 +117,7 @@ std::vector<Hit> KeyIndex::look_up(std::span<const slice::KeyHash> hashes) {
   });
 }
 
-std::vector<Hit> KeyIndex::look_up_untidily(std::span<const slice::KeyHash> hashes) {
+Pooled<Hit> KeyIndex::look_up_untidily(std::span<const slice::KeyHash> hashes) {
   return despite_damage([&] {
     catch_up();
     return find(hashes);
@@ -127,11 +127,11 @@ std::vector<Hit> KeyIndex::look_up_untidily(std::span<const slice::KeyHash> hash
 void KeyIndex::tidy() {
   despite_damage([&] {
     segments_.tidy();
-    return std::vector<Hit>();
+    return Pooled<Hit>();
   });
 }
 
-std::optional<std::vector<Hit>> KeyIndex::try_look_up(std::span<const slice::KeyHash> hashes) const {
+std::optional<Pooled<Hit>> KeyIndex::try_look_up(std::span<const slice::KeyHash> hashes) const {
   try {
     return find(hashes);
   } catch (const Error& error) {
@@ -197,7 +197,8 @@ void KeyIndex::catch_up() {
         gathered.sources.insert(gathered.sources.end(), some.sources.begin(), some.sources.end());
         gathered.keys.append(some.keys);
       }
-      if (gathered.keys.size() >= kCatchUpRows) segments_.add(std::exchange(gathered, {}));
+      if (gathered.keys.size() >= std::min(kCatchUpRows, env_->memory_bytes / 512))
+        segments_.add(std::exchange(gathered, {}));
     }
     if (!gathered.sources.empty()) segments_.add(gathered);
     segments_.reload();

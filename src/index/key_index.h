@@ -31,16 +31,16 @@ class KeyIndex {
   KeyIndex& operator=(const KeyIndex&) = delete;
 
   // For a writer: brings the index up to date, and gives every version of these keys, by key, slice, file and row.
-  std::vector<Hit> look_up(std::span<const slice::KeyHash> hashes);
+  Pooled<Hit> look_up(std::span<const slice::KeyHash> hashes);
   // The same for a snapshot that has only some of the live files, and so cannot tell which segments are of no use.
-  std::vector<Hit> look_up_untidily(std::span<const slice::KeyHash> hashes);
+  Pooled<Hit> look_up_untidily(std::span<const slice::KeyHash> hashes);
   // Merges segments, and removes those of no use.
   void tidy();
   const timeline::DataFile& file(const Hit& hit) const { return data_file({hit.slice, hit.file}); }
 
   // For a reader: the same from the segments as they are, complete only for the slices that it covers.
   // No answer means that a segment is damaged.
-  std::optional<std::vector<Hit>> try_look_up(std::span<const slice::KeyHash> hashes) const;
+  std::optional<Pooled<Hit>> try_look_up(std::span<const slice::KeyHash> hashes) const;
   bool covers(std::size_t slice) const;
   bool covers_base(std::size_t slice) const;
   std::optional<slice::BaseMatches> find_in_base(std::size_t slice, std::span<const slice::KeyHash> hashes) const;
@@ -57,10 +57,10 @@ class KeyIndex {
   std::unordered_map<std::string, std::int64_t> number_files();
   std::int64_t classify(const std::string& name) const;
   const timeline::DataFile& data_file(File file) const;
-  std::vector<Hit> find(std::span<const slice::KeyHash> hashes) const;
+  Pooled<Hit> find(std::span<const slice::KeyHash> hashes) const;
   std::string source_name(const timeline::DataFile& file) const;
   template <class Attempt>
-  std::vector<Hit> despite_damage(const Attempt& attempt);
+  Pooled<Hit> despite_damage(const Attempt& attempt);
   void catch_up();
   SourceKeys read_uncovered(std::size_t slice) const;
 

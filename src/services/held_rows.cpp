@@ -9,7 +9,7 @@
 
 #include <arrow/datum.h>
 #include "base/error.h"
-#include "table/spill.h"
+#include "base/spill.h"
 
 namespace tarn::services {
 
@@ -17,9 +17,8 @@ void HeldRows::add(table::CopiedRows rows) {
   const std::int64_t count = rows.columns[0]->length();
   if (count == 0) return;
   const auto bytes = static_cast<std::size_t>(count * rows.bytes_per_row);
-  const bool fits = env_.write_buffers.try_reserve(bytes);
-  reserved_bytes_ += fits ? bytes : 0;
-  chunks_.push_back(fits ? std::move(rows.columns) : table::spill(rows.columns));
+  const auto& fits = reservations_.emplace_back(env_.write_buffers.try_reserve(bytes));
+  chunks_.push_back(fits ? std::move(rows.columns) : spill(rows.columns));
   starts_.push_back(size() + count);
   // A few rows say little about the size of one.
   if (count > 1000 || chunks_.size() == 1) max_bytes_per_row_ = std::max(max_bytes_per_row_, rows.bytes_per_row);

@@ -13,7 +13,7 @@ namespace tarn::services {
 class HeldRows {
  public:
   HeldRows(Env& env, const timeline::Snapshot& snapshot) : env_(env), snapshot_(snapshot) {}
-  ~HeldRows() { env_.write_buffers.release(reserved_bytes_); }
+
   HeldRows(const HeldRows&) = delete;
   HeldRows& operator=(const HeldRows&) = delete;
 
@@ -31,7 +31,7 @@ class HeldRows {
   const timeline::Snapshot& snapshot_;
   std::vector<arrow::ArrayVector> chunks_;
   std::vector<std::uint64_t> starts_ = {0};
-  std::size_t reserved_bytes_ = 0;
+  std::vector<std::shared_ptr<void>> reservations_;
   std::int64_t max_bytes_per_row_ = 1;
 };
 

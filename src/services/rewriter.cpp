@@ -14,8 +14,24 @@ using table::CopiedRows;
 using timeline::FileSlice;
 using timeline::WriteStat;
 
+namespace {
+
+bool is_indexed(const timeline::Snapshot& snapshot) {
+  return !snapshot.config->key_fields.empty() && !snapshot.config->get(timeline::key::kWriters).empty();
+}
+
+}  // namespace
+
 void read_slice(Env& env, const timeline::Snapshot& snapshot, const FileSlice& slice, const RowSink& sink) {
-  const slice::SliceReader reader(env, snapshot, slice, {});
+  const auto find_in_base = [&](std::span<const slice::KeyHash> hashes) -> std::optional<slice::BaseMatches> {
+    const auto slices = snapshot.slices(slice.partition);
+    const auto same = std::ranges::find_if(slices, [&](const FileSlice& other) {
+      return other.base && slice.base && other.base->name == slice.base->name;
+    });
+    if (same == slices.end() || !is_indexed(snapshot)) return std::nullopt;
+    return index::KeyIndex(env, snapshot, slice.partition).find_in_base(same - slices.begin(), hashes);
+  };
+  const slice::SliceReader reader(env, snapshot, slice, find_in_base);
   for (int first = 0; first < reader.part_count(); first += env.cpu.threads()) {
     std::vector<CopiedRows> parts(std::min(env.cpu.threads(), reader.part_count() - first));
     env.cpu.for_each(parts.size(),
@@ -29,9 +45,9 @@ Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::Pe
     : env_(job.env()),
       snapshot_(snapshot),
       pending_(pending),
-      encoder_(snapshot, pending.instant(), /*prefixed_keys=*/true, pending.token()),
+      encoder_(snapshot, pending.instant(), pending.token()),
       max_file_bytes_(job.settings(snapshot).max_file_bytes),
-      indexes_(!snapshot.config->key_fields.empty() && !snapshot.config->get(timeline::key::kWriters).empty()),
+      indexes_(is_indexed(snapshot)),
       meter_(job.progress, "writing", total_rows) {}
 
 WriteStat Rewriter::rewrite(const FileSlice& slice) {

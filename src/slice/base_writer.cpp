@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include <arrow/chunked_array.h>
-#include "format/parquet_fields.h"
+
+#include "format/parquet_encoder.h"
 #include "slice/columns.h"
 #include "timeline/file_name.h"
 
@@ -30,18 +31,15 @@ std::int64_t EncodedRows::size_bytes() const {
   return bytes;
 }
 
-BaseEncoder::BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys, std::string token)
+BaseEncoder::BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, std::string token)
     : schema_(snapshot.schema->full),
       avro_schema_(snapshot.schema->file_json),
       is_orc_(snapshot.config->has_orc_base()),
       instant_(std::move(instant)),
       token_(std::move(token)),
       sequence_number_(instant_ + "_0_0"),
-      footer_(format::empty_footer(schema_, {{kBloomFilterKey, kOpenBloomFilter}})) {
-  const auto& key_fields = snapshot.config->key_fields;
-  const auto key = key_fields.size() == 1 && !prefixed_keys ? schema_->GetFieldByName(key_fields[0]) : nullptr;
-  if (key && key->type()->id() == arrow::Type::STRING && key->nullable()) key_twin_ = key->name();
-}
+      packer_(snapshot),
+      footer_(format::empty_footer(schema_, {{kBloomFilterKey, kOpenBloomFilter}})) {}
 
 std::string BaseEncoder::file_name(const std::string& file_id) const {
   return timeline::base_file_name(file_id, instant_, is_orc_ ? "orc" : "parquet", token_);
@@ -49,37 +47,26 @@ std::string BaseEncoder::file_name(const std::string& file_id) const {
 
 EncodedRows BaseEncoder::encode(arrow::ChunkedArrayVector columns) const {
   const std::int64_t rows = columns[0]->length();
-  arrow::FieldVector fields = schema_->fields();
-  fields.erase(fields.begin() + timeline::kPartitionPath, fields.begin() + timeline::kMetaColumnCount);
-  const bool stamped = columns.size() == fields.size();
+  const bool stamped = std::ssize(columns) == schema_->num_fields() - 2;
   if (is_orc_) {
     EncodedRows plain{.rows = rows};
     if (!stamped) plain.columns = {repeat_text(instant_, rows), repeat_text(sequence_number_, rows)};
     for (const auto& column : columns) plain.columns.push_back(concatenate(column->chunks(), column->type()));
     return plain;
   }
-  if (!stamped) fields.erase(fields.begin(), fields.begin() + timeline::kRecordKey);
+  if (!stamped) return stamp(packer_.pack(std::move(columns)), rows);
+  const auto own = columns.begin() + timeline::kRecordKey;
+  const auto stamps = arrow::schema({schema_->field(timeline::kCommitTime), schema_->field(timeline::kCommitSeqno)});
+  EncodedRows encoded{
+      rows, format::encode_chunks(*arrow::Table::Make(stamps, arrow::ChunkedArrayVector(columns.begin(), own), rows))};
+  std::ranges::move(packer_.pack({own, columns.end()}), std::back_inserter(encoded.chunks));
+  return encoded;
+}
 
-  // A rewritten row from another engine could in principle spell its key differently, so it is encoded apart.
-  const bool reuse_key = !stamped && !key_twin_.empty();
-  if (reuse_key) {
-    fields.erase(fields.begin());
-    columns.erase(columns.begin());
-  }
-  std::vector<format::ColumnChunk> chunks =
-      format::encode_chunks(*arrow::Table::Make(arrow::schema(std::move(fields)), std::move(columns), rows));
-  if (reuse_key) {
-    const auto twin = std::ranges::find_if(chunks, [&](const format::ColumnChunk& chunk) {
-      return chunk.metadata.at(format::pq::column::kPath).children[0].bytes == key_twin_;
-    });
-    chunks.insert(chunks.begin(), format::renamed_chunk(*twin, kMetaColumns[timeline::kRecordKey]));
-  }
-  if (!stamped) {
-    chunks.insert(chunks.begin(),
-                  {format::constant_chunk(kMetaColumns[timeline::kCommitTime], instant_, rows),
-                   format::constant_chunk(kMetaColumns[timeline::kCommitSeqno], sequence_number_, rows)});
-  }
-  return {rows, std::move(chunks)};
+EncodedRows BaseEncoder::stamp(std::vector<format::ColumnChunk> packed, std::int64_t rows) const {
+  packed.insert(packed.begin(), {format::constant_chunk(kMetaColumns[timeline::kCommitTime], instant_, rows),
+                                 format::constant_chunk(kMetaColumns[timeline::kCommitSeqno], sequence_number_, rows)});
+  return {rows, std::move(packed)};
 }
 
 BaseWriter::BaseWriter(const BaseEncoder& encoder, std::unique_ptr<storage::OutputFile> file, std::string partition,

@@ -10,6 +10,7 @@
 #include <optional>
 #include "format/orc_writer.h"
 #include "format/parquet_writer.h"
+#include "slice/row_packer.h"
 #include "timeline/file_name.h"
 #include "timeline/snapshot.h"
 
@@ -27,12 +28,13 @@ struct EncodedRows {
 // Serves all the files of one commit. Immutable and thread safe.
 class BaseEncoder {
  public:
-  BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, bool prefixed_keys,
-              std::string token = timeline::kPlainToken);
+  BaseEncoder(const timeline::Snapshot& snapshot, std::string instant, std::string token = timeline::kPlainToken);
 
   // The columns are the record key and then the table's own. Rows that a rewrite copies keep their stamps, so for a
   // rewrite the commit time and sequence number come first.
   EncodedRows encode(arrow::ChunkedArrayVector columns) const;
+  // Makes new rows, as a RowPacker left them, those of this commit.
+  EncodedRows stamp(std::vector<format::ColumnChunk> packed, std::int64_t rows) const;
 
   const std::string& instant() const { return instant_; }
   const std::string& sequence_number() const { return sequence_number_; }
@@ -47,7 +49,7 @@ class BaseEncoder {
   std::string instant_;
   std::string token_;
   std::string sequence_number_;
-  std::string key_twin_;  // The column whose pages can serve for the record key too, if any.
+  RowPacker packer_;
   format::thrift::Node footer_;
 };
 

@@ -83,6 +83,35 @@ void put_tail(const arrow::Array& column, std::int64_t row, bool is_last, std::s
 
 int directory_bits(std::size_t count) { return std::min(24, static_cast<int>(std::bit_width(count / 2))); }
 
+// A counting sort into `out`, by the `bits` bits of the hash that follow the first `skipped`.
+template <class RowAt>
+void distribute(const RowAt& row_at, int skipped, int bits, std::span<HashedRow> out,
+                std::vector<std::uint32_t>& ends) {
+  const std::size_t mask = (std::size_t{1} << bits) - 1;
+  const auto bucket = [&](const HashedRow& row) { return row.hash.prefix(skipped + bits) & mask; };
+  ends.assign(mask + 2, 0);
+  for (std::uint32_t row = 0; row < out.size(); ++row) ++ends[bucket(row_at(row)) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  for (std::uint32_t row = 0; row < out.size(); ++row) out[ends[bucket(row_at(row))]++] = row_at(row);
+}
+
+void sort_nearly_sorted(std::span<HashedRow> rows) {
+  std::size_t moves_left = rows.size() * 4;
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    if (!(rows[i].hash < rows[i - 1].hash)) continue;
+    const HashedRow row = rows[i];
+    std::size_t place = i;
+    for (; place > 0 && row.hash < rows[place - 1].hash; --place) rows[place] = rows[place - 1];
+    rows[place] = row;
+    // Much repeated keys that share a bucket would take quadratic time.
+    if (i - place > moves_left) {
+      return std::stable_sort(rows.begin(), rows.end(),
+                              [](const HashedRow& a, const HashedRow& b) { return a.hash < b.hash; });
+    }
+    moves_left -= i - place;
+  }
+}
+
 }  // namespace
 
 KeyHash hash_key(std::string_view key) {
@@ -101,16 +130,18 @@ KeyColumns::KeyColumns(const arrow::StringArray& keys, const arrow::ArrayVector&
     if (fits_head(*ordering[field]->type())) numbers[field] = encode_heads(*ordering[field]);
   }
   tail_ends_.resize(size());
+  std::string tails;
   for (std::int64_t row = 0; row < keys.length(); ++row) {
     for (std::size_t field = in_head; field < ordering.size(); ++field) {
       if (numbers[field].empty()) {
-        put_tail(*ordering[field], row, field + 1 == ordering.size(), tails_);
+        put_tail(*ordering[field], row, field + 1 == ordering.size(), tails);
       } else {
-        format::put_big64(tails_, numbers[field][row]);
+        format::put_big64(tails, numbers[field][row]);
       }
     }
-    tail_ends_[row] = tails_.size();
+    tail_ends_[row] = tails.size();
   }
+  tails_.assign(tails.begin(), tails.end());
 }
 
 void KeyColumns::reserve(std::size_t rows) {
@@ -119,10 +150,18 @@ void KeyColumns::reserve(std::size_t rows) {
   heads_.reserve(rows);
 }
 
+void KeyColumns::put_by() {
+  tarn::put_by(effects_);
+  tarn::put_by(heads_);
+  tarn::put_by(tail_ends_);
+  tarn::put_by(tails_);
+  tarn::put_by(hashes_);
+}
+
 void KeyColumns::append(KeyHash hash, const Version& version) {
   if (!version.rank.tail.empty() || !tail_ends_.empty()) {
     tail_ends_.resize(size());
-    tails_ += version.rank.tail;
+    tails_.insert(tails_.end(), version.rank.tail.begin(), version.rank.tail.end());
     tail_ends_.push_back(tails_.size());
   }
   hashes_.push_back(hash);
@@ -159,25 +198,24 @@ Pooled<HashedRow> sort_by_hash(std::span<const KeyHash> hashes) {
   if (hashes.size() >= std::numeric_limits<std::uint32_t>::max()) {
     fail(ErrorKind::Unsupported, "one write takes at most 4 billion rows for a partition");
   }
-  // Hashes are uniform, so one counting pass leaves buckets of a few rows.
-  const int bits = directory_bits(hashes.size());
-  Pooled<std::uint32_t> next((std::size_t{1} << bits) + 1);
-  for (const KeyHash& hash : hashes) ++next[hash.prefix(bits) + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
+  // A first pass leaves stretches that fit the processor's cache. It writes to few places at once, as a file needs.
+  const int coarse_bits = std::clamp(static_cast<int>(std::bit_width(hashes.size())) - 14, 0, 10);
   Pooled<HashedRow> sorted(hashes.size());
-  for (std::uint32_t row = 0; row < hashes.size(); ++row) sorted[next[hashes[row].prefix(bits)]++] = {hashes[row], row};
+  std::vector<std::uint32_t> ends;
+  const auto numbered = [&](std::uint32_t row) { return HashedRow{hashes[row], row}; };
+  distribute(numbered, 0, coarse_bits, sorted, ends);
+  Pooled<HashedRow> unsorted;
+  std::vector<std::uint32_t> fine_ends;
   std::uint32_t start = 0;
-  for (const std::uint32_t end : next) {
-    if (end - start > 16) {
-      std::stable_sort(sorted.begin() + start, sorted.begin() + end,
-                       [](const HashedRow& a, const HashedRow& b) { return a.hash < b.hash; });
-    } else {
-      for (std::uint32_t i = start + 1; i < end; ++i) {
-        for (std::uint32_t j = i; j > start && sorted[j].hash < sorted[j - 1].hash; --j)
-          std::swap(sorted[j], sorted[j - 1]);
-      }
-    }
+  for (const std::uint32_t end : ends) {
+    const auto stretch = std::span(sorted).subspan(start, end - start);
     start = end;
+    if (stretch.size() < 2) continue;
+    unsorted.assign(stretch.begin(), stretch.end());
+    // Hashes are uniform, so a second pass leaves buckets of a row or two.
+    distribute([&](std::uint32_t row) { return unsorted[row]; }, coarse_bits, directory_bits(stretch.size() * 2),
+               stretch, fine_ends);
+    sort_nearly_sorted(stretch);
   }
   return sorted;
 }

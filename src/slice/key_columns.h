@@ -48,6 +48,8 @@ class KeyColumns {
   void prefetch(std::size_t row) const { __builtin_prefetch(&heads_[row]); }
   void set_effect(std::size_t row, Effect effect) { effects_[row] = effect; }
   void reserve(std::size_t rows);
+  // They will not be needed for some time.
+  void put_by();
   void append(KeyHash hash, const Version& version);
   void append(const KeyColumns& other, std::size_t start, std::size_t count);
   void append(const KeyColumns& other) { append(other, 0, other.size()); }
@@ -57,7 +59,7 @@ class KeyColumns {
   Pooled<Effect> effects_;
   Pooled<std::uint64_t> heads_;
   Pooled<std::size_t> tail_ends_;  // Empty while no rank has a tail.
-  std::string tails_;
+  Pooled<char> tails_;
 };
 
 // Whether the first ordering value is null. Every rank is, where there are no ordering fields.

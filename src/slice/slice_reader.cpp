@@ -5,6 +5,7 @@
 #include <arrow/util/byte_size.h>
 
 #include <numeric>
+#include <unordered_map>
 #include "base/error.h"
 #include "slice/assembly.h"
 
@@ -94,7 +95,12 @@ std::shared_ptr<arrow::RecordBatch> SliceReader::read_base(int part, const std::
     if (!resolution_->is_superseded(file.layout().first_row(part) + row)) kept.push_back(row);
   }
   if (std::ssize(kept) < rows) {
-    for (auto& array : arrays) array = take(array, kept);
+    std::unordered_map<ArrayPtr, ArrayPtr> taken;  // The record key may be the key column itself.
+    for (auto& array : arrays) {
+      ArrayPtr& rows_kept = taken[array];
+      if (!rows_kept) rows_kept = take(array, kept);
+      array = rows_kept;
+    }
   }
   return to_batch(columns, std::ssize(kept), std::move(arrays));
 }

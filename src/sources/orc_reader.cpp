@@ -16,6 +16,7 @@ struct Stripe {
   std::int64_t next_row = 0;
   std::int64_t end_row = 0;
   std::int64_t stored_bytes = 0;
+  std::int64_t columns = 0;
   std::unique_ptr<ORCFileReader> file;
   std::shared_ptr<arrow::RecordBatchReader> batches;
 
@@ -24,7 +25,8 @@ struct Stripe {
     if (!file) {
       file = unwrap(ORCFileReader::Open(stored, arrow::default_memory_pool()));
       check(file->Seek(next_row));
-      batches = unwrap(file->NextStripeReader(std::min(kBatchRows, end_row - next_row), std::vector<int>{}));
+      const std::int64_t most = rows_per_batch(end_row - next_row, columns, stored_bytes * 2);
+      batches = unwrap(file->NextStripeReader(std::min(most, end_row - next_row), std::vector<int>{}));
     }
     Rows rows{.batch = batches ? unwrap(batches->Next()) : nullptr,
               .stored_bytes = std::exchange(stored_bytes, 0),
@@ -49,8 +51,8 @@ class OrcReader : public Reader {
     }
     if (index >= file_->NumberOfStripes()) return {};
     const auto info = file_->GetStripeInformation(index);
-    const auto stripe =
-        std::make_shared<Stripe>(stored_, info.first_row_id, info.first_row_id + info.num_rows, info.length);
+    const auto stripe = std::make_shared<Stripe>(stored_, info.first_row_id, info.first_row_id + info.num_rows,
+                                                 info.length, schema_->num_fields());
     return [stripe] { return stripe->next(); };
   }
 

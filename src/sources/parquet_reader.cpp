@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "format/dictionary_text.h"
 #include "sources/reader.h"
 
 namespace tarn::sources {
@@ -14,15 +15,30 @@ namespace {
 
 using FileReader = parquet::arrow::FileReader;
 
+std::int64_t batch_rows_of(const parquet::FileMetaData& metadata) {
+  std::int64_t rows = kBatchRows;
+  for (int i = 0; i < metadata.num_row_groups(); ++i) {
+    const auto group = metadata.RowGroup(i);
+    if (group->num_rows() > 0)
+      rows = std::min(rows, rows_per_batch(group->num_rows(), group->num_columns(),
+                                           std::max<std::int64_t>(0, group->total_byte_size())));
+  }
+  return rows;
+}
+
 std::shared_ptr<FileReader> open_reader(const std::shared_ptr<arrow::io::RandomAccessFile>& file,
                                         const std::shared_ptr<parquet::FileMetaData>& metadata,
-                                        arrow::TimeUnit::type int96_unit) {
+                                        arrow::TimeUnit::type int96_unit, const std::vector<int>& coded_leaves = {}) {
   parquet::ReaderProperties properties;
   properties.set_page_checksum_verification(true);
+  // A row group may be larger than memory.
+  properties.enable_buffered_stream();
+  properties.set_buffer_size(std::max<std::int64_t>(16 << 10, kBatchBytes / std::max(4, metadata->num_columns())));
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);  // It would use Arrow's own threads.
-  arrow_properties.set_batch_size(kBatchRows);
+  arrow_properties.set_batch_size(batch_rows_of(*metadata));
   arrow_properties.set_coerce_int96_timestamp_unit(int96_unit);
+  for (const int leaf : coded_leaves) arrow_properties.set_read_dictionary(leaf, true);
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(file, properties, metadata));
   return unwrap(builder.properties(arrow_properties)->Build());
@@ -40,6 +56,7 @@ struct ParquetFile {
   std::shared_ptr<arrow::Schema> schema;
   std::vector<std::vector<int>> leaves;  // By column.
   std::vector<bool> is_int96;
+  std::int64_t batch_rows = 0;
 };
 
 // Reads a row group with a reader per column, so that idle threads can share even a single group.
@@ -52,14 +69,14 @@ class RowGroup {
     if (done_ == size_) return std::nullopt;
     arrow::ArrayVector columns(file_->leaves.size());
     readers_.resize(columns.size() * 2);
-    const std::int64_t count = std::min(kBatchRows, size_ - done_);
+    const std::int64_t count = std::min(file_->batch_rows, size_ - done_);
     cpu_.for_each(columns.size(), [&](std::size_t i) {
       columns[i] = read(*file_->reader, readers_[i], i, count);
       if (file_->is_int96[i]) columns[i] = instants(columns[i], i);
     });
     Rows rows = place_;
     rows.first_line += done_;
-    rows.stored_bytes = place_.stored_bytes / ((size_ + kBatchRows - 1) / kBatchRows);
+    rows.stored_bytes = place_.stored_bytes / ((size_ + file_->batch_rows - 1) / file_->batch_rows);
     rows.batch = arrow::RecordBatch::Make(file_->schema, count, std::move(columns));
     done_ += count;
     return rows;
@@ -76,7 +93,9 @@ class RowGroup {
         fail(ErrorKind::Invalid, "it is damaged: column {} has the wrong number of rows",
              file_->schema->fields()[column]->name());
       }
-      parts.push_back(batch->column(0));
+      const bool is_coded = batch->column(0)->type_id() == arrow::Type::DICTIONARY &&
+                            file_->schema->fields()[column]->type()->id() == arrow::Type::STRING;
+      parts.push_back(is_coded ? format::spell_out(*batch->column(0)) : batch->column(0));
     }
     ArrayPtr array = parts.size() == 1 ? parts.front() : unwrap(arrow::Concatenate(parts));
     check(array->Validate());
@@ -113,8 +132,9 @@ class ParquetReader : public Reader {
  public:
   ParquetReader(const InputFile& input, Executor& cpu) : cpu_(cpu), size_bytes_(input.size_bytes()) {
     const auto stored = input.open();
-    file_->reader = open_reader(stored, nullptr, arrow::TimeUnit::MICRO);
-    metadata_ = file_->reader->parquet_reader()->metadata();
+    metadata_ = parquet::ReadMetaData(stored);
+    file_->reader = open_reader(stored, metadata_, arrow::TimeUnit::MICRO);
+    file_->batch_rows = batch_rows_of(*metadata_);
     arrow::FieldVector fields;
     for (const auto& column : file_->reader->manifest().schema_fields) {
       add_leaves(column, file_->leaves.emplace_back());
@@ -129,6 +149,8 @@ class ParquetReader : public Reader {
       }
     }
     file_->schema = arrow::schema(std::move(fields));
+    if (const auto coded = coded_leaves(); !coded.empty())
+      file_->reader = open_reader(stored, metadata_, arrow::TimeUnit::MICRO, coded);
   }
 
   Piece next() override {
@@ -148,6 +170,16 @@ class ParquetReader : public Reader {
   std::shared_ptr<arrow::Schema> schema() const override { return file_->schema; }
 
  private:
+  std::vector<int> coded_leaves() const {
+    std::vector<int> coded;
+    for (int column = 0; column < file_->schema->num_fields() && metadata_->num_row_groups() > 0; ++column) {
+      if (file_->schema->field(column)->type()->id() != arrow::Type::STRING) continue;
+      const int leaf = file_->leaves[column][0];
+      if (format::is_coded(*metadata_->RowGroup(0)->ColumnChunk(leaf))) coded.push_back(leaf);
+    }
+    return coded;
+  }
+
   Executor& cpu_;
   const std::int64_t size_bytes_;
   const std::shared_ptr<ParquetFile> file_ = std::make_shared<ParquetFile>();

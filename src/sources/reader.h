@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
 #include "base/executor.h"
 #include "sources/convert.h"
 #include "sources/input_file.h"
@@ -19,6 +20,13 @@
 namespace tarn::sources {
 
 inline constexpr std::int64_t kBatchRows = 128 << 10;
+inline constexpr std::int64_t kBatchBytes = 24 << 20;
+
+// Fewer than kBatchRows where rows are wide. `stored_bytes` is their size before compression, but after encoding.
+inline std::int64_t rows_per_batch(std::int64_t rows, std::int64_t columns, std::int64_t stored_bytes) {
+  const std::int64_t bytes_per_row = (columns * 8) + (stored_bytes / std::max<std::int64_t>(1, rows)) + 1;
+  return std::clamp<std::int64_t>(kBatchBytes / bytes_per_row, 1, kBatchRows);
+}
 
 struct ReadOptions {
   std::string encoding;   // Empty: detected.

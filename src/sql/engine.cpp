@@ -26,7 +26,7 @@ void configure(duckdb::DBConfig& config, Env& env) {
   // It is keyed by name, and each scan gives a file a new one.
   config.SetOptionByName("enable_external_file_cache", duckdb::Value::BOOLEAN(false));
   config.options.maximum_threads = env.cpu.threads();
-  config.options.maximum_memory = env.memory_bytes / 2;
+  config.options.maximum_memory = env.memory_bytes / 8 * 3;
   std::error_code no_folder;
   const auto folder = std::filesystem::temp_directory_path(no_folder);
   config.options.temporary_directory = (no_folder ? "/tmp" : folder.string()) + "/tarn-" + env.random->nonce();

@@ -12,6 +12,8 @@
 #include <duckdb/main/stream_query_result.hpp>
 
 #include <arrow/type.h>
+#include <arrow/util/byte_size.h>
+#include <algorithm>
 #include "base/error.h"
 #include "sql/arrow_import.h"
 #include "sql/errors.h"
@@ -22,7 +24,8 @@
 namespace tarn::sql {
 namespace {
 
-constexpr duckdb::idx_t kBatchRows = 120 << 10;
+constexpr std::int64_t kBatchRows = 120 << 10;
+constexpr std::int64_t kBatchBytes = 24 << 20;
 
 // A failing worker stops the others by an interrupt, and Fetch() would report that in place of the failure.
 void fill_buffer(duckdb::ClientContext& context, duckdb::StreamQueryResult& stream) {
@@ -148,14 +151,18 @@ std::shared_ptr<arrow::RecordBatch> Rows::next_batch() {
     const auto types = cast_ ? cast_->GetTypes() : result_->types;
     const auto extensions = duckdb::ArrowTypeExtensionData::GetExtensionTypes(*session_->connection().context, types);
     duckdb::ArrowAppender appender(types, STANDARD_VECTOR_SIZE, result_->client_properties, extensions);
-    while (appender.RowCount() < kBatchRows) {
+    while (appender.RowCount() < batch_rows_) {
       const auto chunk = fetch();
       if (!chunk) break;
+
       appender.Append(cast(*chunk), 0, chunk->size(), chunk->size());
     }
     if (appender.RowCount() == 0) return nullptr;
     ArrowArray exported = appender.Finalize();
-    return unwrap(arrow::ImportRecordBatch(&exported, columns));
+    auto batch = unwrap(arrow::ImportRecordBatch(&exported, columns));
+    const std::int64_t bytes_per_row = (arrow::util::TotalBufferSize(*batch) / batch->num_rows()) + 1;
+    batch_rows_ = std::clamp<std::int64_t>(kBatchBytes / bytes_per_row, 1, kBatchRows);
+    return batch;
   });
 }
 

@@ -55,6 +55,7 @@ class Rows {
   std::optional<WriteResult> written_;
   std::unique_ptr<duckdb::DataChunk> cast_;
   std::shared_ptr<arrow::Schema> schema_;
+  std::size_t batch_rows_ = 2048;  // Until the first batch shows how wide the rows are.
 };
 
 std::shared_ptr<arrow::RecordBatchReader> to_reader(std::shared_ptr<Rows> rows);

@@ -2,7 +2,7 @@
 #include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <fcntl.h>
-#include <sys/mman.h>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/mapping.h"
 #include "storage/storage.h"
 
 namespace tarn::storage {
@@ -82,16 +83,6 @@ class LocalOutput : public OutputFile {
   std::int64_t unflushed_bytes_ = 0;
 };
 
-class MappedBuffer : public arrow::Buffer {
- public:
-  MappedBuffer(void* address, std::int64_t size_bytes)
-      : arrow::Buffer(static_cast<const std::uint8_t*>(address), size_bytes), address_(address) {}
-  ~MappedBuffer() override { ::munmap(address_, size_); }
-
- private:
-  void* address_;
-};
-
 class LocalStorage : public Storage {
  public:
   std::vector<Entry> list(const std::string& directory) override {
@@ -126,9 +117,9 @@ class LocalStorage : public Storage {
     if (::fstat(fd.get(), &info) != 0) fail_on("read", path);
     // Mapping costs more than copying a few pages, and a process may hold only so many mappings.
     if (info.st_size < (64 << 10)) return arrow::Buffer::FromString(read(path));
-    void* address = ::mmap(nullptr, info.st_size, PROT_READ, MAP_SHARED, fd.get(), 0);
-    if (address == MAP_FAILED) fail_on("read", path);
-    return std::make_shared<MappedBuffer>(address, info.st_size);
+    auto mapped = map_file(fd.get(), info.st_size, /*is_writable=*/false);
+    if (!mapped) fail_on("read", path);
+    return mapped;
   }
 
   std::unique_ptr<OutputFile> create(const std::string& path) override { return std::make_unique<LocalOutput>(path); }

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/executor.h"
+#include "base/memory.h"
+#include "base/spill.h"
 #include "storage/object_store.h"
 
 namespace tarn::storage {
@@ -51,7 +53,9 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
     return retrying([&] { return store_->get(path); }).bytes;
   }
   std::shared_ptr<arrow::Buffer> map(const std::string& path) override {
-    return arrow::Buffer::FromString(Storage::read(path));
+    auto bytes = arrow::Buffer::FromString(Storage::read(path));
+    const bool is_large = static_cast<std::size_t>(bytes->size()) > MemoryCap::in_force() / 256;
+    return is_large ? spill_buffers({std::move(bytes)})[0] : bytes;
   }
 
   std::unique_ptr<OutputFile> create(const std::string& path) override;

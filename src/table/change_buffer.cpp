@@ -1,19 +1,14 @@
 #include "table/change_buffer.h"
 
 #include <arrow/array.h>
-#include <arrow/util/byte_size.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.h"
-#include "table/spill.h"
+#include "table/row_group_queue.h"
 
 namespace tarn::table {
 namespace {
-
-using slice::ArrayPtr;
-using slice::Effect;
 
 struct Arrangement {
   std::vector<std::uint32_t> order;
@@ -35,71 +30,105 @@ Arrangement sort_by_partition(const PreparedRows& rows, const std::vector<bool>&
   return sorted;
 }
 
-// Returns the size of its columns in bytes.
-std::int64_t fill(Chunk& chunk, const PreparedRows& rows, const std::vector<std::uint32_t>& order, bool keyed) {
-  const bool in_place = std::ssize(order) == rows.rows && std::ranges::is_sorted(order);
-  std::map<const arrow::Array*, ArrayPtr> arranged;  // The key and ordering arrays are often data columns too.
-  const auto arrange = [&](const ArrayPtr& column) {
-    ArrayPtr& result = arranged[column.get()];
-    if (!result) result = in_place ? column : slice::take(column, order);
-    return result;
-  };
-  chunk.columns = {arrange(rows.keys)};
-  std::ranges::transform(rows.data, std::back_inserter(chunk.columns), arrange);
-  if (keyed) {
-    arrow::ArrayVector ordering;
-    std::ranges::transform(rows.ordering, std::back_inserter(ordering), arrange);
-    chunk.keys = slice::KeyColumns(static_cast<const arrow::StringArray&>(*chunk.columns[0]), ordering);
-    for (std::int64_t i = 0; i < std::ssize(order) && !rows.deleted.empty(); ++i) {
-      const bool valued = !ordering.empty() && ordering[0]->IsValid(i);
-      if (rows.is_delete(order[i])) chunk.keys.set_effect(i, valued ? Effect::Delete : Effect::DeleteAlways);
-    }
-  }
-  std::int64_t size_bytes = 0;
-  for (const auto& [original, column] : arranged) size_bytes += unwrap(arrow::util::ReferencedBufferSize(*column));
-  chunk.bytes_per_row = (size_bytes / std::ssize(order)) + 1;
-  return size_bytes;
-}
-
 }  // namespace
 
-ChangeBuffer::~ChangeBuffer() { env_->write_buffers.release(reserved_bytes_); }
+std::shared_ptr<const Chunk> ChangeBuffer::hold(Chunk chunk) const {
+  chunk.settle_in(env_->write_buffers);
+  return std::make_shared<const Chunk>(std::move(chunk));
+}
 
 void ChangeBuffer::convert(const std::function<arrow::ArrayVector(const arrow::ArrayVector&)>& to_new_columns) {
-  std::map<std::shared_ptr<const Chunk>, std::shared_ptr<Chunk>> converted;
+  std::map<std::shared_ptr<const Chunk>, std::shared_ptr<const Chunk>> converted;
   const auto convert_run = [&](Run& run) {
-    std::shared_ptr<Chunk>& chunk = converted[run.chunk];
-    if (!chunk) {
-      chunk = std::make_shared<Chunk>(*run.chunk);
-      chunk->columns = to_new_columns(chunk->columns);
+    std::shared_ptr<const Chunk>& result = converted[run.chunk];
+    if (!result) {
+      Chunk chunk = *run.chunk;
+      chunk.replace_columns(to_new_columns(chunk.read()));
+      result = hold(std::move(chunk));
     }
-    run.chunk = chunk;
+    run.chunk = result;
   };
   for (auto& [path, runs] : events_) std::ranges::for_each(runs, convert_run);
   std::ranges::for_each(everywhere_, convert_run);
 }
 
-void ChangeBuffer::add(const PreparedRows& rows, ChangeKind kind, const std::vector<bool>& left_out,
+void ChangeBuffer::add(const PreparedRows& rows, const ChangeKind& kind, const std::vector<bool>& left_out,
                        std::span<const Place> targets) {
   const auto [order, starts] = sort_by_partition(rows, left_out);
   if (order.empty()) return;
-  const Role role = kind.role;
-  auto chunk = std::make_shared<Chunk>(Chunk{.kind = std::move(kind), .everywhere = rows.everywhere});
-  const std::int64_t size_bytes = fill(*chunk, rows, order, has_key_ || role == Role::Edit);
-  for (std::size_t i = 0; i < order.size() && role == Role::Edit; ++i) chunk->targets.push_back(targets[order[i]]);
-  const bool fits = env_->write_buffers.try_reserve(size_bytes);
-  if (!fits) chunk->columns = spill(chunk->columns);
+  const auto chunk = hold({rows, order, kind, has_key_ || kind.role == Role::Edit, targets});
 
   const std::scoped_lock lock(mutex_);
-  reserved_bytes_ += fits ? size_bytes : 0;
   rows_ += std::ssize(order);
-  event_count_ += role == Role::Event ? std::ssize(order) : 0;
+  event_count_ += kind.role == Role::Event ? std::ssize(order) : 0;
   has_deletes_ = has_deletes_ || !rows.deleted.empty();
-  RunsByPartition& partitions = role == Role::Event ? events_ : decided_;
+  RunsByPartition& partitions = kind.role == Role::Event ? events_ : decided_;
   for (std::size_t path = 0; path < rows.partitions.paths.size(); ++path) {
     if (starts[path] == starts[path + 1]) continue;
     (rows.everywhere ? everywhere_ : partitions[rows.partitions.paths[path].path])
-        .push_back({chunk, starts[path], starts[path + 1] - starts[path]});
+        .push_back({chunk, starts[path], starts[path + 1] - starts[path], kind.sequence});
+  }
+}
+
+void ChangeBuffer::add_packing(const PreparedRows& rows, std::uint64_t sequence, const Packing& packing) {
+  // A run to be packed needs a chunk of its own, to be freed with it. That does not pay for a few rows.
+  constexpr std::int64_t kMaxRunsPerGroup = 256;
+  const std::int64_t group_rows =
+      room_in_group(packing.max_file_bytes, 0, 0, (size_in_memory(rows.data) / rows.rows) + 1);
+  const auto [order, starts] = sort_by_partition(rows, {});
+  std::vector<bool> is_taken(rows.rows);
+  std::size_t taken = 0;
+  for (std::size_t path = 0; path < rows.partitions.paths.size(); ++path) {
+    const std::string& partition = rows.partitions.paths[path].path;
+    const std::uint32_t count = starts[path + 1] - starts[path];
+    if (count * kMaxRunsPerGroup < group_rows || !packing.suits(partition)) continue;
+    const auto own = std::span(order).subspan(starts[path], count);
+    for (const std::uint32_t row : own) is_taken[row] = true;
+    taken += count;
+    const auto full =
+        fill_groups(partition, {hold({rows, own, {}, true, {}}), 0, count, sequence}, packing.max_file_bytes);
+    env_->cpu.for_each(full.size(), [&](std::size_t i) { pack(partition, full[i], packing); });
+  }
+  if (taken < order.size()) add(rows, {Role::Event, sequence}, is_taken);
+}
+
+// Returns the groups that the run has filled.
+std::vector<ChangeBuffer::OpenGroup> ChangeBuffer::fill_groups(const std::string& partition, Run run,
+                                                               std::int64_t max_file_bytes) {
+  const std::scoped_lock lock(mutex_);
+  rows_ += run.count;
+  event_count_ += run.count;
+  std::vector<Run>& runs = events_[partition];
+  OpenGroup& open = open_[partition];
+  std::vector<OpenGroup> full;
+  while (run.count > 0) {
+    const std::int64_t room = room_in_group(max_file_bytes, open.rows, open.size_bytes, run.chunk->bytes_per_row);
+    const auto count = static_cast<std::uint32_t>(std::min<std::int64_t>(room, run.count));
+    open.runs.push_back(runs.size());
+    runs.push_back({run.chunk, run.start, count, run.sequence});
+    open.rows += count;
+    open.size_bytes += count * run.chunk->bytes_per_row;
+    if (count == room) full.push_back(std::exchange(open, {}));
+    run.start += count;
+    run.count -= count;
+  }
+  return full;
+}
+
+void ChangeBuffer::pack(const std::string& partition, OpenGroup group, const Packing& packing) {
+  std::unique_lock lock(mutex_);
+  std::vector<Run>& runs = events_.at(partition);
+  std::ranges::stable_sort(group.runs, {}, [&](std::size_t place) { return runs[place].sequence; });
+  std::vector<Run> members;
+  members.reserve(group.runs.size());
+  for (const std::size_t place : group.runs) members.push_back(runs[place]);
+  lock.unlock();
+  const auto packed = hold({members, packing.packer});
+  lock.lock();
+  std::uint32_t start = 0;
+  for (const std::size_t place : group.runs) {
+    runs[place].chunk = packed;
+    runs[place].start = std::exchange(start, start + runs[place].count);
   }
 }
 

@@ -24,7 +24,7 @@ struct Footprint {
   // Those of the keys that another writer may log a row of too, sorted, each with its best version. That was logged
   // to one of `logged`, or else lost to what was stored.
   slice::KeyColumns shared;
-  std::vector<std::uint32_t> shared_in;
+  Pooled<std::uint32_t> shared_in;
   std::map<std::uint32_t, std::string> logged;  // File ids by slice.
 
   std::set<GroupId> read;       // They hold a key or get a log, so they must get no new base file.

@@ -33,8 +33,8 @@ slice::ArrayPtr generate_keys(const std::string& prefix, std::int64_t first, std
   return unwrap(builder.Finish());
 }
 
-std::vector<slice::KeyHash> hashes_of(const GroupChange& change) {
-  std::vector<slice::KeyHash> hashes;
+Pooled<slice::KeyHash> hashes_of(const GroupChange& change) {
+  Pooled<slice::KeyHash> hashes;
   hashes.reserve(change.touches.size());
   for (const auto& touch : change.touches) hashes.push_back(touch.key.events[0].hash);
   return hashes;
@@ -85,10 +85,10 @@ class Sieve {
   }
 
  private:
-  const std::vector<GroupChange::Touch>& touches_;
+  const Pooled<GroupChange::Touch>& touches_;
   const PartitionChanges& changes_;
   const std::uint32_t slice_;
-  const std::vector<slice::KeyHash> hashes_;
+  const Pooled<slice::KeyHash> hashes_;
   const slice::HashFinder finder_;
   std::vector<bool> seen_;
   std::vector<std::uint32_t> incoming_;
@@ -150,7 +150,7 @@ Written GroupWriter::create(std::span<const std::uint32_t> rows, const std::stri
     written.stats.back().inserts = file->rows();
     file.reset();
   };
-  RowGroupQueue queue(context_->env.cpu, context_->encoder, max_bytes, [&](slice::EncodedRows group) {
+  const auto add = [&](slice::EncodedRows group) {
     if (file && file_id.empty() && file->size_bytes() + (group.size_bytes() / 2) > max_bytes) close();
     if (!file) {
       const std::string id = file_id.empty() ? context_->env.random->uuid() + "-0" : file_id;
@@ -159,9 +159,16 @@ Written GroupWriter::create(std::span<const std::uint32_t> rows, const std::stri
     }
     context_->meter.advance(group.rows, group.rows);
     file->add(std::move(group));
-  });
+  };
+  written.keys.reserve(rows.size());
+  const auto [whole, rest] = changes_->part_packed(rows);
+  for (const Chunk* chunk : whole) {
+    add(context_->encoder.stamp(chunk->packed, static_cast<std::int64_t>(chunk->keys.size())));
+    written.keys.append(chunk->keys);
+  }
+  RowGroupQueue queue(context_->env.cpu, context_->encoder, max_bytes, add);
   std::int64_t done = 0;
-  changes_->gather(rows, [&](arrow::ArrayVector columns, std::int64_t bytes_per_row) {
+  changes_->gather(rest, [&](arrow::ArrayVector columns, std::int64_t bytes_per_row) {
     const std::int64_t count = columns[0]->length();
     if (snapshot_->config->key_fields.empty())
       columns[0] = generate_keys(fmt::format("{}_{}_", instant, number_), done, count);
@@ -170,8 +177,7 @@ Written GroupWriter::create(std::span<const std::uint32_t> rows, const std::stri
   });
   queue.finish();
   close();
-  written.keys.reserve(rows.size());
-  changes_->append_keys(rows, written.keys);
+  changes_->append_keys(rest, written.keys);
   return written;
 }
 

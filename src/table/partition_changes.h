@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "table/change_buffer.h"
+#include "table/chunk.h"
 
 namespace tarn::table {
 
@@ -19,7 +19,7 @@ class PartitionChanges {
 
   std::uint32_t size() const { return starts_.back(); }
   const slice::KeyColumns& keys() const { return keys_; }
-  std::string_view record_key(std::uint32_t row) const;
+  std::string record_key(std::uint32_t row) const;
   bool names_no_partition(std::uint32_t row) const { return runs_[run_of(row)].chunk->everywhere; }
   const ChangeKind& kind(std::uint32_t row) const { return runs_[run_of(row)].chunk->kind; }
   Role role(std::uint32_t row) const { return has_only_events_ ? Role::Event : kind(row).role; }
@@ -32,6 +32,13 @@ class PartitionChanges {
   void gather(std::span<const std::uint32_t> rows, const Visit& visit) const;
 
   void append_keys(std::span<const std::uint32_t> rows, slice::KeyColumns& out) const;
+
+  // The packed chunks that have all their rows among these, and the rows that are left.
+  struct Parted {
+    std::vector<const Chunk*> whole;
+    Pooled<std::uint32_t> rest;
+  };
+  Parted part_packed(std::span<const std::uint32_t> rows) const;
 
  private:
   std::size_t run_of(std::uint32_t row) const;

@@ -17,20 +17,27 @@ bool has_partial_blocks(Env& env, const timeline::Snapshot& snapshot, const time
   return false;
 }
 
-// Gives the files to the key index.
-index::SourceKeys list_keys(std::vector<Written>& written) {
-  index::SourceKeys all;
+// In one segment, unless sorting that would take much of the memory.
+void index_files(const WriteContext& context, const index::KeyIndex& index, std::vector<Written>& written) {
+  constexpr std::size_t kMemoryPerKey = 512;
+  index::SourceKeys batch;
+  const auto flush = [&] {
+    if (!batch.sources.empty()) context.pending.adopt(index.add(std::exchange(batch, {})));
+  };
+  const std::size_t most = context.env.memory_bytes / kMemoryPerKey;
   for (Written& some : written) {
+    const bool moves = batch.sources.empty() && some.keys.size() <= most;
+    std::size_t start = 0;
     for (const auto& stat : some.stats) {
-      all.sources.push_back({stat.name, static_cast<std::uint64_t>(stat.rows + (stat.is_log() ? stat.deletes : 0))});
+      const auto rows = static_cast<std::size_t>(stat.rows + (stat.is_log() ? stat.deletes : 0));
+      if (batch.keys.size() + rows > most) flush();
+      batch.sources.push_back({stat.name, rows});
+      if (!moves) batch.keys.append(some.keys, std::exchange(start, start + rows), rows);
     }
-    if (all.keys.size() == 0) {
-      all.keys = std::move(some.keys);
-    } else {
-      all.keys.append(some.keys);
-    }
+    if (moves) batch.keys = std::move(some.keys);
+    some.keys = {};
   }
-  return all;
+  flush();
 }
 
 }  // namespace
@@ -75,11 +82,15 @@ PartitionResult write_partition(const WriteContext& context, const std::string& 
   std::vector<Written> written(jobs.size());
   context.env.cpu.for_each(jobs.size(), [&](std::size_t i) { written[i] = jobs[i](); });
 
-  if (has_key && !written.empty()) context.pending.adopt(index.add(list_keys(written)));
+  plan.sorted = Pooled<slice::HashedRow>();
+  if (has_key) index_files(context, index, written);
   PartitionResult result{.counts = plan.counts};
   if (ledger) result.remembered = std::move(plan.remembered);
   Footprint& footprint = result.footprint = std::move(plan.footprint);
   footprint.partition = partition;
+  put_by(footprint.keys);
+  footprint.shared.put_by();
+  put_by(footprint.shared_in);
   for (const auto& [bucket, rows] : plan.new_buckets)
     footprint.rewritten.emplace(partition, index::Buckets::file_id(bucket, generation));
   for (const auto& [slice, change] : plan.groups) {

@@ -16,18 +16,20 @@ constexpr std::int64_t kMinGroupsPerFile = 6;
 
 }  // namespace
 
+std::int64_t room_in_group(std::int64_t max_file_bytes, std::int64_t rows, std::int64_t size_bytes,
+                           std::int64_t bytes_per_row) {
+  const auto max_bytes = std::min<std::int64_t>(max_file_bytes / kMinGroupsPerFile, 64 << 20);
+  return std::min(kMaxGroupRows - rows, ((max_bytes - size_bytes) / bytes_per_row) + 1);
+}
+
 RowGroupQueue::RowGroupQueue(Executor& executor, const slice::BaseEncoder& encoder, std::int64_t max_file_bytes,
                              Sink sink)
-    : executor_(&executor),
-      encoder_(&encoder),
-      max_group_bytes_(std::min<std::int64_t>(max_file_bytes / kMinGroupsPerFile, 64 << 20)),
-      sink_(std::move(sink)) {}
+    : executor_(&executor), encoder_(&encoder), max_file_bytes_(max_file_bytes), sink_(std::move(sink)) {}
 
 void RowGroupQueue::add(const arrow::ArrayVector& columns, std::int64_t bytes_per_row) {
   const std::int64_t rows = columns[0]->length();
   for (std::int64_t start = 0; start < rows;) {
-    const std::int64_t room =
-        std::min(kMaxGroupRows - open_rows_, ((max_group_bytes_ - open_bytes_) / bytes_per_row) + 1);
+    const std::int64_t room = room_in_group(max_file_bytes_, open_rows_, open_bytes_, bytes_per_row);
     const std::int64_t count = std::min(room, rows - start);
     open_.resize(columns.size());
     for (std::size_t i = 0; i < columns.size(); ++i)

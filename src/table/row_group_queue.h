@@ -13,6 +13,10 @@
 
 namespace tarn::table {
 
+// How many more rows of this size a row group takes; at least one.
+std::int64_t room_in_group(std::int64_t max_file_bytes, std::int64_t rows, std::int64_t size_bytes,
+                           std::int64_t bytes_per_row);
+
 class RowGroupQueue {
  public:
   using Sink = std::function<void(slice::EncodedRows)>;
@@ -29,7 +33,7 @@ class RowGroupQueue {
 
   Executor* executor_;
   const slice::BaseEncoder* encoder_;
-  std::int64_t max_group_bytes_;
+  std::int64_t max_file_bytes_;
   Sink sink_;
   std::vector<arrow::ArrayVector> open_;  // By column.
   std::int64_t open_rows_ = 0;

@@ -114,7 +114,7 @@ std::vector<ScanTask> Scan::plan_partition(const std::string& partition, ReadMod
   const auto hits = index && keys ? index->try_look_up(*keys) : std::nullopt;
   std::vector<std::vector<std::uint32_t>> base_rows(slices.size());
   std::vector<bool> in_logs(slices.size());
-  for (const index::Hit& hit : hits.value_or(std::vector<index::Hit>())) {
+  for (const index::Hit& hit : hits.value_or(Pooled<index::Hit>())) {
     if (hit.file == 0) base_rows[hit.slice].push_back(hit.row);
     if (hit.file != 0) in_logs[hit.slice] = true;
   }

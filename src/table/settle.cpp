@@ -46,7 +46,7 @@ class Settler {
     const auto& distinct = result_.footprint.keys = slice::distinct_hashes(sorted);
     if (!snapshot_.config->has_global_keys()) result_.footprint.partition = partition_;
     std::optional<index::DeleteLedger> ledger;
-    std::vector<std::optional<slice::Rank>> floors;
+    Pooled<std::optional<slice::Rank>> floors;
     if (remembers_deletes(*snapshot_.config) && !overwrites_)
       floors = ledger.emplace(env_, snapshot_, partition_).floors(distinct);
     floors.resize(distinct.size());

@@ -7,7 +7,9 @@
 
 #include <arrow/array.h>
 #include "index/bucket.h"
+
 #include "table/settle.h"
+#include "table/write_rules.h"
 
 namespace tarn::table {
 namespace {
@@ -27,6 +29,7 @@ Stage::Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot>
       snapshot_(std::move(snapshot)),
       prefixed_keys_(prefixed_keys),
       preparer_(std::make_unique<RowPreparer>(snapshot_, prefixed_keys)),
+      packer_(std::make_shared<slice::RowPacker>(*snapshot_)),
       buffer_(env_, !snapshot_->config->key_fields.empty()) {}
 
 // A bucket's new rows go to its log, where a repeated key merges anyway.
@@ -41,7 +44,16 @@ std::vector<BadRow> Stage::add(const ChangeBatch& batch) {
     rows.partitions = {{{}}, std::vector<std::uint32_t>(rows.rows)};
     rows.everywhere = false;
   }
-  buffer_.add(rows, {Role::Event, batch.sequence});
+  const timeline::TableConfig& config = *snapshot_->config;
+  if (config.key_fields.empty() || config.has_orc_base() || !takes_plain_inserts() || !rows.deleted.empty()) {
+    buffer_.add(rows, {Role::Event, batch.sequence});
+  } else {
+    const auto has_no_rivals = [&](const std::string& partition) {
+      return batch.operation != Operation::Upsert || snapshot_->slices(partition).empty();
+    };
+    buffer_.add_packing(rows, batch.sequence,
+                        {packer_, config.number(timeline::key::kMaxFileSize, kDefaultMaxFileBytes), has_no_rivals});
+  }
   return rows.bad_rows();
 }
 
@@ -62,6 +74,7 @@ void Stage::rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Li
   });
   snapshot_ = std::move(snapshot);
   preparer_ = std::make_unique<RowPreparer>(snapshot_, prefixed_keys_);
+  packer_ = std::make_shared<slice::RowPacker>(*snapshot_);
 }
 
 bool Stage::has_puts() const {
@@ -133,7 +146,7 @@ Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& sna
   for (const auto& [path, partition] : snapshot->partitions) {
     if (options.folds_partial_blocks && buffer_.rows() == 0) jobs.emplace_back(path, std::vector<Run>());
   }
-  const slice::BaseEncoder encoder(*snapshot, pending.instant(), prefixed_keys_);
+  const slice::BaseEncoder encoder(*snapshot, pending.instant());
   const WriteContext context{*env_, *snapshot, pending, encoder, meter, options};
   std::vector<PartitionResult> results(jobs.size());
   env_->cpu.for_each(jobs.size(), [&](std::size_t i) {

@@ -54,6 +54,7 @@ class Stage {
   std::shared_ptr<const timeline::Snapshot> snapshot_;
   const bool prefixed_keys_;
   std::unique_ptr<const RowPreparer> preparer_;
+  std::shared_ptr<const slice::RowPacker> packer_;
   ChangeBuffer buffer_;
   std::mutex mutex_;
   std::optional<Editor> editor_;

@@ -49,7 +49,7 @@ struct Holding {
   slice::LogFold logs;
 };
 
-using Hits = std::vector<Hit>::const_iterator;
+using Hits = Pooled<Hit>::const_iterator;
 
 Hits holding_end(Hits first, Hits end) {
   return std::find_if(first, end, [&](const Hit& hit) { return hit.key != first->key || hit.slice != first->slice; });
@@ -86,8 +86,8 @@ class Planner {
   WritePlan run() {
     plan_.sorted = slice::sort_by_hash(keys_.hashes());
     const auto& distinct = plan_.footprint.keys = slice::distinct_hashes(plan_.sorted);
-    const std::vector<Hit> hits = input_.overwrites ? std::vector<Hit>() : input_.index.look_up(distinct);
-    std::vector<std::optional<Rank>> floors;
+    const Pooled<Hit> hits = input_.overwrites ? Pooled<Hit>() : input_.index.look_up(distinct);
+    Pooled<std::optional<Rank>> floors;
     if (input_.ledger != nullptr && !input_.overwrites) floors = input_.ledger->floors(distinct);
 
     auto event = plan_.sorted.cbegin();
@@ -250,7 +250,7 @@ class Planner {
   std::vector<GroupChange> groups_;
   std::vector<bool> is_read_;                      // By slice.
   std::uint32_t logged_in_ = Footprint::kDropped;  // Where the present key has gone.
-  std::vector<std::uint8_t> is_new_;
+  Pooled<std::uint8_t> is_new_;
   std::vector<Holding> holdings_;
   WritePlan plan_;
 };
@@ -299,8 +299,7 @@ WritePlan plan_inserts(const PlanInput& input) {
     return std::ranges::any_of(slice.logs, &timeline::DataFile::may_have_deletes);
   };
   if (changes.keys().size() == 0 || std::ranges::none_of(input.slices, has_deletes)) return plan;
-  const std::vector<Hit> hits =
-      input.index.look_up(slice::distinct_hashes(slice::sort_by_hash(changes.keys().hashes())));
+  const Pooled<Hit> hits = input.index.look_up(slice::distinct_hashes(slice::sort_by_hash(changes.keys().hashes())));
   for (auto hit = hits.begin(); hit != hits.end(); hit = holding_end(hit, hits.end())) {
     const Holding holding(std::span(hit, holding_end(hit, hits.end())));
     if (holding.base && !holding.live()) plan.groups[holding.slice].rewrite = true;

@@ -52,7 +52,7 @@ struct GroupChange {
 
   // A group gets a new base file from `touches`, or else a log of `rows` and `deletes`.
   bool rewrite = false;
-  std::vector<Touch> touches;  // By hash.
+  Pooled<Touch> touches;  // By hash.
   std::vector<std::uint32_t> rows;
   std::vector<Delete> deletes;
   std::int64_t inserts = 0;

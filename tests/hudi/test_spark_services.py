@@ -7,7 +7,7 @@ import pytest
 
 from support import reference_tables as reference
 from support.command import hudi_query
-from support.kept_table import CONSENT, MANUAL, SCHEMA, SHORT_HISTORY, KeptTable, call
+from support.kept_table import CONSENT, MANUAL, SCHEMA, SHORT_HISTORY, KeptTable, adopted, call
 from support.rows import assert_same_rows
 from support.table_files import read_properties
 
@@ -117,6 +117,19 @@ def test_after_each_upgrade_and_downgrade(tarn, judge, old_spark, table_type):
         engine = judge(table)
         table.upsert([2, 3])
     table.check(engine)
+
+
+@reference.needs_reference_tables
+def test_after_partitions_expire(tarn, spark):
+    table = adopted(tarn, "rs_v9_mor_txns_simple_nometa")
+    kept, *old = (row["partition"] for row in table.sql("SHOW PARTITIONS t"))
+    before = tarn.query("FROM t")
+    table.sql(f"INSERT INTO t FROM t WHERE _hoodie_partition_path = '{kept}' LIMIT 1")
+    expected = tarn.query(f"FROM t WHERE _hoodie_partition_path = '{kept}'")
+    assert [row["deleted_partitions"] for row in table.call("run_ttl", retain_days=2)] == old != []
+    assert_same_rows(spark.read(table.path).select(expected.column_names), expected)
+    spark.write(table.path, before)
+    assert_same_rows(tarn.query("FROM t"), before)
 
 
 def older_tables():
