@@ -25,6 +25,7 @@ setup:
 	@tools/setup.sh
 
 build:
+	@tools/setup.sh python
 	@tools/build.sh release all
 
 demo:
@@ -37,7 +38,7 @@ test: setup build
 test-full: export TARN_TEST_SEEDS ?= 300
 test-full: test
 	@tools/build.sh sanitize all
-	$(call run_tests,sanitize,-m "not spark")
+	$(call run_tests,sanitize,-m "not spark" --ignore tests/python)
 	@tools/build.sh threads tarn_tests
 	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block, nor the atomics inside prebuilt libraries.
 	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \

@@ -12,7 +12,7 @@ sources() {
 }
 mapfile -d '' cpp < <(sources '*.cpp' '*.h')
 mapfile -d '' shell < <(sources '*.sh' .ci/run)
-mapfile -d '' typed < <(sources '*.py' ':!tests')
+mapfile -d '' typed < <(sources '*.py' '*.pyi' ':!tests')
 ((${#cpp[@]})) || { echo "lint: no sources found; this needs a git checkout" >&2 && exit 1; }
 
 if [[ ${1:-} == format ]]; then

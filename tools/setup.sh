@@ -2,7 +2,7 @@
 # Installs the named parts into the cache, and links them from build/. Needs no root; a finished part costs nothing.
 #   env     compilers and libraries (environment.txt)   build/env
 #   duckdb  DuckDB's library and headers                build/duckdb
-#   python  test and lint tools (requirements.txt)      build/venv
+#   python  nanobind, test and lint tools               build/venv
 #   java    JDK 17 and Hudi's Spark bundles             build/jdk, build/jars, build/old-jars
 #   minio   an S3 server for the tests                  build/minio
 set -euo pipefail

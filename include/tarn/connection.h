@@ -93,4 +93,13 @@ struct Statement {
 // Cuts a script at its semicolons, leaving alone those in quotes and comments. Empty statements are dropped.
 std::vector<Statement> split_statements(std::string_view script);
 
+struct Placeholder {
+  std::string name;        // Its key in Parameters.
+  std::size_t offset = 0;  // In bytes, as is the size.
+  std::size_t size = 0;
+};
+
+// Each `?`, `$1` and `$name` outside quotes and comments, in order.
+std::vector<Placeholder> find_placeholders(std::string_view statement);
+
 }  // namespace tarn

@@ -12,6 +12,7 @@
 #include "tarn/connection.h"
 #include "tarn/error.h"
 #include "tarn/load.h"
+#include "tarn/stream.h"
 #include "tarn/table.h"
 
 namespace tarn {
@@ -38,6 +39,10 @@ class Lake {
   // One atomic commit from files, globs, or "-" for standard input.
   LoadResult load(const std::string& table, const std::vector<std::string>& files,
                   const LoadOptions& options = {}) const;
+
+  // A scan of just the rows of a task that was saved, in any process and from any lake, whatever was committed since.
+  // It throws NotFound, here or as it is read, if the task's snapshot was cleaned away.
+  Scan restore_task(const std::string& saved) const;
 
   Connection connect() const;
 

@@ -3,6 +3,9 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
+
+#include "tarn/options.h"
 
 struct ArrowArrayStream;
 struct ArrowSchema;
@@ -22,12 +25,16 @@ class Scan {
   // The same rows in independent pieces, one per file group left after pruning, to read in parallel.
   std::size_t task_count() const;
   void read_task(std::size_t task, ArrowArrayStream* out) const;
+  // As bytes for Lake::restore_task(). The task's files are kept from the cleaner only while this scan lives.
+  std::string save_task(std::size_t task) const;
 
  private:
+  friend class Lake;
   friend class Table;
-  explicit Scan(std::shared_ptr<const table::Scan> scan);
+  Scan(std::shared_ptr<const table::Scan> scan, const ScanOptions& options);
 
   std::shared_ptr<const table::Scan> scan_;
+  std::shared_ptr<const ScanOptions> options_;
 };
 
 }  // namespace tarn

@@ -1,9 +1,11 @@
 #include "tarn/connection.h"
 
-#include <arrow/c/bridge.h>
+#include <algorithm>
 
-#include "base/error.h"
+#include "api/stream.h"
+#include "base/text.h"
 #include "sql/session.h"
+#include "sql/tokens.h"
 
 namespace tarn {
 
@@ -14,7 +16,7 @@ const std::vector<std::string>& Result::notices() const { return rows_->notices(
 const std::optional<WriteResult>& Result::written() const { return rows_->written(); }
 
 TextRows Result::next_text(TextStyle style) { return rows_->next_text(style); }
-void Result::to_arrow(ArrowArrayStream* out) { check(arrow::ExportRecordBatchReader(sql::to_reader(rows_), out)); }
+void Result::to_arrow(ArrowArrayStream* out) { api::export_stream(sql::to_reader(rows_), out); }
 
 Connection::Connection(std::shared_ptr<sql::Session> session) : session_(std::move(session)) {}
 
@@ -29,5 +31,25 @@ Result Connection::execute(std::string_view statement, const Parameters& paramet
 bool Connection::has_uncommitted_writes() const { return session_->has_uncommitted_writes(); }
 
 void Connection::cancel() { session_->cancel(); }
+
+std::vector<Placeholder> find_placeholders(std::string_view statement) {
+  const std::vector<sql::Token> tokens = sql::tokenize(statement);
+  std::vector<Placeholder> found;
+  std::int64_t greatest = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const sql::Token& mark = tokens[i];
+    if (!mark.is("?") && !mark.is("$")) continue;
+    const sql::Token next =
+        i + 1 < tokens.size() && tokens[i + 1].text.begin() == mark.text.end() ? tokens[i + 1] : sql::Token();
+    const auto offset = static_cast<std::size_t>(mark.text.begin() - statement.begin());
+    if (next.kind == sql::TokenKind::Number || (mark.is("$") && next.kind == sql::TokenKind::Word)) {
+      found.push_back({std::string(next.text), offset, 1 + next.text.size()});
+      greatest = std::max(greatest, parse_integer(next.text).value_or(0));
+    } else if (mark.is("?")) {
+      found.push_back({std::to_string(++greatest), offset, 1});
+    }
+  }
+  return found;
+}
 
 }  // namespace tarn

@@ -1,8 +1,10 @@
 #include "tarn/table.h"
 
+#include <arrow/array/util.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
+#include "api/stream.h"
 #include "base/error.h"
 #include "services/doctor.h"
 #include "services/upgrade.h"
@@ -13,6 +15,16 @@
 #include "table/transaction.h"
 
 namespace tarn {
+namespace {
+
+// RecordBatch::MakeEmpty gives the wrong type to a dictionary that is ordered, or has unsigned indices.
+std::shared_ptr<arrow::RecordBatch> without_rows(const std::shared_ptr<arrow::Schema>& schema) {
+  arrow::ArrayVector columns;
+  for (const auto& field : schema->fields()) columns.push_back(unwrap(arrow::MakeArrayOfNull(field->type(), 0)));
+  return arrow::RecordBatch::Make(schema, 0, std::move(columns));
+}
+
+}  // namespace
 
 struct Transaction::State {
   std::shared_ptr<table::Table> table;
@@ -36,7 +48,7 @@ std::vector<std::string> Table::set_properties(const Properties& changes) const 
 }
 
 Scan Table::scan(const ScanOptions& options) const {
-  return Scan(std::make_shared<table::Scan>(table_->env(), table_->pinned_snapshot(options.as_of), options));
+  return {std::make_shared<table::Scan>(table_->env(), table_->pinned_snapshot(options.as_of), options), options};
 }
 
 Offsets Table::offsets(const std::string& job) const { return table::stored_offsets(*table_->snapshot(), job); }
@@ -61,18 +73,17 @@ Transaction Table::begin() const {
   return Transaction(std::make_unique<Transaction::State>(table_, std::make_unique<table::Transaction>(table_)));
 }
 
-Scan::Scan(std::shared_ptr<const table::Scan> scan) : scan_(std::move(scan)) {}
+Scan::Scan(std::shared_ptr<const table::Scan> scan, const ScanOptions& options)
+    : scan_(std::move(scan)), options_(std::make_shared<ScanOptions>(options)) {}
 
 void Scan::schema(ArrowSchema* out) const { check(arrow::ExportSchema(*scan_->schema(), out)); }
 std::size_t Scan::task_count() const { return scan_->tasks().size(); }
 
-void Scan::read(ArrowArrayStream* out) const {
-  check(arrow::ExportRecordBatchReader(table::read_tasks(scan_, 0, task_count()), out));
-}
+void Scan::read(ArrowArrayStream* out) const { api::export_stream(table::read_tasks(scan_, 0, task_count()), out); }
 
 void Scan::read_task(std::size_t task, ArrowArrayStream* out) const {
   if (task >= task_count()) fail(ErrorKind::Invalid, "the scan has {} tasks, and no task {}", task_count(), task);
-  check(arrow::ExportRecordBatchReader(table::read_tasks(scan_, task, task + 1), out));
+  api::export_stream(table::read_tasks(scan_, task, task + 1), out);
 }
 
 Transaction::Transaction(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -84,15 +95,20 @@ void Transaction::write(Operation operation, ArrowArrayStream* rows) {
   const auto reader = unwrap(arrow::ImportRecordBatchReader(rows), ErrorKind::Invalid);
   auto transaction = state_->take();
   std::int64_t rows_before = 0;
-  auto batch = unwrap(arrow::RecordBatch::MakeEmpty(reader->schema()));
+  auto batch = without_rows(reader->schema());
   for (; batch; batch = unwrap(reader->Next(), ErrorKind::Invalid)) {
     check(batch->ValidateFull(), ErrorKind::Invalid);
     // Where a null leaves a value alone, an upsert may leave columns out, as an insert may.
     const bool is_partial =
         operation == Operation::Upsert && transaction->config().merge.partial != timeline::PartialMode::Never;
     const auto conformed =
-        sources::conform_rows(*batch, *transaction->schema(), is_partial ? Operation::Insert : operation);
-    const auto bad = transaction->add({operation, conformed, state_->next_sequence++});
+        sources::conform(*batch, *transaction->schema(), {.operation = is_partial ? Operation::Insert : operation});
+    std::vector<table::BadRow> bad;
+    if (conformed.bad.empty()) {
+      bad = transaction->add({operation, conformed.rows, state_->next_sequence++});
+    } else {
+      bad.push_back({conformed.bad[0].row, conformed.bad[0].column, "", conformed.bad[0].reason});
+    }
     if (!bad.empty()) {
       const std::int64_t row = rows_before + bad[0].row + 1;
       throw Error(ErrorKind::Invalid,

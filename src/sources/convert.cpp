@@ -127,7 +127,11 @@ Converted convert(const ArrayPtr& column, const TypePtr& type, const ConvertRule
   if (from == Id::EXTENSION) return convert(static_cast<const arrow::ExtensionArray&>(*column).storage(), type, rules);
   if (from == Id::DICTIONARY) {
     const auto& encoded = static_cast<const arrow::DictionaryArray&>(*column);
-    return convert(unwrap(arrow::compute::Take(*encoded.dictionary(), *encoded.indices())), type, rules);
+    ArrayPtr values = encoded.dictionary();
+    // Arrow cannot take from views, which Polars' categoricals hold.
+    if (values->type_id() == Id::STRING_VIEW) values = cast(values, arrow::utf8());
+    if (values->type_id() == Id::BINARY_VIEW) values = cast(values, arrow::binary());
+    return convert(unwrap(arrow::compute::Take(*values, *encoded.indices())), type, rules);
   }
   if (!same && column->null_count() == column->length())
     return {unwrap(arrow::MakeArrayOfNull(type, column->length()))};
