@@ -2,7 +2,11 @@
 if(NOT TARN_PYTHON)
   return()
 endif()
-if(NOT SKBUILD)
+if(SKBUILD)
+  # The toolchain file replaces the search path on which pip's copy lies.
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_DIR
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+else()
   # `make demo` installs no Python tools, and does without the module.
   file(GLOB nanobind "${PROJECT_SOURCE_DIR}/build/venv/lib/python*/site-packages/nanobind/cmake")
   if(NOT nanobind)

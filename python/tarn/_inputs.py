@@ -86,7 +86,7 @@ def rows_of(data: Any, table_schema: Callable[[], pa.Schema | None] = lambda: No
         return _native.rows_of_stream(_native.array_as_stream(*data.__arrow_c_array__()))
     raise TypeError(
         f"a {type(data).__name__} is not rows: give a list of dicts, or an object with an Arrow protocol, such as a "
-        "table or data frame of pyarrow, pandas or Polars"
+        "table or data frame of pyarrow, pandas or Polars, or a tarn result or scan"
     )
 
 

@@ -90,7 +90,7 @@ def _by_name(parameters: Parameters, names: set[str]) -> dict[str, Any]:
         return {name: given[name] for name in names}
     if isinstance(parameters, str | bytes | bytearray) or not isinstance(parameters, Sequence):
         raise InvalidError(f"parameters come in a list, tuple or dict, not as a {type(parameters).__name__}")
-    if named := sorted(name for name in names if not name.isdecimal()):
+    if named := sorted(name for name in names if not (name.isascii() and name.isdecimal() and int(name))):
         raise InvalidError(f"the parameter ${named[0]} has a name, so give the values in a dict")
     wanted = max(map(int, names), default=0)
     if wanted != len(parameters):

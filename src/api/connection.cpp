@@ -35,7 +35,7 @@ void Connection::cancel() { session_->cancel(); }
 std::vector<Placeholder> find_placeholders(std::string_view statement) {
   const std::vector<sql::Token> tokens = sql::tokenize(statement);
   std::vector<Placeholder> found;
-  std::int64_t greatest = 0;
+  std::uint64_t greatest = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const sql::Token& mark = tokens[i];
     if (!mark.is("?") && !mark.is("$")) continue;
@@ -43,8 +43,9 @@ std::vector<Placeholder> find_placeholders(std::string_view statement) {
         i + 1 < tokens.size() && tokens[i + 1].text.begin() == mark.text.end() ? tokens[i + 1] : sql::Token();
     const auto offset = static_cast<std::size_t>(mark.text.begin() - statement.begin());
     if (next.kind == sql::TokenKind::Number || (mark.is("$") && next.kind == sql::TokenKind::Word)) {
-      found.push_back({std::string(next.text), offset, 1 + next.text.size()});
-      greatest = std::max(greatest, parse_integer(next.text).value_or(0));
+      const auto number = parse_integer(next.text);
+      found.push_back({number ? std::to_string(*number) : std::string(next.text), offset, 1 + next.text.size()});
+      greatest = std::max<std::uint64_t>(greatest, number.value_or(0));
     } else if (mark.is("?")) {
       found.push_back({std::to_string(++greatest), offset, 1});
     }

@@ -65,6 +65,7 @@ def test_placeholders_are_found_only_outside_quotes_and_comments(lake):
     day = dt.date(2026, 3, 1)
     assert tuples(lake.sql("""SELECT 'é?' AS "?", /* ? */ $$?$$ b, ? c -- ?\nLIMIT?""", [day, 1])) == [("é?", "?", day)]
     assert tuples(lake.sql("SELECT $Day a, $day + 1 b", {"DAY": day, "unused": []})) == [(day, dt.date(2026, 3, 2))]
+    assert tuples(lake.sql("SELECT $01 a, ? b", [day, 2])) == [(day, 2)]
     assert tuples(lake.sql("FROM (SELECT ? a) SELECT a, ? b", [day, b"x"])) == [(day, b"x")]
 
 
