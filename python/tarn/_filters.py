@@ -39,7 +39,8 @@ def _microseconds(value: object) -> int:
         value = dt.datetime.fromisoformat(value)
     if type(value) is dt.date:
         value = dt.datetime.combine(value, dt.time())
-    if not isinstance(value, dt.datetime) or value != value or getattr(value, "nanosecond", 0):
+    nanoseconds = getattr(value, "nanosecond", 0)  # NaN in pandas' NaT.
+    if not isinstance(value, dt.datetime) or nanoseconds != 0:
         raise ValueError("give a datetime, in whole microseconds")
     aware = value if value.utcoffset() is not None else value.replace(tzinfo=dt.UTC)
     return (aware - _EPOCH) // dt.timedelta(microseconds=1)

@@ -87,8 +87,8 @@ class Rows(ABC):
 class Result(Rows):
     """The answer of a statement or a lookup.
 
-    Printing it, and the `to_` methods other than `to_batches`, keep the rows, so it can be read again. Read as a stream,
-    it keeps none.
+    Printing it, and the `to_` methods other than `to_batches`, keep the rows, so it can be read again. Read as a
+    stream, it keeps none.
     """
 
     def __init__(
