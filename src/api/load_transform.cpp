@@ -125,8 +125,17 @@ std::shared_ptr<arrow::Schema> view_schema(const std::vector<sources::InputColum
 Transform::Transform(sql::Engine& engine, const LoadOptions& options, std::shared_ptr<arrow::Schema> view,
                      sources::SourceChain& files, BadRows& bad_rows, ProgressMeter& meter)
     : input_(std::make_shared<Input>(options, std::move(view), files, bad_rows, meter)) {
+  // The meter is otherwise asked only when rows are read.
+  const ProgressCallback goes_on = [&meter](const Progress& /*query*/) {
+    try {
+      meter.advance(0, 0);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
   try {
-    result_ = engine.transform(options.transform, input_, options.timezone.empty() ? "UTC" : options.timezone);
+    result_ = engine.transform(options.transform, input_, options.timezone, options.progress ? goes_on : nullptr);
   } catch (const std::exception&) {
     input_->detach();
     input_->rethrow_failure();

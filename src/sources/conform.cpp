@@ -94,13 +94,4 @@ Conformed conform(const arrow::RecordBatch& rows, const arrow::Schema& table, co
   return result;
 }
 
-std::shared_ptr<arrow::RecordBatch> conform_rows(const arrow::RecordBatch& rows, const arrow::Schema& table,
-                                                 Operation operation) {
-  const Conformed result = conform(rows, table, {.operation = operation});
-  if (result.bad.empty()) return result.rows;
-  const BadValue& first = result.bad.front();
-  throw Error(ErrorKind::Invalid, fmt::format("row {}, column {}: {}", first.row + 1, first.column, first.reason),
-              {.line = first.row + 1});
-}
-
 }  // namespace tarn::sources

@@ -14,11 +14,6 @@
 
 namespace tarn::sources {
 
-// Gives the table's columns in the table's types. Throws Invalid, naming the first bad row (from 1) and its column.
-// A column that the table lacks is an error, unless this is a Delete. So is an Upsert that leaves a column out.
-std::shared_ptr<arrow::RecordBatch> conform_rows(const arrow::RecordBatch& rows, const arrow::Schema& table,
-                                                 Operation operation);
-
 struct ConformOptions {
   Operation operation = Operation::Upsert;
   ConvertRules rules;
@@ -38,7 +33,8 @@ struct Conformed {
   std::vector<BadValue> bad;                 // The first of each bad row, in row order.
 };
 
-// The same, but throws only for what is wrong with a whole column.
+// Gives the table's columns in the table's types. Throws only for what is wrong with a whole column: one that the table
+// lacks, unless this is a Delete, or one that an Upsert leaves out.
 Conformed conform(const arrow::RecordBatch& rows, const arrow::Schema& table, const ConformOptions& options);
 
 // The first column of `rows` that conform() would refuse as unknown, or -1.

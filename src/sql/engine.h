@@ -8,6 +8,7 @@
 
 #include "catalog/names.h"
 #include "sql/session.h"
+#include "tarn/progress.h"
 
 namespace tarn::sql {
 
@@ -24,7 +25,7 @@ class Engine {
   // Runs `query` over a view `input` of the reader's rows, keeping their order. The view can be read only once.
   std::shared_ptr<arrow::RecordBatchReader> transform(const std::string& query,
                                                       std::shared_ptr<arrow::RecordBatchReader> input,
-                                                      const std::string& timezone);
+                                                      const std::string& timezone, const ProgressCallback& progress);
 
  private:
   std::shared_ptr<LakeContext> lake_;

@@ -45,7 +45,9 @@ void throw_to_duckdb(const Error& error) {
   throw duckdb::Exception({{"tarn_kind", std::to_string(static_cast<int>(error.kind()))},
                            {"tarn_table", as_utf8(context.table)},
                            {"tarn_file", as_utf8(context.file)},
+                           {"tarn_line", std::to_string(context.line)},
                            {"tarn_key", as_utf8(context.key)},
+                           {"tarn_instant", context.instant},
                            {"tarn_message", as_utf8(error.what())}},
                           duckdb::ExceptionType::EXECUTOR, as_utf8(error.what()));
 }
@@ -57,7 +59,11 @@ Error from_duckdb(const duckdb::ErrorData& error) {
   }
   return {static_cast<ErrorKind>(std::stoi(extra["tarn_kind"])),
           extra["tarn_message"],
-          {.table = extra["tarn_table"], .file = extra["tarn_file"], .key = extra["tarn_key"]}};
+          {.table = extra["tarn_table"],
+           .file = extra["tarn_file"],
+           .line = std::stoll(extra["tarn_line"]),
+           .key = extra["tarn_key"],
+           .instant = extra["tarn_instant"]}};
 }
 
 }  // namespace tarn::sql

@@ -80,7 +80,8 @@ duckdb::Value pointer(T* address) {
 
 std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& query,
                                                             std::shared_ptr<arrow::RecordBatchReader> input,
-                                                            const std::string& timezone) {
+                                                            const std::string& timezone,
+                                                            const ProgressCallback& progress) {
   const auto source = std::make_shared<Input>(std::move(input));
   const auto session = connect();
   session->run("SET TimeZone = " + quote_string(timezone.empty() ? "UTC" : timezone));
@@ -96,7 +97,7 @@ std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& q
         ->CreateView("input", /*replace=*/true, /*temporary=*/true);
   });
   try {
-    return std::make_shared<Output>(source, to_reader(session->run(query)));
+    return std::make_shared<Output>(source, to_reader(session->run(query, {}, progress)));
   } catch (const Error&) {
     check(source->status(), ErrorKind::Invalid);
     throw;

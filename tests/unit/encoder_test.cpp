@@ -51,8 +51,8 @@ std::shared_ptr<arrow::io::RandomAccessFile> store(const Scratch& scratch, const
   return files->open(path);
 }
 
-std::shared_ptr<parquet::Statistics> statistics_of(const std::shared_ptr<arrow::io::RandomAccessFile>& file) {
-  return parquet::ReadMetaData(file)->RowGroup(0)->ColumnChunk(0)->statistics();
+parquet::EncodedStatistics statistics_of(const std::shared_ptr<arrow::io::RandomAccessFile>& file) {
+  return parquet::ReadMetaData(file)->RowGroup(0)->ColumnChunk(0)->statistics()->Encode();
 }
 
 TEST(ParquetEncoder, GivesTheValuesAndStatisticsThatArrowsWriterGives) {
@@ -75,9 +75,9 @@ TEST(ParquetEncoder, GivesTheValuesAndStatisticsThatArrowsWriterGives) {
     ASSERT_TRUE(format::ColumnarFile::open_parquet(file)->read(file, 0, {0})[0]->Equals(column));
     const auto ours = statistics_of(file);
     const auto arrows = statistics_of(std::make_shared<arrow::io::BufferReader>(format::encode_file(*table)));
-    ASSERT_EQ(ours->null_count(), arrows->null_count());
-    ASSERT_EQ(ours->EncodeMin(), arrows->EncodeMin());
-    ASSERT_EQ(ours->EncodeMax(), arrows->EncodeMax());
+    ASSERT_EQ(ours.null_count, arrows.null_count);
+    ASSERT_EQ(ours.min(), arrows.min());
+    ASSERT_EQ(ours.max(), arrows.max());
   }
 }
 
@@ -89,7 +89,7 @@ TEST(ParquetEncoder, KeepsSignedZerosApartAndGivesNoBoundsAroundANan) {
   const auto file = store(scratch, *arrow::Table::Make(arrow::schema({arrow::field("c", column->type())}), {column}));
   const auto exactly = arrow::EqualOptions().nans_equal(true).signed_zeros_equal(false);
   EXPECT_TRUE(format::ColumnarFile::open_parquet(file)->read(file, 0, {0})[0]->Equals(column, exactly));
-  EXPECT_FALSE(statistics_of(file)->HasMinMax());
+  EXPECT_FALSE(statistics_of(file).has_min);
 }
 
 TEST(Crc32, IsZlibsAtEveryLengthAndAlignment) {

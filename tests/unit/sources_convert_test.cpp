@@ -132,19 +132,19 @@ TEST(Conform, MatchesColumnsByOperation) {
     return arrow::RecordBatch::Make(arrow::schema(fields), 2,
                                     arrow::ArrayVector(names.size(), array(arrow::int64(), values)));
   };
-  EXPECT_TRUE(
-      conform_rows(*batch({"VAL", "_hoodie_file_name", "Id"}), table, Operation::Upsert)->schema()->Equals(table));
-  EXPECT_EQ(conform_rows(*batch({"id"}), table, Operation::Insert)->column(1)->null_count(), 2);
-  EXPECT_EQ(conform_rows(*batch({"id", "other"}), table, Operation::Delete)->num_columns(), 1);
-  EXPECT_THROW(conform_rows(*batch({"id"}), table, Operation::Upsert), Error);
-  EXPECT_THROW(conform_rows(*batch({"id", "other"}), table, Operation::Insert), Error);
-  EXPECT_THROW(conform_rows(*batch({"id", "ID"}), table, Operation::Insert), Error);
-  try {
-    conform_rows(*batch({"id"}, "[1, 9999999999]"), table, Operation::Insert);
-    ADD_FAILURE() << "an overflow was accepted";
-  } catch (const Error& error) {
-    EXPECT_STREQ(error.what(), "row 2, column id: '9999999999' is out of range for INT");
-  }
+  const auto rows = [&](const std::vector<std::string>& names, Operation operation) {
+    return conform(*batch(names), table, {.operation = operation}).rows;
+  };
+  EXPECT_TRUE(rows({"VAL", "_hoodie_file_name", "Id"}, Operation::Upsert)->schema()->Equals(table));
+  EXPECT_EQ(rows({"id"}, Operation::Insert)->column(1)->null_count(), 2);
+  EXPECT_EQ(rows({"id", "other"}, Operation::Delete)->num_columns(), 1);
+  EXPECT_THROW(rows({"id"}, Operation::Upsert), Error);
+  EXPECT_THROW(rows({"id", "other"}, Operation::Insert), Error);
+  EXPECT_THROW(rows({"id", "ID"}, Operation::Insert), Error);
+  const auto bad = conform(*batch({"id"}, "[1, 9999999999]"), table, {.operation = Operation::Insert}).bad;
+  ASSERT_EQ(bad.size(), 1);
+  EXPECT_EQ(bad[0].row, 1);
+  EXPECT_EQ(bad[0].column + ": " + bad[0].reason, "id: '9999999999' is out of range for INT");
 }
 
 }  // namespace

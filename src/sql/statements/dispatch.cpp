@@ -116,9 +116,11 @@ Reply commit(const Request& request, StatementPtr statement) {
     request.session.connection().Rollback();
     throw;
   }
-  const Reply reply = request.run(std::move(statement));
+  if (instant.empty()) return request.run(std::move(statement));
+  // The commit stands, so the rest is no statement that a cancel could interrupt.
+  request.context().transaction.Commit();
   const std::string problem = services::keep_up_after(table, instant, request.progress);
-  return problem.empty() ? reply : done({problem});
+  return problem.empty() ? done() : done({problem});
 }
 
 Reply execute(const Request& request, duckdb::ExecuteStatement& call, const Change& change) {
