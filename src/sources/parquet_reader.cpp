@@ -15,34 +15,10 @@ namespace {
 
 using FileReader = parquet::arrow::FileReader;
 
-std::int64_t batch_rows_of(const parquet::FileMetaData& metadata) {
-  std::int64_t rows = kBatchRows;
-  for (int i = 0; i < metadata.num_row_groups(); ++i) {
-    const auto group = metadata.RowGroup(i);
-    if (group->num_rows() > 0)
-      rows = std::min(rows, rows_per_batch(group->num_rows(), group->num_columns(),
-                                           std::max<std::int64_t>(0, group->total_byte_size())));
-  }
-  return rows;
-}
-
-std::shared_ptr<FileReader> open_reader(const std::shared_ptr<arrow::io::RandomAccessFile>& file,
-                                        const std::shared_ptr<parquet::FileMetaData>& metadata,
-                                        arrow::TimeUnit::type int96_unit, const std::vector<int>& coded_leaves = {}) {
-  parquet::ReaderProperties properties;
-  properties.set_page_checksum_verification(true);
-  // A row group may be larger than memory.
-  properties.enable_buffered_stream();
-  properties.set_buffer_size(std::max<std::int64_t>(16 << 10, kBatchBytes / std::max(4, metadata->num_columns())));
-  parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
-  arrow_properties.set_pre_buffer(false);  // It would use Arrow's own threads.
-  arrow_properties.set_batch_size(batch_rows_of(*metadata));
-  arrow_properties.set_coerce_int96_timestamp_unit(int96_unit);
-  for (const int leaf : coded_leaves) arrow_properties.set_read_dictionary(leaf, true);
-  parquet::arrow::FileReaderBuilder builder;
-  check(builder.Open(file, properties, metadata));
-  return unwrap(builder.properties(arrow_properties)->Build());
-}
+struct Decoding {
+  std::int64_t batch_rows = kBatchRows;
+  std::vector<int> coded_leaves;  // To be read as codes.
+};
 
 void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
@@ -50,13 +26,48 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
 }
 
 struct ParquetFile {
-  std::shared_ptr<FileReader> reader;
-  // INT96 needs two readings: microseconds drop its last digits, and nanoseconds wrap outside 1677 to 2262.
-  std::shared_ptr<FileReader> nanosecond_reader;
+  std::unique_ptr<FileReader> open(const Decoding& decoding = {},
+                                   arrow::TimeUnit::type int96_unit = arrow::TimeUnit::MICRO) const {
+    parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
+    arrow_properties.set_pre_buffer(false);  // It would use Arrow's own threads.
+    arrow_properties.set_batch_size(decoding.batch_rows);
+    arrow_properties.set_coerce_int96_timestamp_unit(int96_unit);
+    for (const int leaf : decoding.coded_leaves) arrow_properties.set_read_dictionary(leaf, true);
+    parquet::arrow::FileReaderBuilder builder;
+    check(builder.Open(stored, properties(), metadata));
+    return unwrap(builder.properties(arrow_properties)->Build());
+  }
+
+  parquet::ReaderProperties properties() const {
+    parquet::ReaderProperties properties;
+    properties.set_page_checksum_verification(true);
+    // A row group may be larger than memory.
+    properties.enable_buffered_stream();
+    properties.set_buffer_size(std::max<std::int64_t>(16 << 10, kBatchBytes / std::max(4, metadata->num_columns())));
+    return properties;
+  }
+
+  // Writers choose encodings anew for each row group.
+  Decoding decoding_of(int index) const {
+    const auto reader = parquet::ParquetFileReader::Open(stored, properties(), metadata);
+    const auto group = reader->RowGroup(index);
+    Decoding decoding;
+    std::int64_t size_bytes = 0;
+    for (int column = 0; column < schema->num_fields(); ++column) {
+      for (const int leaf : leaves[column]) size_bytes += format::decoded_bytes(*group, leaf);
+      if (schema->field(column)->type()->id() == arrow::Type::STRING &&
+          format::is_coded(*group->metadata()->ColumnChunk(leaves[column][0])))
+        decoding.coded_leaves.push_back(leaves[column][0]);
+    }
+    decoding.batch_rows = rows_per_batch(group->metadata()->num_rows(), metadata->num_columns(), size_bytes);
+    return decoding;
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> stored;
+  std::shared_ptr<parquet::FileMetaData> metadata;
   std::shared_ptr<arrow::Schema> schema;
   std::vector<std::vector<int>> leaves;  // By column.
   std::vector<bool> is_int96;
-  std::int64_t batch_rows = 0;
 };
 
 // Reads a row group with a reader per column, so that idle threads can share even a single group.
@@ -67,22 +78,31 @@ class RowGroup {
 
   std::optional<Rows> next() {
     if (done_ == size_) return std::nullopt;
+    if (done_ == 0) open();
     arrow::ArrayVector columns(file_->leaves.size());
     readers_.resize(columns.size() * 2);
-    const std::int64_t count = std::min(file_->batch_rows, size_ - done_);
+    const std::int64_t count = std::min(batch_rows_, size_ - done_);
     cpu_.for_each(columns.size(), [&](std::size_t i) {
-      columns[i] = read(*file_->reader, readers_[i], i, count);
+      columns[i] = read(*reader_, readers_[i], i, count);
       if (file_->is_int96[i]) columns[i] = instants(columns[i], i);
     });
     Rows rows = place_;
     rows.first_line += done_;
-    rows.stored_bytes = place_.stored_bytes / ((size_ + file_->batch_rows - 1) / file_->batch_rows);
+    rows.stored_bytes = place_.stored_bytes / ((size_ + batch_rows_ - 1) / batch_rows_);
     rows.batch = arrow::RecordBatch::Make(file_->schema, count, std::move(columns));
     done_ += count;
     return rows;
   }
 
  private:
+  void open() {
+    const Decoding decoding = file_->decoding_of(index_);
+    batch_rows_ = decoding.batch_rows;
+    reader_ = file_->open(decoding);
+    if (std::ranges::count(file_->is_int96, true) > 0)
+      nanosecond_reader_ = file_->open(decoding, arrow::TimeUnit::NANO);
+  }
+
   ArrayPtr read(FileReader& file, std::unique_ptr<arrow::RecordBatchReader>& reader, std::size_t column,
                 std::int64_t count) const {
     if (!reader) reader = unwrap(file.GetRecordBatchReader({index_}, file_->leaves[column]));
@@ -105,7 +125,7 @@ class RowGroup {
   ArrayPtr instants(const ArrayPtr& column, std::size_t index) {
     const arrow::TimestampArray micros(column->data());
     const arrow::TimestampArray nanos(
-        read(*file_->nanosecond_reader, readers_[file_->leaves.size() + index], index, column->length())->data());
+        read(*nanosecond_reader_, readers_[file_->leaves.size() + index], index, column->length())->data());
     const auto& field = file_->schema->fields()[index];
     for (std::int64_t row = 0; row < micros.length(); ++row) {
       if (micros.IsNull(row) ||
@@ -125,18 +145,21 @@ class RowGroup {
   const Rows place_;
   const std::int64_t size_;
   std::int64_t done_ = 0;
+  std::int64_t batch_rows_ = 0;
+  std::unique_ptr<FileReader> reader_;
+  // INT96 needs two readings: microseconds drop its last digits, and nanoseconds wrap outside 1677 to 2262.
+  std::unique_ptr<FileReader> nanosecond_reader_;
   std::vector<std::unique_ptr<arrow::RecordBatchReader>> readers_;
 };
 
 class ParquetReader : public Reader {
  public:
   ParquetReader(const InputFile& input, Executor& cpu) : cpu_(cpu), size_bytes_(input.size_bytes()) {
-    const auto stored = input.open();
-    metadata_ = parquet::ReadMetaData(stored);
-    file_->reader = open_reader(stored, metadata_, arrow::TimeUnit::MICRO);
-    file_->batch_rows = batch_rows_of(*metadata_);
+    file_->stored = input.open();
+    metadata_ = file_->metadata = parquet::ReadMetaData(file_->stored);
+    const auto reader = file_->open();
     arrow::FieldVector fields;
-    for (const auto& column : file_->reader->manifest().schema_fields) {
+    for (const auto& column : reader->manifest().schema_fields) {
       add_leaves(column, file_->leaves.emplace_back());
       // Spark, Hive and Impala mean instants by it.
       const bool is_int96 =
@@ -144,13 +167,8 @@ class ParquetReader : public Reader {
       file_->is_int96.push_back(is_int96);
       fields.push_back(is_int96 ? column.field->WithType(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"))
                                 : column.field);
-      if (is_int96 && !file_->nanosecond_reader) {
-        file_->nanosecond_reader = open_reader(stored, metadata_, arrow::TimeUnit::NANO);
-      }
     }
     file_->schema = arrow::schema(std::move(fields));
-    if (const auto coded = coded_leaves(); !coded.empty())
-      file_->reader = open_reader(stored, metadata_, arrow::TimeUnit::MICRO, coded);
   }
 
   Piece next() override {
@@ -170,16 +188,6 @@ class ParquetReader : public Reader {
   std::shared_ptr<arrow::Schema> schema() const override { return file_->schema; }
 
  private:
-  std::vector<int> coded_leaves() const {
-    std::vector<int> coded;
-    for (int column = 0; column < file_->schema->num_fields() && metadata_->num_row_groups() > 0; ++column) {
-      if (file_->schema->field(column)->type()->id() != arrow::Type::STRING) continue;
-      const int leaf = file_->leaves[column][0];
-      if (format::is_coded(*metadata_->RowGroup(0)->ColumnChunk(leaf))) coded.push_back(leaf);
-    }
-    return coded;
-  }
-
   Executor& cpu_;
   const std::int64_t size_bytes_;
   const std::shared_ptr<ParquetFile> file_ = std::make_shared<ParquetFile>();

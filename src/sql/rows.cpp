@@ -2,7 +2,10 @@
 
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/util/byte_size.h>
 
+#include <algorithm>
 #include <duckdb/common/arrow/arrow_appender.hpp>
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/execution/executor.hpp>
@@ -11,10 +14,8 @@
 #include <duckdb/main/query_result.hpp>
 #include <duckdb/main/stream_query_result.hpp>
 
-#include <arrow/type.h>
-#include <arrow/util/byte_size.h>
-#include <algorithm>
 #include "base/error.h"
+#include "base/memory.h"
 #include "sql/arrow_import.h"
 #include "sql/errors.h"
 #include "sql/session.h"
@@ -25,7 +26,11 @@ namespace tarn::sql {
 namespace {
 
 constexpr std::int64_t kBatchRows = 120 << 10;
-constexpr std::int64_t kBatchBytes = 24 << 20;
+
+// A write makes several copies of the batch in hand.
+std::int64_t batch_bytes() {
+  return static_cast<std::int64_t>(std::min<std::size_t>(24 << 20, MemoryCap::in_force() / 48));
+}
 
 // A failing worker stops the others by an interrupt, and Fetch() would report that in place of the failure.
 void fill_buffer(duckdb::ClientContext& context, duckdb::StreamQueryResult& stream) {
@@ -161,7 +166,7 @@ std::shared_ptr<arrow::RecordBatch> Rows::next_batch() {
     ArrowArray exported = appender.Finalize();
     auto batch = unwrap(arrow::ImportRecordBatch(&exported, columns));
     const std::int64_t bytes_per_row = (arrow::util::TotalBufferSize(*batch) / batch->num_rows()) + 1;
-    batch_rows_ = std::clamp<std::int64_t>(kBatchBytes / bytes_per_row, 1, kBatchRows);
+    batch_rows_ = std::clamp<std::int64_t>(batch_bytes() / bytes_per_row, 1, kBatchRows);
     return batch;
   });
 }

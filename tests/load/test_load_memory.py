@@ -50,6 +50,15 @@ def test_each_kind_of_work_takes_three_times_its_memory(tarn):
     assert answer(tarn, check) == f"{LONG_ROWS},{LONG_ROWS},true"
 
 
+def test_a_small_file_of_long_repeated_values(tarn):
+    rows, length = 100_000, 5000
+    notes = pa.DictionaryArray.from_arrays([row % 4 for row in range(rows)], [letter * length for letter in "abcd"])
+    pq.write_table(pa.table({"id": range(rows), "note": notes}), tarn.folder / "rows.parquet", store_schema=False)
+    capped(tarn, "load", "t", "rows.parquet", "--key", "id")
+    check = f"SELECT count(*) FROM t WHERE note = repeat(chr(97 + id::INT % 4), {length})"
+    assert answer(tarn, check) == str(rows)
+
+
 def test_a_thousand_columns(tarn):
     rows = 40_000
     numbers = pa.array(range(rows))

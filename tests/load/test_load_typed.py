@@ -116,3 +116,12 @@ def test_int96_timestamps_keep_far_dates_and_refuse_lost_digits(lake):
 def test_a_file_without_rows_creates_an_empty_table(lake):
     lake.tarn.load("t", pa.table({"id": pa.array([], pa.int32())}), "--key", "id")
     assert (lake.types(), lake.rows()) == ({"id": "INTEGER"}, [])
+
+
+def test_each_row_group_has_its_own_encodings(tarn):
+    rows = "SELECT id, if(id < 4096, 'n/a', 'note ' || id) AS note FROM range(8192) numbers(id)"
+    tarn("sql", "-c", f"COPY ({rows}) TO 'rows.parquet' (PARQUET_VERSION v2, ROW_GROUP_SIZE 4096)")
+    stored = pq.read_metadata(tarn.folder / "rows.parquet")
+    assert stored.row_group(0).column(1).encodings != stored.row_group(1).column(1).encodings
+    tarn("load", "t", "rows.parquet", "--key", "id")
+    assert tarn.query("FROM t ORDER BY id").to_pylist() == pq.read_table(tarn.folder / "rows.parquet").to_pylist()

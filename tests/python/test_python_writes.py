@@ -76,6 +76,40 @@ def test_dicts_fill_maps_and_may_differ_in_their_names(lake):
     assert lake.table("t").upsert([]).inserted == 0
 
 
+NESTED = "id INT PRIMARY KEY, m MAP<STRING, INT>, s STRUCT<n: INT, m: MAP<STRING, STRING>>, l ARRAY<TIMESTAMP>"
+NOON = dt.datetime(2026, 1, 1, 12, tzinfo=dt.UTC)
+
+
+def test_dicts_fill_nested_columns(lake):
+    lake.sql(f"CREATE TABLE t ({NESTED})")
+    rows = [
+        {"id": 1, "m": [("a", 1), ("b", None)], "s": {"n": 2, "m": [("c", "d")]}, "l": [NOON, None]},
+        {"id": 2, "m": [], "s": {"n": None, "m": []}, "l": []},
+        {"id": 3, "m": None, "s": None, "l": None},
+    ]
+    for some in (rows, *([row] for row in rows)):
+        lake.table("t").upsert(some)
+        assert lake.table("t").scan().to_arrow().sort_by("id").to_pylist() == rows
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"m": {"a": 1.9}}, "column m"),
+        ({"m": {None: 1}}, "no null key"),
+        ({"s": {"n": 2.7, "m": {"a": "b"}}}, "column s"),
+        ({"s": {"n": 2, "m": {"a": "b"}, "typo": 5}}, "typo"),
+        ({"l": [NOON.date(), NOON]}, "dates and datetimes"),
+        ({"l": [NOON, 1_700_000_000]}, "datetimes and other values"),
+        ({"l": [pd.Timestamp("2026-01-01 00:00:00.123456789Z")]}, "finer than microseconds"),
+    ],
+)
+def test_a_nested_value_is_never_rounded(lake, values, message):
+    lake.sql(f"CREATE TABLE t ({NESTED})")
+    with pytest.raises(tarn.InvalidError, match=message):
+        lake.table("t").insert([{"id": 1} | values])
+
+
 @pytest.mark.parametrize(
     ("data", "error", "message"),
     [
@@ -185,7 +219,7 @@ def test_maintain_diagnose_and_properties(table):
 
 def test_memory_and_threads(tmp_path):
     lake = tarn.connect(tmp_path, memory="1GB", threads=3)
-    assert tuples(lake.sql("SELECT current_setting('threads'), current_setting('memory_limit')")) == [(3, "512.0 MiB")]
+    assert tuples(lake.sql("SELECT current_setting('threads'), current_setting('memory_limit')")) == [(3, "384.0 MiB")]
     for options in ({"memory": "lots"}, {"memory": -1}, {"threads": 0}):
         with pytest.raises(tarn.InvalidError, match="cannot be"):
             tarn.connect(tmp_path, **options)
