@@ -45,7 +45,12 @@ def test_each_kind_of_work_takes_three_times_its_memory(tarn):
     assert f"updated {LONG_ROWS}" in capped(tarn, "load", "t", "rows.parquet").replace(",", "")
     assert answer(tarn, check) == f"{LONG_ROWS},0,true"
     answer(tarn, "CALL run_compaction(op => 'run', table => 't')")
-    capped(tarn, "sql", "-c", f"MERGE INTO t USING ({rows}) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET ver = 1, note = s.note")
+    capped(
+        tarn,
+        "sql",
+        "-c",
+        f"MERGE INTO t USING ({rows}) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET ver = 1, note = s.note",
+    )
     answer(tarn, "CALL run_clustering(table => 't', order => 'note')")
     assert answer(tarn, check) == f"{LONG_ROWS},{LONG_ROWS},true"
 
