@@ -1,5 +1,7 @@
 // Small commits for ever, one a second on a simulated clock, with default settings. docs/performance.md has the method.
 // Usage: bench_upkeep FOLDER fixed|growing COMMITS
+#include "services/upkeep.h"
+
 #include <arrow/builder.h>
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
@@ -11,7 +13,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "services/upkeep.h"
 #include "table/scan.h"
 #include "table/transaction.h"
 

@@ -2,9 +2,9 @@
 
 #include <arrow/type.h>
 
+#include <filesystem>
 #include <set>
 
-#include <filesystem>
 #include "base/error.h"
 #include "base/text.h"
 #include "sources/names.h"

@@ -1,10 +1,10 @@
 // Which files a load reads, and how.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "sources/source.h"
 #include "table/table.h"
 #include "tarn/error.h"

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+
 #include "base/error.h"
 
 namespace tarn {

@@ -4,9 +4,9 @@
 
 #include <cstddef>
 #include <memory>
-
 #include <set>
 #include <string>
+
 #include "base/cache.h"
 #include "base/clock.h"
 #include "base/executor.h"

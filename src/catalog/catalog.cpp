@@ -1,8 +1,8 @@
 #include "catalog/catalog.h"
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include <cstdlib>
 #include "base/error.h"
 #include "storage/storage.h"
 

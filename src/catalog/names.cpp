@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "table/settings.h"

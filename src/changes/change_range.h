@@ -5,7 +5,6 @@
 #include <string>
 
 #include "base/env.h"
-
 #include "timeline/history.h"
 
 namespace tarn::changes {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 #include <string>
-
 #include <utility>
+
 #include "tarn/lake.h"
 
 namespace CLI {

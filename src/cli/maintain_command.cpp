@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
-#include <algorithm>
 #include "cli/each_table.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"

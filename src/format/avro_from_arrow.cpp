@@ -3,10 +3,10 @@
 #include <arrow/type_traits.h>
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"

@@ -1,12 +1,12 @@
 #include "format/avro_schema.h"
 
 #include <arrow/type.h>
+#include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include <arrow/util/key_value_metadata.h>
 #include "base/error.h"
 
 namespace tarn::format::avro {

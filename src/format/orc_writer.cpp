@@ -2,6 +2,7 @@
 
 #include <arrow/adapters/orc/adapter.h>
 #include <arrow/array.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/table.h>
 #include <arrow/util/key_value_metadata.h>
@@ -9,7 +10,6 @@
 #include <optional>
 #include <utility>
 
-#include <arrow/array/concatenate.h>
 #include "base/error.h"
 
 namespace tarn::format {

@@ -5,11 +5,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "index/segment_set.h"
 
 namespace tarn::index {

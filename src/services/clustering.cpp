@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <map>
 
-#include <limits>
 #include "base/error.h"
 #include "index/bucket.h"
 #include "services/foreign_deletes.h"

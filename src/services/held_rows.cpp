@@ -2,12 +2,12 @@
 
 #include <arrow/array.h>
 #include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/table.h>
 
 #include <algorithm>
 #include <map>
 
-#include <arrow/datum.h>
 #include "base/error.h"
 #include "base/spill.h"
 

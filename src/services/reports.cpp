@@ -1,11 +1,12 @@
 #include "services/reports.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <ranges>
 
-#include <fnmatch.h>
 #include "services/savepoints.h"
 #include "services/sizes.h"
 #include "timeline/plans.h"

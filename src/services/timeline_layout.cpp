@@ -1,9 +1,9 @@
 #include "services/timeline_layout.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "table/versions.h"

@@ -1,9 +1,10 @@
 #include "services/upgrade.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <ranges>
 
-#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "services/cleaning.h"

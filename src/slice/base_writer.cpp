@@ -1,11 +1,10 @@
 #include "slice/base_writer.h"
 
 #include <arrow/buffer.h>
+#include <arrow/chunked_array.h>
 #include <arrow/table.h>
 
 #include <algorithm>
-
-#include <arrow/chunked_array.h>
 
 #include "format/parquet_encoder.h"
 #include "slice/columns.h"

@@ -4,10 +4,10 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "format/orc_writer.h"
 #include "format/parquet_writer.h"
 #include "slice/row_packer.h"

@@ -1,13 +1,13 @@
 #include "slice/block_file.h"
 
+#include <arrow/array.h>
+#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <arrow/util/byte_size.h>
 
 #include <utility>
 
-#include <arrow/array.h>
-#include <arrow/buffer.h>
 #include "base/error.h"
 #include "format/avro_rows.h"
 #include "format/parquet_writer.h"

@@ -6,6 +6,7 @@
 
 #include <numeric>
 #include <unordered_map>
+
 #include "base/error.h"
 #include "slice/assembly.h"
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+
 #include "storage/storage.h"
 
 namespace tarn::sources {

@@ -3,6 +3,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,7 +13,6 @@
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
 #include "base/executor.h"
 #include "sources/convert.h"
 #include "sources/input_file.h"

@@ -1,18 +1,18 @@
 #include "sql/database_entry.h"
 
 #include <arrow/type.h>
+#include <fmt/format.h>
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
 #include <duckdb/catalog/entry_lookup_info.hpp>
 #include <duckdb/parser/constraints/not_null_constraint.hpp>
 #include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
+#include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
-#include <fmt/format.h>
-#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
-#include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include "sql/arrow_import.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"

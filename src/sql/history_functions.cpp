@@ -1,6 +1,7 @@
 #include "sql/history_functions.h"
 
 #include <arrow/record_batch.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "changes/change_feed.h"

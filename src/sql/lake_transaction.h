@@ -8,10 +8,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <string>
-
 #include <set>
+#include <string>
 #include <vector>
+
 #include "changes/draft.h"
 #include "sql/lake_context.h"
 #include "table/table.h"

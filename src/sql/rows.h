@@ -4,10 +4,10 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "tarn/connection.h"
 
 namespace duckdb {

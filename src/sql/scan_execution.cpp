@@ -1,5 +1,6 @@
 #include "sql/scan_execution.h"
 
+#include <arrow/builder.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -17,8 +18,6 @@
 #include "sql/filters.h"
 #include "sql/scan_function.h"
 #include "table/address.h"
-
-#include <arrow/builder.h>
 #include "table/scan.h"
 
 namespace tarn::sql {

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+
 #include "base/error.h"
 #include "sql/arrow_import.h"
 #include "sql/errors.h"

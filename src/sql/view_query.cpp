@@ -1,12 +1,12 @@
 #include "sql/view_query.h"
 
+#include <duckdb/parser/expression/columnref_expression.hpp>
 #include <duckdb/parser/expression/subquery_expression.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/tableref/basetableref.hpp>
 #include <set>
 
-#include <duckdb/parser/expression/columnref_expression.hpp>
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/dialect.h"

@@ -2,7 +2,6 @@
 #include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <fcntl.h>
-
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-
 #include <vector>
+
 #include "table/address.h"
 #include "tarn/options.h"
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "table/table.h"
 
 namespace tarn::table {

@@ -1,11 +1,11 @@
 // Writes the files of one partition's plan, a file group at a time. Thread safe.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "format/delete_block.h"
 #include "slice/log_writer.h"
 #include "table/partition_writer.h"

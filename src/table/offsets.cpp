@@ -1,10 +1,10 @@
 #include "table/offsets.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-
 #include <cstring>
+#include <nlohmann/json.hpp>
 #include <set>
+
 #include "base/error.h"
 
 namespace tarn::table {

@@ -3,8 +3,8 @@
 
 #include <map>
 #include <string>
-
 #include <vector>
+
 #include "tarn/options.h"
 #include "timeline/snapshot.h"
 

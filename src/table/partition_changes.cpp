@@ -3,10 +3,10 @@
 #include <arrow/array.h>
 
 #include <algorithm>
-#include <limits>
-
 #include <deque>
+#include <limits>
 #include <map>
+
 #include "base/error.h"
 
 namespace tarn::table {

@@ -1,9 +1,9 @@
 #include "table/pending_write.h"
 
 #include <algorithm>
+#include <atomic>
 #include <set>
 
-#include <atomic>
 #include "base/error.h"
 #include "table/restore.h"
 #include "table/rollback.h"

@@ -2,13 +2,13 @@
 // get their markers and real names only when complete. The members that add to it are thread safe.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "table/heartbeat.h"
 #include "table/table.h"
 #include "tarn/error.h"

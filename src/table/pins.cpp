@@ -1,6 +1,7 @@
 #include "table/pins.h"
 
 #include <set>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_columns.h"

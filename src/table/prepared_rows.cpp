@@ -2,10 +2,10 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 
-#include <arrow/type_traits.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "format/orc_writer.h"

@@ -1,12 +1,12 @@
 #include "table/schema_change.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include <arrow/type_traits.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "table/settings.h"

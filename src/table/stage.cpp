@@ -1,13 +1,12 @@
 #include "table/stage.h"
 
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
 #include <ranges>
 
-#include <arrow/array.h>
 #include "index/bucket.h"
-
 #include "table/settle.h"
 #include "table/write_rules.h"
 

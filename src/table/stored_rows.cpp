@@ -1,10 +1,10 @@
 #include "table/stored_rows.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <numeric>
 
-#include <arrow/type.h>
 #include "slice/key_reader.h"
 
 namespace tarn::table {

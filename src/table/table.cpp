@@ -1,6 +1,7 @@
 #include "table/table.h"
 
 #include <algorithm>
+
 #include "base/error.h"
 #include "table/pins.h"
 #include "table/rollback.h"

@@ -4,11 +4,11 @@
 #include <arrow/type_fwd.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "base/env.h"
 #include "tarn/options.h"
 #include "timeline/snapshot_loader.h"

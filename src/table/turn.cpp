@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-
 #include <utility>
+
 #include "base/error.h"
 #include "base/progress_meter.h"
 #include "slice/key_columns.h"

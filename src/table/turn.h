@@ -2,10 +2,10 @@
 // partitions wait for it. A reservation is only a hint: without it work is wasted, but no row is wrong.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
-#include <functional>
 #include "base/env.h"
 #include "tarn/progress.h"
 

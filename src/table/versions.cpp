@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-
 #include <tuple>
 #include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 

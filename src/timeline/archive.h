@@ -3,10 +3,10 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "timeline/commit_metadata.h"
 #include "timeline/config.h"
 

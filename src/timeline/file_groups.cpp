@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <tuple>
 
-#include <set>
 #include "base/error.h"
 
 namespace tarn::timeline {

@@ -1,16 +1,16 @@
 // One committed state of a table: its settings, columns and live files. Immutable.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <algorithm>
-#include <utility>
 #include "timeline/archive.h"
 #include "timeline/config.h"
 #include "timeline/table_schema.h"

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "storage/storage.h"
 
 namespace tarn::timeline {

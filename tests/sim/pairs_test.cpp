@@ -1,10 +1,9 @@
 // Two writes that overlap, one committing while the other has its files ready: which must try again, and which must
 // not.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "base/error.h"
-
-#include <fmt/format.h>
 #include "world.h"
 
 namespace tarn::sim {

@@ -1,10 +1,10 @@
 // Seeded runs of several writers and a reader under random faults, and proof that they notice a missing rule.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <array>
 #include <cstdlib>
 
-#include <fmt/format.h>
 #include "world.h"
 
 namespace tarn::sim {

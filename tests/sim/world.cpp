@@ -1,11 +1,11 @@
 #include "world.h"
 
+#include <arrow/type.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdlib>
 
-#include <arrow/type.h>
-#include <algorithm>
 #include "base/error.h"
 #include "services/upkeep.h"
 #include "table/offsets.h"

@@ -3,13 +3,13 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "backend.h"
 #include "base/error.h"
 #include "driver.h"

@@ -1,8 +1,7 @@
-#include "base/executor.h"
-
 #include <atomic>
 
 #include "base/cache.h"
+#include "base/executor.h"
 #include "scratch.h"
 
 namespace tarn::test {

@@ -1,5 +1,6 @@
 // The races of services with writers that other lakehouses have lost, in a set order on a real disk.
 #include <utility>
+
 #include "scratch.h"
 #include "services/archival.h"
 #include "services/cleaning.h"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <atomic>
 #include <thread>
-
 #include <utility>
+
 #include "scratch.h"
 #include "timeline/config.h"
 #include "watched_storage.h"

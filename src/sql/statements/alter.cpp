@@ -1,5 +1,6 @@
 // ALTER TABLE, ALTER VIEW and COMMENT ON.
 #include <arrow/type.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"

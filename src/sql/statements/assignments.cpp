@@ -1,9 +1,10 @@
 #include "sql/statements/assignments.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <duckdb/parser/expression/constant_expression.hpp>
 
-#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_reader.h"

@@ -1,7 +1,7 @@
 // CALL, for tarn's procedures.
 #include <algorithm>
-
 #include <set>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "services/procedure.h"

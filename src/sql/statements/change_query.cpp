@@ -1,18 +1,19 @@
 #include "sql/statements/change_query.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
+#include <duckdb/parser/expression/lambda_expression.hpp>
 #include <duckdb/parser/statement/delete_statement.hpp>
 #include <duckdb/parser/statement/merge_into_statement.hpp>
 #include <duckdb/parser/statement/update_statement.hpp>
 #include <duckdb/parser/tableref/list.hpp>
 #include <numeric>
+#include <ranges>
 #include <set>
 
-#include <arrow/type.h>
-#include <duckdb/parser/expression/lambda_expression.hpp>
-#include <ranges>
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_reader.h"

@@ -1,9 +1,10 @@
 #include "sql/statements/change_sink.h"
 
-#include <algorithm>
-
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
+
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/progress_meter.h"
 #include "slice/key_reader.h"

@@ -1,5 +1,6 @@
 // CREATE DATABASE and CREATE VIEW.
 #include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/catalog.h"

@@ -1,7 +1,8 @@
 // CREATE TABLE: with columns, from a query, or for a table that is there already.
+#include <arrow/type.h>
+
 #include <algorithm>
 
-#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"

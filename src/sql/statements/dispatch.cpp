@@ -4,7 +4,6 @@
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/statement/execute_statement.hpp>
 #include <duckdb/parser/statement/explain_statement.hpp>
-
 #include <duckdb/parser/statement/transaction_statement.hpp>
 #include <duckdb/parser/tableref/emptytableref.hpp>
 

@@ -2,6 +2,7 @@
 #include "sql/statements/drop.h"
 
 #include <arrow/record_batch.h>
+
 #include "base/error.h"
 #include "sql/statements/partitions.h"
 #include "sql/statements/statements.h"

@@ -1,15 +1,16 @@
 #include "sql/statements/insert.h"
 
-#include <algorithm>
-#include <duckdb/parser/expression/constant_expression.hpp>
-#include <duckdb/parser/statement/insert_statement.hpp>
-#include <duckdb/parser/tableref/expressionlistref.hpp>
-
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+
+#include <algorithm>
+#include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/star_expression.hpp>
 #include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/statement/insert_statement.hpp>
+#include <duckdb/parser/tableref/expressionlistref.hpp>
 #include <duckdb/parser/tableref/subqueryref.hpp>
+
 #include "base/error.h"
 #include "base/progress_meter.h"
 #include "base/text.h"

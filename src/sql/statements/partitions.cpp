@@ -1,8 +1,9 @@
 #include "sql/statements/partitions.h"
 
+#include <arrow/array.h>
+
 #include <algorithm>
 
-#include <arrow/array.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_reader.h"

@@ -1,9 +1,10 @@
 #include "sql/statements/query_template.h"
 
+#include <fmt/format.h>
+
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/statement/select_statement.hpp>
 
-#include <fmt/format.h>
 #include "sql/tokens.h"
 
 namespace tarn::sql {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "catalog/names.h"
 #include "sql/rows.h"
 #include "sql/session.h"

@@ -1,8 +1,9 @@
 // SHOW and DESCRIBE.
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <ranges>
 
-#include <arrow/type.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"

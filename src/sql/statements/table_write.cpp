@@ -1,10 +1,11 @@
 #include "sql/statements/table_write.h"
 
-#include <duckdb/transaction/meta_transaction.hpp>
-
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+
+#include <duckdb/transaction/meta_transaction.hpp>
+
 #include "base/error.h"
 #include "services/upkeep.h"
 #include "sources/conform.h"
