@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/buffer.h>
+#include <arrow/memory_pool.h>
 #include <arrow/util/byte_size.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,12 +11,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <system_error>
 
 #include "base/error.h"
 #include "base/mapping.h"
+#include "base/memory.h"
 
 namespace tarn {
 namespace {
@@ -71,7 +74,16 @@ struct SharedFile {
   pid_t owner = 0;  // A forked child must not write where its parent will.
 };
 
+// Arrow's allocator keeps freed memory for a second, which no budget counts.
+void release_freed_memory_past_cap() {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  if (pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)) > MemoryCap::in_force())
+    arrow::default_memory_pool()->ReleaseUnused();
+}
+
 Block take_block(std::int64_t size_bytes) {
+  release_freed_memory_past_cap();
   if (size_bytes > kSharedFileBytes / 8) return new_file(size_bytes);
   static auto* const shared = new SharedFile();
   const std::scoped_lock lock(shared->mutex);

@@ -193,8 +193,10 @@ class Encoder {
 
   // Writes 16 bytes, of which the next value overwrites those past the width.
   char* write_value(char* at, Int128 value) const {
-    const auto big = __builtin_bswap128(static_cast<unsigned __int128>(value) << (128 - (8 * width_)));
-    std::memcpy(at, &big, sizeof big);
+    const auto top = static_cast<unsigned __int128>(value) << (128 - (8 * width_));
+    const std::array big = {__builtin_bswap64(static_cast<std::uint64_t>(top >> 64)),
+                            __builtin_bswap64(static_cast<std::uint64_t>(top))};
+    std::memcpy(at, big.data(), sizeof big);
     return at + width_;
   }
 

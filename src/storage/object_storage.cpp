@@ -55,7 +55,7 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
   std::shared_ptr<arrow::Buffer> map(const std::string& path) override {
     auto bytes = arrow::Buffer::FromString(Storage::read(path));
     const bool is_large = static_cast<std::size_t>(bytes->size()) > MemoryCap::in_force() / 256;
-    return is_large ? spill_buffers({std::move(bytes)})[0] : bytes;
+    return is_large ? spill_buffers({bytes})[0] : bytes;
   }
 
   std::unique_ptr<OutputFile> create(const std::string& path) override;

@@ -5,7 +5,9 @@
 #include <arrow/compute/api_scalar.h>
 #include <arrow/compute/cast.h>
 #include <arrow/scalar.h>
+#include <arrow/util/decimal.h>
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -25,8 +27,20 @@ bool compares_with(const Literal& value, Id::type type) {
   return arrow::is_numeric(type) || type == Id::DECIMAL128 || (is_time && std::holds_alternative<std::int64_t>(value));
 }
 
+// With its own digits, and wide enough that any column can be brought to the same scale.
+arrow::Datum to_decimal(const std::string& text) {
+  constexpr int kMostDigits = 38;
+  arrow::Decimal256 number;
+  int digits = 0;
+  int scale = 0;
+  if (!arrow::Decimal256::FromString(text, &number, &digits, &scale).ok() || std::max(digits, scale) > kMostDigits)
+    fail(ErrorKind::Invalid, "a condition's value {} is not a decimal of at most {} digits", text, kMostDigits);
+  return arrow::Decimal256Scalar(number, arrow::decimal256(std::max({1, digits, scale}), scale));
+}
+
 arrow::Datum to_scalar(const Literal& value, const TypePtr& type) {
   if (const auto* text = std::get_if<std::string>(&value)) {
+    if (type->id() == Id::DECIMAL128) return to_decimal(*text);
     return unwrap(compute::Cast(arrow::Datum(*text), type), ErrorKind::Invalid);
   }
   if (type->id() == Id::DATE32) {
@@ -73,6 +87,8 @@ void check_condition(const Condition& condition, const TypePtr& type) {
     fail(ErrorKind::Invalid, "the condition on {} has {} values", condition.column, condition.values.size());
   }
   for (const Literal& value : condition.values) {
+    if (const auto* text = std::get_if<std::string>(&value); text != nullptr && type->id() == Id::DECIMAL128)
+      to_decimal(*text);
     if (compares_with(value, type->id())) continue;
     fail(ErrorKind::Invalid, "the condition on {} has a value that does not compare with {}", condition.column,
          type->ToString());

@@ -37,6 +37,8 @@ def test_filters(lake):
         ({"day": "2026-03-02"}, [2]),
         ({"raw": b"\xfb"}, [1]),
         ({"fee": Decimal("0.5")}, [2]),
+        ({"fee": [Decimal("0.2500"), Decimal("0.501"), 10**9]}, [1]),
+        ([("fee", ">", Decimal("0.4999")), ("fee", "<", 10**37)], [2, 3]),
         ({"_hoodie_record_key": "3"}, [3]),
         ([("fee", ">", 0.25), ("note", "is not null")], [3]),
         ([("seen", ">=", dt.date(2026, 3, 2))], [2, 3]),
@@ -49,6 +51,7 @@ def test_filters(lake):
         assert sorted(row for task in copies for row in tuples(task)) == tuples(scan), filter
     for filter, message in [
         ({"absent": 1}, "no column absent"),
+        ({"fee": Decimal("NaN")}, "NaN is not a decimal"),
         ({"id": "1"}, "does not compare"),
         ({"day": 5}, "give a date"),
         ([("id", "!=", 1)], "cannot compare by '!='"),

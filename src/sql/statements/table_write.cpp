@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <duckdb/common/allocator.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include "base/error.h"
@@ -50,6 +51,9 @@ Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& t
   request.context().CancelTransaction();
   request.context().transaction.Rollback(nullptr);
   if (failure) std::rethrow_exception(failure);
+  // DuckDB's allocator keeps what the query has freed, which a large commit needs.
+  MemoryBudget& buffers = table->env()->write_buffers;
+  if (!buffers.try_reserve(0, buffers.limit_bytes() / 2)) duckdb::Allocator::FlushAll();
   return filled;
 }
 
