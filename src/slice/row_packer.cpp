@@ -1,5 +1,6 @@
 #include "slice/row_packer.h"
 
+#include <arrow/buffer.h>
 #include <arrow/chunked_array.h>
 #include <arrow/io/memory.h>
 #include <arrow/table.h>

@@ -13,8 +13,11 @@ namespace tarn::timeline {
 inline constexpr const char* kCheckpointFile = ".hoodie/.tarn/checkpoint";
 
 struct Checkpoint {
-  // Whether the timeline goes on from here. Another engine may have archived more.
-  bool fits(const Timeline& timeline) const { return timeline.find(next_write) != nullptr; }
+  // Whether the timeline goes on from here. Another engine may have archived more, or the listing may be too old.
+  bool fits(const Timeline& timeline) const {
+    const Instant* next = timeline.find(next_write);
+    return next != nullptr && next->is_completed();
+  }
 
   std::string until;       // Every instant up to this time is archived.
   std::string next_write;  // The first that is not.

@@ -52,6 +52,25 @@ def test_archived_commits_stay_readable_for_as_long_as_they_are_retained(tarn):
     assert len(tarn("changes", "t").stdout.splitlines()) == 31
 
 
+def test_a_reader_that_pauses_between_the_timeline_and_the_checkpoint(tarn):
+    table = KeptTable(tarn, MANUAL)
+    table.upsert([1, 2], [1])
+    table.call("run_compaction", op="schedule")
+    timeline = table.path / ".hoodie/timeline"
+    listed, rows = {file: file.read_bytes() for file in timeline.glob("2*")}, dict(table.rows)
+    table.call("run_compaction", op="run")
+    table.sql("ALTER TABLE t SET TBLPROPERTIES ('hoodie.keep.min.commits' = 2, 'hoodie.keep.max.commits' = 3)")
+    table.upsert([2])
+    assert table.actions() == ["commit", "deltacommit"]
+    # What it listed has the first commit that stays only as a plan.
+    for file in timeline.glob("2*"):
+        file.unlink()
+    for file, content in listed.items():
+        file.write_bytes(content)
+    table.rows = rows
+    table.check()
+
+
 @pytest.mark.parametrize("checkpoint", ["kept", "lost", "damaged"])
 def test_what_archived_commits_carried_still_counts(tarn, checkpoint):
     table = KeptTable(tarn, SHORT_HISTORY)
