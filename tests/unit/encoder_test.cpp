@@ -93,7 +93,7 @@ TEST(ParquetEncoder, KeepsSignedZerosApartAndGivesNoBoundsAroundANan) {
 }
 
 TEST(Crc32, IsZlibsAtEveryLengthAndAlignment) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   std::string bytes;
   for (int i = 0; i < 700; ++i) bytes += static_cast<char>(random());
   std::uint32_t state = ~0U;
