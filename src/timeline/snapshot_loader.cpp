@@ -54,6 +54,20 @@ namespace {
               fmt::format("the timeline in {} is missing, though the table has data files", folder), {.file = folder});
 }
 
+// After a pause, a checkpoint can hold commits that the listing is too old to show, or all those that it does show.
+void refuse_listing_older_than(const Checkpoint& checkpoint, storage::Storage& storage, const Snapshot& snapshot) {
+  const std::string& last_time = snapshot.timeline->complete_until();
+  const auto goes_on = [&](const Timeline& timeline) {
+    return checkpoint.fits(timeline) || timeline.first_write() > checkpoint.next_write;
+  };
+  const bool has_later_commits = std::ranges::any_of(checkpoint.archive.completions | std::views::values,
+                                                     [&](const std::string& time) { return time > last_time; });
+  if (!has_later_commits && goes_on(*snapshot.timeline)) return;
+  const std::string folder = join_path(snapshot.path, snapshot.config->timeline_folder);
+  const Timeline now = Timeline::list(storage, folder);
+  if (has_later_commits ? now.last_time() > last_time : goes_on(now)) fail_moved(folder);
+}
+
 std::string extra(const Commit& commit, const char* name) {
   const auto found = commit.metadata.extra.find(name);
   return found == commit.metadata.extra.end() ? "" : found->second;
@@ -131,16 +145,17 @@ std::shared_ptr<const Snapshot> SnapshotLoader::load_once(const std::string& as_
       latest_->config->properties == snapshot.config->properties) {
     return latest_;
   }
-  const Timeline second = Timeline::list(storage, folder);
+  Timeline second = Timeline::list(storage, folder);
   if (second.has_lost_any_of(first)) {
     // A restore or a checkpoint says what is going, so the gaps do no harm.
     const std::string until = read_checkpoint(storage, path_, 9).value_or(Checkpoint()).until;
     const auto is_restoring = [](const Instant& instant) {
       return instant.action == "restore" && !instant.is_completed();
     };
-    if (second.has_lost_any_of(first.without([&](const Instant& instant) { return instant.time <= until; })) &&
-        std::ranges::none_of(second.instants(), is_restoring))
+    const auto is_archived = [&](const Instant& instant) { return instant.time <= until; };
+    if (second.has_lost_any_of(first.without(is_archived)) && std::ranges::none_of(second.instants(), is_restoring))
       fail_moved(folder);
+    second = second.without(is_archived);
     history_key_.clear();
   }
   // An upgrade takes the timeline to another folder.
@@ -187,15 +202,7 @@ void SnapshotLoader::read_archived(const Snapshot& snapshot) {
   const TableConfig& config = *snapshot.config;
   auto checkpoint = read_checkpoint(storage, path_, config.version);
   archived_until_.clear();
-  if (checkpoint) {
-    // After a pause, it can hold commits that the listing is too old to show.
-    const auto completions = checkpoint->archive.completions | std::views::values;
-    const std::string folder = join_path(path_, config.timeline_folder);
-    const std::string& last_time = snapshot.timeline->complete_until();
-    if (std::ranges::any_of(completions, [&](const std::string& time) { return time > last_time; }) &&
-        Timeline::list(storage, folder).last_time() > last_time)
-      fail_moved(folder);
-  }
+  if (checkpoint) refuse_listing_older_than(*checkpoint, storage, snapshot);
   if (checkpoint && uses_checkpoint_ && checkpoint->fits(*snapshot.timeline)) {
     archived_until_ = checkpoint->until;
     archive_ = std::make_shared<Archive>(std::move(checkpoint->archive));

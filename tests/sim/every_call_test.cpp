@@ -87,34 +87,37 @@ std::vector<Scene> service_scenes() {
   return all;
 }
 
-// Returns the number of faults.
-int sweep(const std::vector<Scene>& all, int step) {
+// Returns whether the operation got as far as the fault.
+bool try_fault(const Scene& scene, Trap trap, int seed) {
   constexpr int kAfterTimeOutsMs = 150'000;
   constexpr int kAfterQuarantineMs = 700'000;
+  World world(scene.layout, seed);
+  fill(world);
+  for (const Op& op : scene.before) world.client().run(op);
+  if (scene.layout.is_kept_up) world.scheduler().sleep_ms(kAfterQuarantineMs);
+  // The rival finds a paused writer dead, and runs to its end before that wakes.
+  const auto start_rival = [&] {
+    world.scheduler().spawn([&] {
+      world.scheduler().sleep_ms(trap.fault == Fault::Pause ? kAfterTimeOutsMs : 0);
+      world.client().run(rival_op());
+    });
+  };
+  world.scheduler().spawn([&] { world.client(trap.fate(start_rival)).run(scene.op); });
+  world.scheduler().run();
+  if (!trap.has_sprung()) return false;
+  EXPECT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault "
+                               << static_cast<int>(trap.fault) << ", call " << trap.at << ", seed " << seed;
+  return true;
+}
+
+// Returns the number of faults.
+int sweep(const std::vector<Scene>& all, int step) {
   int points = 0;
   for (const Scene& scene : all) {
     for (const Fault fault :
          {Fault::Refused, Fault::Unheard, Fault::Late, Fault::Pause, Fault::Crash, Fault::PowerCut}) {
       if (fault == (scene.layout.is_on_s3 ? Fault::PowerCut : Fault::Late)) continue;
-      for (Trap trap{fault, 1 + (points % step)};; trap = {fault, trap.at + step}) {
-        World world(scene.layout, points);
-        fill(world);
-        for (const Op& op : scene.before) world.client().run(op);
-        if (scene.layout.is_kept_up) world.scheduler().sleep_ms(kAfterQuarantineMs);
-        // The rival finds a paused writer dead, and runs to its end before that wakes.
-        const auto start_rival = [&] {
-          world.scheduler().spawn([&] {
-            world.scheduler().sleep_ms(fault == Fault::Pause ? kAfterTimeOutsMs : 0);
-            world.client().run(rival_op());
-          });
-        };
-        world.scheduler().spawn([&] { world.client(trap.fate(start_rival)).run(scene.op); });
-        world.scheduler().run();
-        if (!trap.has_sprung()) break;
-        EXPECT_EQ(world.check(), "") << "operation " << static_cast<int>(scene.op.kind) << ", fault "
-                                     << static_cast<int>(fault) << ", call " << trap.at;
-        ++points;
-      }
+      for (int call = 1 + (points % step); try_fault(scene, {fault, call}, points); call += step) ++points;
     }
   }
   return points;
@@ -130,6 +133,13 @@ TEST(EveryCall, OfAServiceOrAnUpgradeMayFailCrashOrPause) {
   const int points = sweep(service_scenes(), stride(97));
   EXPECT_GT(points, 200);
   std::cout << points << " faults in services\n";
+}
+
+// The rival archives every commit that the compaction has listed, while that waits to list them again.
+TEST(EveryCall, AsACompactionLoadsItsSnapshotMayLetAnArchivalIn) {
+  const Op update{Kind::Upsert, {{1, "a", 3, "<x>"}, {2, "a", 4, std::nullopt, true}}};
+  const Scene scene{{.is_on_s3 = true, .version = 6, .is_kept_up = true}, {Kind::Purge}, {update}};
+  for (int seed = 0; seed < 60; ++seed) EXPECT_TRUE(try_fault(scene, {Fault::Unheard, 55 + (seed % 15)}, seed));
 }
 
 TEST(EveryCall, OfARecoveryMayCrashToo) {
