@@ -74,14 +74,6 @@ struct SharedFile {
   pid_t owner = 0;  // A forked child must not write where its parent will.
 };
 
-// Arrow's allocator keeps freed memory for a second, which no budget counts.
-void release_freed_memory_past_cap() {
-  std::size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  if (pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)) > MemoryCap::in_force())
-    arrow::default_memory_pool()->ReleaseUnused();
-}
-
 Block take_block(std::int64_t size_bytes) {
   release_freed_memory_past_cap();
   if (size_bytes > kSharedFileBytes / 8) return new_file(size_bytes);
@@ -119,6 +111,13 @@ std::shared_ptr<arrow::ArrayData> copy_tree(const arrow::ArrayData& data,
 }
 
 }  // namespace
+
+void release_freed_memory_past_cap() {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  if (pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)) > MemoryCap::in_force())
+    arrow::default_memory_pool()->ReleaseUnused();
+}
 
 std::shared_ptr<arrow::Buffer> spill_space(std::int64_t size_bytes) {
   const Block block = take_block(size_bytes);

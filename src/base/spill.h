@@ -16,4 +16,7 @@ std::shared_ptr<arrow::Buffer> spill_space(std::int64_t size_bytes);
 arrow::BufferVector spill_buffers(const arrow::BufferVector& buffers);
 arrow::ArrayVector spill(const arrow::ArrayVector& columns);
 
+// Arrow's allocator keeps freed memory for a second, which no budget counts. Each spill calls this.
+void release_freed_memory_past_cap();
+
 }  // namespace tarn

@@ -69,10 +69,12 @@ arrow::ArrayVector HeldRows::gather_block(std::span<const std::uint64_t> rows) c
 }
 
 void HeldRows::gather(std::span<const std::uint64_t> rows, const RowSink& sink) const {
-  constexpr std::int64_t kBlockBytes = 16 << 20;
-  const std::size_t block = (kBlockBytes / max_bytes_per_row_) + 1;
-  for (std::size_t start = 0; start < rows.size(); start += block)
+  const std::size_t block_bytes = std::min<std::size_t>(16 << 20, env_.memory_bytes / 64);
+  const std::size_t block = (block_bytes / max_bytes_per_row_) + 1;
+  for (std::size_t start = 0; start < rows.size(); start += block) {
+    release_freed_memory_past_cap();
     sink({gather_block(rows.subspan(start, std::min(block, rows.size() - start))), snapshot_});
+  }
 }
 
 }  // namespace tarn::services

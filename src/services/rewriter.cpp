@@ -80,9 +80,13 @@ std::vector<WriteStat> Rewriter::write(const std::string& partition, const std::
     if (!indexes_) return;
     const auto rows = static_cast<std::size_t>(stat.rows);
     index::SourceKeys keys{{{stat.name, rows}}};
-    keys.keys.append(unfiled, 0, rows);
     slice::KeyColumns rest;
     rest.append(unfiled, rows, unfiled.size() - rows);
+    if (rest.size() == 0) {
+      keys.keys = std::move(unfiled);
+    } else {
+      keys.keys.append(unfiled, 0, rows);
+    }
     unfiled = std::move(rest);
     pending_.adopt(index::KeyIndex(env_, snapshot_, partition).add(keys));
   };
