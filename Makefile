@@ -17,7 +17,7 @@ REPORTS := $(CURDIR)/build/reports
 # $(call run_tests,PRESET,PYTEST ARGUMENTS)
 define run_tests
 rm -rf "$(REPORTS)/$(1)"
-GTEST_OUTPUT="xml:$(REPORTS)/$(1)/" build/env/bin/ctest --test-dir build/$(1) --output-on-failure --no-tests=error
+GTEST_OUTPUT="xml:$(REPORTS)/$(1)/" build/env/bin/ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 TARN_BIN="$(CURDIR)/build/$(1)/bin/tarn" $(PYTHON) -m pytest --junitxml="$(REPORTS)/$(1)/pytest.xml" $(2)
 endef
 
