@@ -150,6 +150,10 @@ def test_an_upgraded_reference_table(tarn, tmp_path, spark, name):
     path = reference.unpack(name, tmp_path)
     tarn("upgrade", path, "--to", 9)
     expected = tarn.query(f"FROM {hudi_query(path)}")
+    # Spark brings a deleted row back from these logs, before the upgrade as after it.
+    if name == "v8_mor_delete_then_insert":
+        assert_same_rows(expected, reference.implied_answer(name, "snapshot").cast(expected.schema))
+        expected = reference.spark_answer(name, "snapshot").cast(expected.schema)
     if "orc" in name:
         spark.session.conf.set("spark.sql.orc.enableVectorizedReader", "false")
     # Spark gives some partition columns as strings.
