@@ -45,6 +45,15 @@ auto PendingWrite::unless_fenced(const Work& work) const {
 
 void PendingWrite::explain(const Error& error) const {
   if (error.kind() == ErrorKind::NotFound && !storage_->has_file(staged_path(kOpenFile))) fail_rolled_back();
+  const auto buckets = [](const timeline::Snapshot& of) { return of.config->get(timeline::key::kBucketCount); };
+  if (error.kind() != ErrorKind::Unsupported || !snapshot_ || buckets(*snapshot_).empty()) return;
+  // A rescale publishes its groups and their number one after the other, and a snapshot can fall in between.
+  timeline::Head(table_->env(), table_->path()).step([](const timeline::StepContext& /*step*/) {
+    return std::vector<Publication>();
+  });
+  const auto now = table_->snapshot();
+  if (now->rescaled_at != snapshot_->rescaled_at || buckets(*now) != buckets(*snapshot_))
+    throw LostRace(fmt::format("{}: its buckets changed as the write began; nothing was written", table_->path()));
 }
 
 PendingWrite::PendingWrite(std::shared_ptr<Table> table, Intent intent)

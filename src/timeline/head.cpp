@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "timeline/checkpoint.h"
 #include "timeline/instant_time.h"
 
 namespace tarn::timeline {
@@ -21,6 +22,17 @@ constexpr int kMaxAttempts = 1000;
 
 std::string checksum_path(const std::string& path) {
   return join_path(parent_path(path), "." + storage::file_name(path) + ".crc");
+}
+
+std::string instant_of(const std::string& path) {
+  const std::string name = storage::file_name(path);
+  return name.substr(0, name.find_first_of("_."));
+}
+
+bool is_archived(storage::Storage& storage, const std::string& table_path, const TableConfig& config,
+                 const std::string& instant_path) {
+  const auto checkpoint = read_checkpoint(storage, table_path, config.version);
+  return checkpoint && checkpoint->archive.commits.contains(instant_of(instant_path));
 }
 
 }  // namespace
@@ -78,7 +90,8 @@ void Head::step(const Decide& decide) const {
     }
     try {
       publish(record);
-      if (record.is_lone_outcome() && !storage.has_file(join_path(table_path_, files[0].path))) {
+      if (record.is_lone_outcome() && !storage.has_file(join_path(table_path_, files[0].path)) &&
+          !is_archived(storage, table_path_, *config, files[0].path)) {
         fail(ErrorKind::NotFound, "another engine has written meanwhile");
       }
     } catch (const Error& error) {
@@ -187,8 +200,7 @@ void Head::finish(const Record& record) const {
   if (config) {
     const Timeline timeline = Timeline::list(storage, join_path(table_path_, config->timeline_folder));
     const Record::File& file = record.files[0];
-    const std::string name = storage::file_name(file.path);
-    const Instant* instant = timeline.find(name.substr(0, name.find_first_of("_.")));
+    const Instant* instant = timeline.find(instant_of(file.path));
     const bool is_visible = instant != nullptr && instant->is_completed();
     if (!is_visible && (timeline.last_time() > record.time || (!file.replaces && instant == nullptr))) {
       storage.remove_file(path(record.staged_name(0)));

@@ -142,6 +142,12 @@ TEST(EveryCall, AsACompactionLoadsItsSnapshotMayLetAnArchivalIn) {
   for (int seed = 0; seed < 60; ++seed) EXPECT_TRUE(try_fault(scene, {Fault::Unheard, 55 + (seed % 15)}, seed));
 }
 
+TEST(EveryCall, OfARescaleMayFallIntoTheLoadingOfARivalsSnapshot) {
+  const Op update{Kind::Upsert, {{1, "a", 3, "<x>"}, {2, "a", 4, std::nullopt, true}, {5, "a", 1, "<y>"}}};
+  const Scene scene{{.has_buckets = true}, {.kind = Kind::Rescale, .number = 3}, {update}};
+  EXPECT_TRUE(try_fault(scene, {Fault::Refused, 68}, 19262));
+}
+
 TEST(EveryCall, OfARecoveryMayCrashToo) {
   constexpr int kAfterTimeOutsMs = 150'000;
   const int first_step = seed_count(0) > 0 ? 5 : 31;
