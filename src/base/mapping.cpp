@@ -20,13 +20,6 @@ constexpr std::chrono::milliseconds kWatchPeriod(4);
 
 std::size_t allowance_bytes() { return std::max<std::size_t>(MemoryCap::in_force() / 8, 32 << 20); }
 
-// Of all files, the program's own included.
-std::size_t resident_file_bytes() {
-  std::size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages >> pages;
-  return pages * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-}
-
 class Mappings {
  public:
   // Never destroyed, since its thread may run while the process exits.
@@ -62,10 +55,10 @@ class Mappings {
   void watch() {
     std::size_t others_bytes = 0;
     for (std::unique_lock lock(mutex_); (is_watched_ = total_bytes_ > allowance_bytes()); lock.lock()) {
-      if (resident_file_bytes() > others_bytes + allowance_bytes()) {
+      if (resident_memory().file_bytes > others_bytes + allowance_bytes()) {
         for (const auto& [address, size_bytes] : sizes_) ::madvise(address, size_bytes, MADV_DONTNEED);
         // What was touched again meanwhile must not pass for the program's own pages.
-        others_bytes = std::min(resident_file_bytes(), others_bytes + (allowance_bytes() / 2));
+        others_bytes = std::min(resident_memory().file_bytes, others_bytes + (allowance_bytes() / 2));
       }
       lock.unlock();
       std::this_thread::sleep_for(kWatchPeriod);
@@ -95,6 +88,14 @@ class MappedBuffer : public arrow::Buffer {
 };
 
 }  // namespace
+
+ResidentMemory resident_memory() {
+  std::size_t pages = 0;
+  std::size_t file_pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages >> file_pages;
+  const auto page_bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  return {pages * page_bytes, file_pages * page_bytes};
+}
 
 std::shared_ptr<arrow::Buffer> map_file(int descriptor, std::int64_t size_bytes, bool is_writable) {
   void* address = ::mmap(nullptr, size_bytes, PROT_READ | (is_writable ? PROT_WRITE : 0), MAP_SHARED, descriptor, 0);

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <map>
 #include <mutex>
 #include <system_error>
@@ -113,10 +112,7 @@ std::shared_ptr<arrow::ArrayData> copy_tree(const arrow::ArrayData& data,
 }  // namespace
 
 void release_freed_memory_past_cap() {
-  std::size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  if (pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)) > MemoryCap::in_force())
-    arrow::default_memory_pool()->ReleaseUnused();
+  if (resident_memory().all_bytes > MemoryCap::in_force()) arrow::default_memory_pool()->ReleaseUnused();
 }
 
 std::shared_ptr<arrow::Buffer> spill_space(std::int64_t size_bytes) {

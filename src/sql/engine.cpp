@@ -28,10 +28,6 @@ void configure(duckdb::DBConfig& config, Env& env) {
   config.SetOptionByName("enable_external_file_cache", duckdb::Value::BOOLEAN(false));
   config.options.maximum_threads = env.cpu.threads();
   config.options.maximum_memory = env.memory_bytes / 8 * 3;
-  // What a query has freed is needed for the write that follows it.
-  for (auto* threshold :
-       {&config.options.allocator_flush_threshold, &config.options.allocator_bulk_deallocation_flush_threshold})
-    *threshold = std::min<duckdb::idx_t>(*threshold, env.memory_bytes / 16);
   std::error_code no_folder;
   const auto folder = std::filesystem::temp_directory_path(no_folder);
   config.options.temporary_directory = (no_folder ? "/tmp" : folder.string()) + "/tarn-" + env.random->nonce();
