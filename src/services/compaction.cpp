@@ -16,18 +16,22 @@ using timeline::FileSlice;
 using timeline::Instant;
 using timeline::Snapshot;
 
-// What a slice's logs cost its readers, over what it costs to rewrite. Opening a log is like reading a megabyte.
-double benefit(const FileSlice& slice) {
-  constexpr std::int64_t kBytesPerLog = 1 << 20;
-  return static_cast<double>(slice.log_bytes() + (std::ssize(slice.logs) * kBytesPerLog)) /
+// The bytes that a scan reads in the time that it takes to open one more log.
+std::int64_t opening_bytes(const Job& job) {
+  return job.storage().is_object_store(job.table->path()) ? 1 << 20 : 256 << 10;
+}
+
+// What a slice's logs cost its readers, over what it costs to rewrite.
+double benefit(const Job& job, const FileSlice& slice) {
+  return static_cast<double>(slice.log_bytes() + (std::ssize(slice.logs) * opening_bytes(job))) /
          static_cast<double>(slice.base_bytes() + 1);
 }
 
-bool is_due(const FileSlice& slice, const table::UpkeepSettings& settings) {
+bool is_due(const Job& job, const FileSlice& slice, const table::UpkeepSettings& settings) {
   constexpr std::size_t kFewLogs = 10;
   constexpr std::int64_t kFewBytes = 32 << 20;
   if (settings.compaction_logs) return std::ssize(slice.logs) >= *settings.compaction_logs;
-  return benefit(slice) >= 1 && (slice.logs.size() >= kFewLogs || slice.log_bytes() >= kFewBytes);
+  return benefit(job, slice) >= 1 && (slice.logs.size() >= kFewLogs || slice.log_bytes() >= kFewBytes);
 }
 
 // What the plan's groups held as it began. One that has been rewritten or replaced since needs nothing.
@@ -81,7 +85,7 @@ std::vector<FileSlice> slices_to_compact(const Job& job, const Snapshot& snapsho
   std::vector<FileSlice> slices;
   for (const auto& [path, partition] : snapshot.partitions) {
     const auto is_wanted = [&](const FileSlice& slice) {
-      return !slice.logs.empty() && (reach == Reach::All || is_due(slice, settings));
+      return !slice.logs.empty() && (reach == Reach::All || is_due(job, slice, settings));
     };
     if (!job.covers(path) || std::ranges::none_of(partition.slices, is_wanted)) continue;
     std::ranges::copy_if(sized_slices(job, snapshot, path), std::back_inserter(slices), is_wanted);
@@ -90,7 +94,7 @@ std::vector<FileSlice> slices_to_compact(const Job& job, const Snapshot& snapsho
   if (slices.empty() || (snapshot.config->version < 8 && foreign_write(job.storage(), snapshot) != nullptr)) return {};
   const auto busy = busy_groups(job.storage(), snapshot);
   std::erase_if(slices, [&](const FileSlice& slice) { return busy.contains(slice.group()); });
-  std::ranges::stable_sort(slices, std::greater<>(), benefit);
+  std::ranges::stable_sort(slices, std::greater<>(), [&](const FileSlice& slice) { return benefit(job, slice); });
   std::int64_t bytes = 0;
   const auto is_too_much = [&](const FileSlice& slice) {
     return std::exchange(bytes, bytes + total_bytes({slice})) > kMaxInlineBytes;
