@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep
+.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -18,7 +18,7 @@ REPORTS := $(CURDIR)/build/reports
 define run_tests
 rm -rf "$(REPORTS)/$(1)"
 GTEST_OUTPUT="xml:$(REPORTS)/$(1)/" build/env/bin/ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
-TARN_BIN="$(CURDIR)/build/$(1)/bin/tarn" $(PYTHON) -m pytest --junitxml="$(REPORTS)/$(1)/pytest.xml" $(2)
+TARN_BIN="$(CURDIR)/build/$(1)/bin/tarn" $(PYTHON) -m pytest -n 2 --dist loadgroup --junitxml="$(REPORTS)/$(1)/pytest.xml" $(2)
 endef
 
 setup:
@@ -61,6 +61,9 @@ bench-scale: setup build
 
 bench-writers: setup build
 	$(PYTHON) bench/writers.py
+
+bench-ingest: setup build
+	PYTHONPATH=tests:build/release/python $(PYTHON) bench/ingest.py
 
 bench-upkeep: setup build
 	for keys in fixed growing; do \

@@ -27,7 +27,7 @@ target_link_options(tarn_python PRIVATE "-B${TARN_ENV}/bin" -fuse-ld=mold "-L${T
                     -Wl,--exclude-libs,ALL)
 set(package "${CMAKE_CURRENT_BINARY_DIR}/tarn")
 set_target_properties(tarn_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}"
-                                             INSTALL_RPATH "${TARN_ENV}/lib;${TARN_DUCKDB}/lib")
+                                             INSTALL_RPATH "${TARN_ENV}/lib;${TARN_ENV}/lib/mariadb;${TARN_DUCKDB}/lib")
 
 if(SKBUILD)
   install(TARGETS tarn_python LIBRARY DESTINATION tarn)

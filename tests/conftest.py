@@ -46,3 +46,4 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"spark", "old_spark"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.spark)
+            item.add_marker(pytest.mark.xdist_group("spark"))  # One worker, so one JVM.

@@ -5,6 +5,7 @@
 #   python  nanobind, test and lint tools               build/venv
 #   java    JDK 17 and Hudi's Spark bundles             build/jdk, build/jars, build/old-jars
 #   minio   an S3 server for the tests                  build/minio
+#   servers the tests' databases, ODBC driver and Kafka build/postgresql, build/mysql, build/psqlodbc, build/kafka
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
 BUILD=${TOOLS%/*}/build
@@ -25,6 +26,8 @@ OLD_HUDI_BUNDLE_SHA256=aab6ecdb5c65fcd20406b980b31ccec294fae95693de947d5778f0b3f
 JDK_PACKAGE=openjdk=17.0.18
 MAVEN_PACKAGE=maven=3.9.16
 MINIO_PACKAGE=minio-server=2025.01.20.14.49.07
+SERVER_PACKAGES=(postgresql=18.6 mysql-server=9.6.0 psqlodbc=17_00_0002)
+KAFKA_ARTIFACT=org.apache.kafka:kafka_2.13:4.4.0
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 mapfile -t PACKAGES < <(list_of "$TOOLS/environment.txt")
@@ -130,10 +133,44 @@ setup_minio() {
   link_to "$folder" "$BUILD/minio"
 }
 
+# Maven collects an artifact's dependencies only for a project.
+install_kafka() {
+  local group artifact version
+  IFS=: read -r group artifact version <<<"$KAFKA_ARTIFACT"
+  mkdir -p "$1"
+  cd "$1"
+  cat >pom.xml <<END
+<project>
+  <modelVersion>4.0.0</modelVersion><groupId>tarn</groupId><artifactId>kafka</artifactId><version>1</version>
+  <dependencies>
+    <dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></dependency>
+  </dependencies>
+</project>
+END
+  JAVA_HOME=$(realpath "$BUILD/jdk") "$BUILD/mvn" --batch-mode --quiet "$MAVEN_PLUGIN:copy-dependencies" \
+    -DoutputDirectory=lib >&2
+}
+
+setup_servers() {
+  local package folder home=$TARN_CACHE
+  # Root's tests run the databases as `nobody`, who cannot enter root's home.
+  ((EUID != 0)) || home=/var/cache/tarn
+  mkdir -p "$home"
+  for package in "${SERVER_PACKAGES[@]}"; do
+    folder=$home/${package/=/-}
+    install_once "$folder" create_environment "$package"
+    link_to "$folder" "$BUILD/${package%%[-=]*}"
+  done
+  setup_java
+  folder=$TARN_CACHE/kafka-$(key_of "$KAFKA_ARTIFACT")
+  install_once "$folder" install_kafka
+  link_to "$folder" "$BUILD/kafka"
+}
+
 [[ $(uname -sm) == "Linux x86_64" ]] || die "tarn builds on Linux x86_64 only, and this is $(uname -sm)"
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
-(($#)) || set -- duckdb python java minio
+(($#)) || set -- duckdb python java minio servers
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java and minio"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio and servers"
   "setup_$part"
 done

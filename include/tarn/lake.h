@@ -11,6 +11,7 @@
 #include "tarn/changes.h"
 #include "tarn/connection.h"
 #include "tarn/error.h"
+#include "tarn/ingest.h"
 #include "tarn/load.h"
 #include "tarn/stream.h"
 #include "tarn/table.h"
@@ -39,6 +40,9 @@ class Lake {
   // One atomic commit from files, globs, or "-" for standard input.
   LoadResult load(const std::string& table, const std::vector<std::string>& files,
                   const LoadOptions& options = {}) const;
+
+  // Keeps a table, or a database of them, current from a source, until it is told to end or has caught up.
+  void ingest(const std::string& target, const IngestOptions& options) const;
 
   // A scan of just the rows of a task that was saved, in any process and from any lake, whatever was committed since.
   // It throws NotFound, here or as it is read, if the task's snapshot was cleaned away.

@@ -1,2 +1,2 @@
-tarn_module(api tarn_sql tarn_sources)
+tarn_module(api tarn_jobs)
 add_library(tarn::tarn ALIAS tarn_api)

@@ -1,4 +1,6 @@
 // Lake::load: files to one commit.
+#include "api/load.h"
+
 #include <arrow/api.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 #include "base/env.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "jobs/agreement.h"
 #include "services/upkeep.h"
 #include "sources/input_schema.h"
 #include "sources/names.h"
@@ -29,19 +32,6 @@ using api::BadRows;
 using api::FeedTarget;
 using timeline::TableConfig;
 using Names = std::vector<std::string>;
-
-void check_agreement(const LoadOptions& options, const TableConfig& config, const std::string& table) {
-  const auto compare = [&](std::string_view flag, const Names& given, const Names& stored) {
-    if (given.empty() || std::ranges::equal(given, stored, {}, sources::match_key, sources::match_key)) return;
-    fail(ErrorKind::Invalid, "{} is {}, but the table {} has {}; that cannot be changed", flag, join(given, ","), table,
-         stored.empty() ? "none" : join(stored, ","));
-  };
-  const auto type_name = [](TableType type) { return Names{type == TableType::MergeOnRead ? "mor" : "cow"}; };
-  compare("--key", options.key, config.key_fields);
-  compare("--order-by", options.order_by, config.ordering_fields);
-  compare("--partition-by", options.partition_by, config.partition_fields);
-  if (options.type) compare("--type", type_name(*options.type), type_name(config.type));
-}
 
 // Other engines' tables can name a field inside a struct, as in `a.b`.
 Names top_columns(std::initializer_list<const Names*> lists) {
@@ -83,7 +73,7 @@ class Load {
         table_(names.directory().find(name_)),
         is_new_(table_ == nullptr) {
     if (table_) {
-      check_agreement(options, *table_->snapshot()->config, table);
+      jobs::check_agreement(options, *table_->snapshot()->config, table);
     } else if (options.operation == Operation::Delete) {
       throw Error(ErrorKind::NotFound, fmt::format("there is no table {} to delete from", table), {.table = table});
     } else {
@@ -91,8 +81,8 @@ class Load {
     }
   }
 
-  LoadResult run(const Names& arguments) {
-    files_ = api::choose_files(arguments, options_, table_.get(), *env_);
+  LoadResult run(std::vector<sources::FoundFile> found) {
+    files_ = api::choose_files(std::move(found), options_, table_.get(), *env_);
     result_.files_skipped = files_.skipped;
     if (storage::is_s3_path(options_.rejects)) fail(ErrorKind::Unsupported, "the rejects file must be on a local disk");
     std::optional<sources::RejectFile> rejects;
@@ -299,15 +289,27 @@ class Load {
 
 }  // namespace
 
-LoadResult Lake::load(const std::string& table, const std::vector<std::string>& files,
-                      const LoadOptions& options) const {
+LoadResult api::load(catalog::Names& names, const std::function<sql::Engine&()>& engine, const std::string& table,
+                     const FindFiles& find, const LoadOptions& options, bool can_repeat) {
   while (true) {
     try {
-      return Load(*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, options).run(files);
+      Load attempt(names, engine, table, options);
+      return attempt.run(find());
     } catch (const api::StartAgain&) {
-      if (!std::ranges::all_of(files, api::can_read_twice)) throw;
+      if (!can_repeat) throw;
     }
   }
+}
+
+LoadResult Lake::load(const std::string& table, const std::vector<std::string>& files,
+                      const LoadOptions& options) const {
+  const auto find = [&] {
+    return sources::find_inputs(files, sources::parse_format(options.input_format).has_value(),
+                                state_->directory().env()->storage);
+  };
+  return api::load(
+      *state_->names, [&]() -> sql::Engine& { return state_->engine(); }, table, find, options,
+      std::ranges::all_of(files, api::can_read_twice));
 }
 
 }  // namespace tarn

@@ -31,18 +31,10 @@ sources::ReadOptions read_options(const LoadOptions& options, table::Table* tabl
   return read;
 }
 
-std::set<std::string> committed_fingerprints(const timeline::Snapshot& snapshot) {
-  std::set<std::string> fingerprints;
-  for (const auto& list : table::commit_metadata(snapshot, kLoadedFilesKey)) {
-    for (auto& fingerprint : split_list(list)) fingerprints.insert(std::move(fingerprint));
-  }
-  return fingerprints;
-}
-
 }  // namespace
 
 void refuse_loaded(const LoadFiles& files, const timeline::Snapshot& now) {
-  for (const std::string& fingerprint : committed_fingerprints(now)) {
+  for (const std::string& fingerprint : table::loaded_files(now)) {
     if (files.unloaded.contains(fingerprint))
       throw StartAgain(now.path + ": another load has committed some of the same files; nothing was written");
   }
@@ -53,17 +45,17 @@ bool can_read_twice(const std::string& argument) {
   return argument != "-" && !std::filesystem::is_other(argument, absent);
 }
 
-LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
+LoadFiles choose_files(std::vector<sources::FoundFile> inputs, const LoadOptions& options, table::Table* table,
                        Env& env) {
   const auto format = sources::parse_format(options.input_format);
   const auto read = read_options(options, table);
   auto committed =
-      options.skip_loaded && table != nullptr ? committed_fingerprints(*table->snapshot()) : std::set<std::string>();
+      options.skip_loaded && table != nullptr ? table::loaded_files(*table->snapshot()) : std::set<std::string>();
   // Leaving out some of an overwrite's files would drop their rows from the table.
   const bool all_or_none = options.operation == Operation::Overwrite || options.operation == Operation::OverwriteTable;
   LoadFiles files;
   std::vector<std::string> fingerprints;
-  for (auto& found : sources::find_inputs(arguments, format.has_value(), env.storage)) {
+  for (auto& found : inputs) {
     sources::InputFile file(std::move(found), format);
     if (!options.rejects.empty() && file.is(options.rejects)) {
       fail(ErrorKind::Invalid, "the rejects file {} is also an input, and would be overwritten", options.rejects);

@@ -23,7 +23,7 @@ struct LoadFiles {
 };
 
 // `table` is null if it does not exist yet.
-LoadFiles choose_files(const std::vector<std::string>& arguments, const LoadOptions& options, table::Table* table,
+LoadFiles choose_files(std::vector<sources::FoundFile> inputs, const LoadOptions& options, table::Table* table,
                        Env& env);
 
 // Another load has changed which files or columns this one is to write.

@@ -17,6 +17,10 @@ constexpr const char* kFormat1 = R"(
     comment TEXT NOT NULL DEFAULT '', outputs TEXT NOT NULL DEFAULT '[]', PRIMARY KEY (database, name)) WITHOUT ROWID;
   CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE consumers (path TEXT, name TEXT, position TEXT NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;)";
+constexpr const char* kFormat2 = R"(
+  CREATE TABLE remotes (
+    name TEXT COLLATE NOCASE PRIMARY KEY, type TEXT NOT NULL, address TEXT NOT NULL, password_variable TEXT NOT NULL,
+    password_file TEXT NOT NULL, access TEXT NOT NULL) WITHOUT ROWID;)";
 
 // SQLite needs a file system, so each user keeps the catalog of a lake on S3.
 std::string store_path(const std::string& lake) {
@@ -33,7 +37,7 @@ std::string store_path(const std::string& lake) {
 }  // namespace
 
 Catalog::Catalog(const std::string& lake_path)
-    : lake_path_(table::absolute_path(lake_path)), store_(store_path(lake_path_), {kFormat1}) {}
+    : lake_path_(table::absolute_path(lake_path)), store_(store_path(lake_path_), {kFormat1, kFormat2}) {}
 
 std::optional<table::TableName> Catalog::find_attached(const std::string& database, const std::string& name) {
   const auto rows = store_.read(
@@ -95,6 +99,24 @@ bool Catalog::rename(const table::TableName& from, const table::TableName& to) {
 
 void Catalog::remove(const std::string& database, const std::string& name) {
   store_.change("DELETE FROM objects WHERE database = ? AND name = ?", {database, name});
+}
+
+std::vector<Remote> Catalog::remotes() {
+  std::vector<Remote> found;
+  for (const auto& row :
+       store_.read("SELECT name, type, address, password_variable, password_file, access FROM remotes", {}))
+    found.push_back({row[0], row[1], row[2], row[3], row[4], row[5] == "read"});
+  return found;
+}
+
+bool Catalog::add_remote(const Remote& remote) {
+  return store_.write("INSERT OR IGNORE INTO remotes VALUES (?, ?, ?, ?, ?, ?)",
+                      {remote.name, remote.type, remote.address, remote.password_variable, remote.password_file,
+                       remote.is_read_only ? "read" : "write"}) > 0;
+}
+
+bool Catalog::remove_remote(const std::string& name) {
+  return store_.change("DELETE FROM remotes WHERE name = ?", {name}) > 0;
 }
 
 std::string Catalog::database_comment(const std::string& database) {

@@ -20,6 +20,18 @@ struct View {
   std::vector<std::string> outputs;  // What its `*` stood for when it was made. Empty if it has none.
 };
 
+// Another system's database, by the name that queries use for it.
+struct Remote {
+  bool operator==(const Remote&) const = default;
+
+  std::string name;
+  std::string type;
+  std::string address;  // Without its password.
+  std::string password_variable;
+  std::string password_file;
+  bool is_read_only = false;
+};
+
 class Catalog : public table::Attachments {
  public:
   explicit Catalog(const std::string& lake_path);
@@ -36,6 +48,11 @@ class Catalog : public table::Attachments {
   bool add_view(const View& view, bool replaces);
   bool rename(const table::TableName& from, const table::TableName& to);
   void remove(const std::string& database, const std::string& name);
+
+  std::vector<Remote> remotes();
+  // These return false if the name is taken, or is not.
+  bool add_remote(const Remote& remote);
+  bool remove_remote(const std::string& name);
 
   std::string database_comment(const std::string& database);
   void set_database_comment(const std::string& database, const std::string& comment);

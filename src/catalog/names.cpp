@@ -54,7 +54,9 @@ std::string Names::database(const std::string& name) const {
 void Names::create_database(const std::string& name, const std::string& comment) {
   table::refuse_reserved_database(name);
   const std::string folder = parent_path(directory_.resolve_in(name, "any").path);
-  if (find_database(name)) fail(ErrorKind::Invalid, "the database {} exists already", name);
+  const auto is_same = [&](const Remote& remote) { return equals_ignoring_case(remote.name, name); };
+  if (find_database(name) || std::ranges::any_of(catalog_->remotes(), is_same))
+    fail(ErrorKind::Invalid, "the database {} exists already", name);
   catalog_->set_database_comment(name, comment);
   timeline::make_durable_directory(*directory_.env()->storage, folder);
   if (is_on_object_store()) directory_.env()->storage->touch(join_path(folder, ".tarn-database"));

@@ -36,6 +36,7 @@ struct Command {
 
 Command add_sql(CLI::App& tarn);
 Command add_load(CLI::App& tarn);
+Command add_ingest(CLI::App& tarn);
 Command add_changes(CLI::App& tarn);
 Command add_diff(CLI::App& tarn);
 Command add_maintain(CLI::App& tarn);

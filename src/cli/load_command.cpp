@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/display_text.h"
+#include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
@@ -27,30 +28,6 @@ struct LoadFlags {
   std::vector<std::string> files;
   LoadOptions options;
 };
-
-// A flag that takes one of a few words.
-template <class Value, class Target>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
-                        const std::map<std::string, Value>& choices, const std::string& help) {
-  const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
-  return app.add_option_function<std::string>(name, choose, help)
-      ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
-}
-
-// A flag that takes one value each time that it is given, so that it cannot swallow the file names after it.
-CLI::Option* add_repeatable(CLI::App& app, const std::string& name, const std::function<void(const std::string&)>& take,
-                            const std::string& help) {
-  return app.add_option_function<std::string>(name, take, help)->trigger_on_parse();
-}
-
-void add_columns(CLI::App& app, const std::string& name, std::vector<std::string>& columns, const std::string& help) {
-  const auto append = [&columns, name](const std::string& list) {
-    const std::vector<std::string> names = split_list(list);
-    if (names.empty()) throw CLI::ValidationError(name, "no column is named");
-    columns.insert(columns.end(), names.begin(), names.end());
-  };
-  add_repeatable(app, name, append, help)->type_name("A,B");
-}
 
 void add_offsets(const std::string& text, LoadOptions& options) {
   const std::size_t start = text.rfind('=') + 1;
@@ -88,21 +65,6 @@ void add_write_flags(CLI::App& app, LoadOptions& options) {
                              ->type_name("[PART=]FROM-TO")
                              ->needs(job);
   job->needs(offsets);
-}
-
-void add_table_flags(CLI::App& app, LoadOptions& options) {
-  const auto set_property = [&options](const std::string& pair) {
-    const auto [name, value] = split_assignment("--set", pair);
-    options.properties[name] = value;
-  };
-  const std::map<std::string, TableType> types = {{"mor", TableType::MergeOnRead}, {"cow", TableType::CopyOnWrite}};
-  add_columns(app, "--key", options.key, "The columns that identify a row");
-  add_columns(app, "--order-by", options.order_by, "The greatest value wins (default: the latest write)");
-  add_columns(app, "--partition-by", options.partition_by, "The columns that choose a row's folder");
-  add_choice(app, "--type", options.type, types, "mor (merge on read, the default) or cow (copy on write)")
-      ->type_name("TYPE");
-  add_repeatable(app, "--set", set_property, "A table property, also of an existing table; repeatable")
-      ->type_name("NAME=VALUE");
 }
 
 void add_input_flags(CLI::App& app, LoadOptions& options) {

@@ -131,7 +131,7 @@ class ObjectColumns {
   std::int64_t rows_ = 0;
 };
 
-Rows decode(const std::string& file, const TextBlock& block, const std::vector<Span>& spans) {
+Rows decode(const std::string& file, const TextBlock& block, const std::vector<Span>& spans, bool records_only) {
   Rows rows{.cells = Cells::Json, .stored_bytes = block.stored_bytes, .text = block.text};
   const std::string_view text = *block.text;
   ObjectColumns columns;
@@ -141,7 +141,7 @@ Rows decode(const std::string& file, const TextBlock& block, const std::vector<S
     line += count_line_ends(text.substr(counted, start - counted));
     counted = start;
     const std::string_view record = text.substr(start, end - start);
-    if (std::string why = columns.add(record); why.empty()) {
+    if (std::string why = records_only ? "" : columns.add(record); why.empty()) {
       rows.lines.push_back(line);
       rows.originals.push_back(record);
     } else {
@@ -156,7 +156,10 @@ Rows decode(const std::string& file, const TextBlock& block, const std::vector<S
 class JsonReader : public Reader {
  public:
   JsonReader(const InputFile& file, const ReadOptions& options)
-      : name_(file.name()), block_bytes_(options.block_bytes), stream_(file, options.encoding) {
+      : name_(file.name()),
+        block_bytes_(options.block_bytes),
+        records_only_(options.records_only),
+        stream_(file, options.encoding) {
     if (!options.columns.empty()) {
       fail(ErrorKind::Invalid, "--columns does not apply to JSON, whose keys have no order; rename with --transform");
     }
@@ -184,8 +187,9 @@ class JsonReader : public Reader {
 
  private:
   Piece piece(TextBlock block, std::vector<Span> spans) const {
-    return single_piece([name = name_, by_line = by_line_, block = std::move(block), spans = std::move(spans)] {
-      return decode(name, block, by_line ? line_spans(*block.text) : spans);
+    return single_piece([name = name_, by_line = by_line_, records_only = records_only_, block = std::move(block),
+                         spans = std::move(spans)] {
+      return decode(name, block, by_line ? line_spans(*block.text) : spans, records_only);
     });
   }
 
@@ -222,6 +226,7 @@ class JsonReader : public Reader {
 
   const std::string name_;
   const std::size_t block_bytes_;
+  const bool records_only_;
   TextStream stream_;
   bool by_line_ = false;
   bool in_array_ = false;

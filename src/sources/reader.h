@@ -37,6 +37,7 @@ struct ReadOptions {
   std::vector<std::string> known_names;       // Likely to be in the header, which they help to find.
   std::vector<std::string> positional_names;  // For CSV and sheets that have neither a header nor `columns`.
   std::size_t block_bytes = 4 << 20;
+  bool records_only = false;  // JSON gives just its records' lines and originals, unchecked.
 };
 
 // A bad row.

@@ -1,4 +1,4 @@
-tarn_module(sql tarn_changes tarn_services tarn_catalog tarn_sources)
+tarn_module(sql tarn_changes tarn_services tarn_catalog tarn_connectors)
 target_link_libraries(tarn_sql PRIVATE duckdb)
 target_precompile_headers(tarn_sql PRIVATE <arrow/api.h> <fmt/format.h> <duckdb.hpp>)
 # DuckDB's copy of Thrift must be found before the environment's.

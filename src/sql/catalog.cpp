@@ -4,20 +4,18 @@
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/catalog/entry_lookup_info.hpp>
 #include <duckdb/main/client_data.hpp>
-#include <duckdb/storage/database_size.hpp>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/database_entry.h"
 #include "sql/errors.h"
 #include "sql/lake_transaction.h"
+#include "sql/read_only_catalog.h"
 
 namespace tarn::sql {
 namespace {
 
 using duckdb::ClientContext;
-using duckdb::PhysicalOperator;
-using duckdb::PhysicalPlanGenerator;
 using duckdb::SchemaCatalogEntry;
 
 struct StorageInfo : duckdb::StorageExtensionInfo {
@@ -25,18 +23,15 @@ struct StorageInfo : duckdb::StorageExtensionInfo {
 };
 
 // It reports no catalog version, so that a prepared statement binds again and sees each new commit.
-class LakeCatalog : public duckdb::Catalog {
+class LakeCatalog : public ReadOnlyCatalog {
  public:
   LakeCatalog(duckdb::AttachedDatabase& database, std::shared_ptr<LakeContext> lake)
-      : Catalog(database), lake_(std::move(lake)) {}
+      : ReadOnlyCatalog(database, "the lake"), lake_(std::move(lake)) {}
 
-  void Initialize(bool /*load_builtin*/) override {}
   std::string GetCatalogType() override { return kCatalogName; }
   std::string GetDefaultSchema() const override { return table::kDefaultDatabase; }
   std::string GetDBPath() override { return lake_->directory().path(); }
-  bool InMemory() override { return false; }
   bool SupportsTimeTravel() const override { return true; }
-  duckdb::DatabaseSize GetDatabaseSize(ClientContext& /*context*/) override { return {}; }
 
   duckdb::optional_ptr<SchemaCatalogEntry> LookupSchema(duckdb::CatalogTransaction /*transaction*/,
                                                         const duckdb::EntryLookupInfo& lookup,
@@ -54,41 +49,7 @@ class LakeCatalog : public duckdb::Catalog {
     for (const auto& database : databases()) visit(entry(database));
   }
 
-  duckdb::optional_ptr<duckdb::CatalogEntry> CreateSchema(duckdb::CatalogTransaction /*transaction*/,
-                                                          duckdb::CreateSchemaInfo& /*info*/) override {
-    refuse_change("CREATE SCHEMA");
-  }
-  PhysicalOperator& PlanCreateTableAs(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
-                                      duckdb::LogicalCreateTable& /*op*/, PhysicalOperator& /*plan*/) override {
-    refuse_change("CREATE TABLE");
-  }
-  PhysicalOperator& PlanInsert(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
-                               duckdb::LogicalInsert& /*op*/,
-                               duckdb::optional_ptr<PhysicalOperator> /*plan*/) override {
-    refuse_change("COPY ... FROM (use `tarn load`, or INSERT from read_csv or read_parquet)");
-  }
-  PhysicalOperator& PlanDelete(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
-                               duckdb::LogicalDelete& /*op*/, PhysicalOperator& /*plan*/) override {
-    refuse_change("DELETE");
-  }
-  PhysicalOperator& PlanUpdate(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
-                               duckdb::LogicalUpdate& /*op*/, PhysicalOperator& /*plan*/) override {
-    refuse_change("UPDATE");
-  }
-  PhysicalOperator& PlanMergeInto(ClientContext& /*context*/, PhysicalPlanGenerator& /*planner*/,
-                                  duckdb::LogicalMergeInto& /*op*/, PhysicalOperator& /*plan*/) override {
-    refuse_change("MERGE");
-  }
-
-  duckdb::unique_ptr<duckdb::LogicalOperator> BindCreateIndex(
-      duckdb::Binder& /*binder*/, duckdb::CreateStatement& /*statement*/, duckdb::TableCatalogEntry& /*table*/,
-      duckdb::unique_ptr<duckdb::LogicalOperator> /*plan*/) override {
-    refuse_change("CREATE INDEX (a table's key is always indexed)");
-  }
-
  private:
-  void DropSchema(ClientContext& /*context*/, duckdb::DropInfo& /*info*/) override { refuse_change("DROP SCHEMA"); }
-
   std::vector<std::string> databases() const {
     return called_by_duckdb([&] { return lake_->directory().databases(); });
   }
@@ -126,10 +87,6 @@ duckdb::shared_ptr<duckdb::StorageExtension> lake_storage_extension(std::shared_
 std::string current_database(ClientContext& context) {
   const auto& entry = duckdb::ClientData::Get(context).catalog_search_path->GetDefault();
   return entry.catalog == kCatalogName ? entry.schema : table::kDefaultDatabase;
-}
-
-void refuse_change(const char* statement) {
-  throw_to_duckdb(Error(ErrorKind::Unsupported, fmt::format("{} is not supported on the lake", statement)));
 }
 
 }  // namespace tarn::sql

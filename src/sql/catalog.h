@@ -14,7 +14,4 @@ duckdb::shared_ptr<duckdb::StorageExtension> lake_storage_extension(std::shared_
 // The database that bare table names are in.
 std::string current_database(duckdb::ClientContext& context);
 
-// For the forms of these statements that tarn does not run itself.
-[[noreturn]] void refuse_change(const char* statement);
-
 }  // namespace tarn::sql

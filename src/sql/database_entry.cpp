@@ -17,6 +17,7 @@
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/lake_transaction.h"
+#include "sql/read_only_catalog.h"
 #include "sql/scan_function.h"
 #include "sql/view_query.h"
 
@@ -26,7 +27,6 @@ namespace {
 using duckdb::CatalogEntry;
 using duckdb::CatalogTransaction;
 using duckdb::ClientContext;
-using Found = duckdb::optional_ptr<CatalogEntry>;
 
 duckdb::Value to_comment(const std::string& text) { return text.empty() ? duckdb::Value() : duckdb::Value(text); }
 
@@ -55,10 +55,10 @@ class TableEntry : public duckdb::TableCatalogEntry {
   ScanBinding binding_;
 };
 
-class DatabaseEntry : public duckdb::SchemaCatalogEntry {
+class DatabaseEntry : public ReadOnlySchema {
  public:
   DatabaseEntry(duckdb::Catalog& owner, duckdb::CreateSchemaInfo& info, std::shared_ptr<LakeContext> lake)
-      : SchemaCatalogEntry(owner, info), lake_(std::move(lake)) {}
+      : ReadOnlySchema(owner, info, "the lake"), lake_(std::move(lake)) {}
 
   Found LookupEntry(CatalogTransaction transaction, const duckdb::EntryLookupInfo& lookup) override {
     if (lookup.GetCatalogType() != duckdb::CatalogType::TABLE_ENTRY || !table::is_legal_name(lookup.GetEntryName()))
@@ -89,43 +89,6 @@ class DatabaseEntry : public duckdb::SchemaCatalogEntry {
       if (entry) visit(*entry);
     }
   }
-
-  // DuckDB calls this one only for its own checkpoints.
-  void Scan(duckdb::CatalogType /*wanted*/, const std::function<void(CatalogEntry&)>& /*visit*/) override {}
-
-  Found CreateTable(CatalogTransaction /*t*/, duckdb::BoundCreateTableInfo& /*info*/) override {
-    refuse_change("CREATE TABLE");
-  }
-  Found CreateView(CatalogTransaction /*t*/, duckdb::CreateViewInfo& /*info*/) override {
-    refuse_change("CREATE VIEW");
-  }
-  Found CreateIndex(CatalogTransaction /*t*/, duckdb::CreateIndexInfo& /*info*/,
-                    duckdb::TableCatalogEntry& /*table*/) override {
-    refuse_change("CREATE INDEX");
-  }
-  Found CreateFunction(CatalogTransaction /*t*/, duckdb::CreateFunctionInfo& /*info*/) override {
-    refuse_change("CREATE MACRO");
-  }
-  Found CreateSequence(CatalogTransaction /*t*/, duckdb::CreateSequenceInfo& /*info*/) override {
-    refuse_change("CREATE SEQUENCE");
-  }
-  Found CreateTableFunction(CatalogTransaction /*t*/, duckdb::CreateTableFunctionInfo& /*info*/) override {
-    refuse_change("CREATE FUNCTION");
-  }
-  Found CreateCopyFunction(CatalogTransaction /*t*/, duckdb::CreateCopyFunctionInfo& /*info*/) override {
-    refuse_change("CREATE FUNCTION");
-  }
-  Found CreatePragmaFunction(CatalogTransaction /*t*/, duckdb::CreatePragmaFunctionInfo& /*info*/) override {
-    refuse_change("CREATE FUNCTION");
-  }
-  Found CreateCollation(CatalogTransaction /*t*/, duckdb::CreateCollationInfo& /*info*/) override {
-    refuse_change("CREATE COLLATION");
-  }
-  Found CreateType(CatalogTransaction /*t*/, duckdb::CreateTypeInfo& /*info*/) override {
-    refuse_change("CREATE TYPE");
-  }
-  void DropEntry(ClientContext& /*context*/, duckdb::DropInfo& /*info*/) override { refuse_change("DROP"); }
-  void Alter(CatalogTransaction /*t*/, duckdb::AlterInfo& /*info*/) override { refuse_change("This ALTER TABLE"); }
 
  private:
   Found open(ClientContext& context, const std::string& table_name, const duckdb::BoundAtClause* at) {

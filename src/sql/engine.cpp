@@ -10,7 +10,10 @@
 #include "base/error.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"
+#include "sql/files_function.h"
 #include "sql/history_functions.h"
+#include "sql/remote/remote_catalog.h"
+#include "sql/remote/remote_scan.h"
 #include "sql/scan_function.h"
 #include "sql/spark/functions.h"
 #include "sql/storage_files.h"
@@ -33,21 +36,27 @@ void configure(duckdb::DBConfig& config, Env& env) {
   config.options.temporary_directory = (no_folder ? "/tmp" : folder.string()) + "/tarn-" + env.random->nonce();
   config.AddExtensionOption(kDirectParquetSetting, "Read base files with DuckDB's Parquet reader where possible",
                             duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
+  config.AddExtensionOption(kPushdownSetting, "Send columns, filters and limits to attached databases",
+                            duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
 }
 
 }  // namespace
 
 Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<LakeContext>(std::move(names))) {
+  lake_->remotes = std::make_shared<Remotes>();
   calling_duckdb([&] {
     duckdb::DBConfig config;
     configure(config, *lake_->directory().env());
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     duckdb::DatabaseInstance& instance = *database_->instance;
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
+    duckdb::StorageExtension::Register(instance.config, kRemoteType, remote_storage_extension(lake_->remotes));
+    duckdb::OptimizerExtension::Register(instance.config, remote_optimizer());
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
     instance.GetFileSystem().RegisterSubSystem(s3_file_system(lake_->directory().env()->storage));
     duckdb::ExtensionLoader loader(instance, kCatalogName);
     loader.RegisterFunction(hudi_query_function(lake_));
+    loader.RegisterFunction(files_function(lake_));
     loader.RegisterFunction(store_cast_function());
     for (auto& function : history_functions(lake_)) loader.RegisterFunction(std::move(function));
     register_spark_functions(instance);

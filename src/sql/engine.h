@@ -22,6 +22,9 @@ class Engine {
   // A session may outlive the engine.
   std::shared_ptr<Session> connect();
 
+  // The query with only those parts of its WHERE that need no column but these.
+  std::string filtered_only_by(const std::string& query, const std::vector<std::string>& columns);
+
   // Runs `query` over a view `input` of the reader's rows, keeping their order. The view can be read only once.
   std::shared_ptr<arrow::RecordBatchReader> transform(const std::string& query,
                                                       std::shared_ptr<arrow::RecordBatchReader> input,

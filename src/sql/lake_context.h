@@ -13,11 +13,14 @@ inline constexpr const char* kCatalogName = "tarn";
 // A session setting. False makes scans use the complete Arrow reader for every file.
 inline constexpr const char* kDirectParquetSetting = "tarn_direct_parquet";
 
+class Remotes;
+
 struct LakeContext {
   table::Directory& directory() const { return names->directory(); }
 
   std::shared_ptr<catalog::Names> names;
   OpenFiles open_files;
+  std::shared_ptr<Remotes> remotes;
 };
 
 // A snapshot, and what reads its files.

@@ -8,6 +8,7 @@
 #include "sql/errors.h"
 #include "sql/lake_context.h"
 #include "sql/lake_transaction.h"
+#include "sql/remote/remotes.h"
 #include "sql/statements/statements.h"
 
 namespace tarn::sql {
@@ -60,6 +61,7 @@ std::shared_ptr<Rows> Session::run(std::string_view statement, const Parameters&
     is_cancelled_ = false;
     // Ends the query of a result that was not read to its end.
     connection_->context->CancelTransaction();
+    lake_->remotes->follow(lake_->names->catalog(), *connection_->context->db);
     const auto goes_on = [&](const Progress& state) { return (!progress || progress(state)) && !is_cancelled_; };
     Request request{*this, goes_on, static_cast<bool>(progress)};
     for (const auto& [name, value] : parameters) request.parameters[name] = to_value(value);

@@ -5,8 +5,12 @@
 #include <duckdb/function/table/arrow.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/relation.hpp>
+#include <duckdb/parser/expression/list.hpp>
+#include <duckdb/parser/parsed_expression_iterator.hpp>
+#include <duckdb/parser/query_node/select_node.hpp>
 
 #include "base/error.h"
+#include "sources/names.h"
 #include "sql/dialect.h"
 #include "sql/engine.h"
 #include "sql/errors.h"
@@ -76,7 +80,33 @@ duckdb::Value pointer(T* address) {
   return duckdb::Value::POINTER(reinterpret_cast<std::uintptr_t>(address));
 }
 
+using ExpressionPtr = duckdb::unique_ptr<duckdb::ParsedExpression>;
+
+void keep_tests_of(const std::vector<std::string>& columns, ExpressionPtr& test) {
+  if (test->GetExpressionType() == duckdb::ExpressionType::CONJUNCTION_AND) {
+    for (ExpressionPtr& part : test->Cast<duckdb::ConjunctionExpression>().children) keep_tests_of(columns, part);
+    return;
+  }
+  bool needs_others = false;
+  duckdb::ParsedExpressionIterator::VisitExpression<duckdb::ColumnRefExpression>(*test, [&](const auto& column) {
+    needs_others = needs_others || !sources::find_name(columns, column.GetColumnName());
+  });
+  if (needs_others) test = duckdb::make_uniq<duckdb::ConstantExpression>(duckdb::Value::BOOLEAN(true));
+}
+
 }  // namespace
+
+std::string Engine::filtered_only_by(const std::string& query, const std::vector<std::string>& columns) {
+  return calling_duckdb([&] {
+    const auto statements = connect()->connection().ExtractStatements(to_duckdb_dialect(query));
+    auto& select = statements.at(0)->Cast<duckdb::SelectStatement>();
+    if (select.node->type != duckdb::QueryNodeType::SELECT_NODE) return query;
+    ExpressionPtr& test = select.node->Cast<duckdb::SelectNode>().where_clause;
+    if (!test) return query;
+    keep_tests_of(columns, test);
+    return select.ToString();
+  });
+}
 
 std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& query,
                                                             std::shared_ptr<arrow::RecordBatchReader> input,

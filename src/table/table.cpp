@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "table/pins.h"
 #include "table/rollback.h"
 #include "table/settings.h"
@@ -167,13 +168,14 @@ bool Table::resolve(const std::string& instant) {
   return !roll_back(env_, path_, instant);
 }
 
-std::vector<std::string> commit_metadata(const timeline::Snapshot& snapshot, const std::string& key) {
-  std::vector<std::string> values;
+std::set<std::string> loaded_files(const timeline::Snapshot& snapshot) {
+  std::set<std::string> files;
   for (const auto& [time, commit] : snapshot.commits) {
-    const auto found = commit->metadata.extra.find(key);
-    if (time >= snapshot.table_overwritten_at && found != commit->metadata.extra.end()) values.push_back(found->second);
+    const auto found = commit->metadata.extra.find(kLoadedFilesKey);
+    if (time < snapshot.table_overwritten_at || found == commit->metadata.extra.end()) continue;
+    for (std::string& file : split_list(found->second)) files.insert(std::move(file));
   }
-  return values;
+  return files;
 }
 
 }  // namespace tarn::table

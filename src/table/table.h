@@ -6,6 +6,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -70,7 +71,7 @@ class Table {
 // A comma list in a commit's metadata. All such lists count, and not only the latest.
 inline constexpr const char* kLoadedFilesKey = "tarn.loaded.files";
 
-// The key's value in each commit since the table was last overwritten whole.
-std::vector<std::string> commit_metadata(const timeline::Snapshot& snapshot, const std::string& key);
+// Those of the commits since the table was last overwritten whole.
+std::set<std::string> loaded_files(const timeline::Snapshot& snapshot);
 
 }  // namespace tarn::table

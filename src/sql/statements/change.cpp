@@ -85,7 +85,10 @@ Reply run_change(const Request& request, const Change& change) {
 
 duckdb::unique_ptr<duckdb::SQLStatement> query_of_change(const Request& request, const Change& change) {
   const auto snapshot = request.open(change.target)->snapshot();
-  if (change.statement->type == StatementType::INSERT_STATEMENT) return insert_query(request, change, *snapshot);
+  if (change.statement->type == StatementType::INSERT_STATEMENT) {
+    return insert_query(request, *change.statement, *snapshot->schema->data,
+                        partition_values(*snapshot, change.clauses.partition, false));
+  }
   return plan_change_query(request, change, *snapshot).query;
 }
 

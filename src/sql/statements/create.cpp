@@ -44,6 +44,29 @@ void bind_view(const Request& request, catalog::View& view) {
 
 }  // namespace
 
+void define_view(const Request& request, catalog::View view, bool replaces, bool may_exist) {
+  catalog::Names& names = request.names();
+  const table::TableName name = names.directory().resolve_in(view.database, view.name);
+  if (may_exist && names.is_taken(name)) return;
+  const auto replaced = replaces ? names.catalog().find_view(name.database, name.name) : std::nullopt;
+  if (!replaced) names.require_free(name);
+  bind_view(request, view);
+  if (!names.catalog().add_view(view, replaces) && !may_exist) catalog::fail_taken(name);
+
+  // Only now does it show whether the view reads itself, or something that only this session has.
+  duckdb::Connection stranger(*request.context().db);
+  stranger.Query(fmt::format("USE {}.{}", kCatalogName, quote_name(view.home)));
+  const auto trial =
+      stranger.Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
+  if (!trial->HasError()) return;
+  if (replaced) {
+    names.catalog().add_view(*replaced, true);
+  } else {
+    names.catalog().remove(view.database, view.name);
+  }
+  fail(ErrorKind::Invalid, "another session could not read this view: {}", trial->GetErrorObject().RawMessage());
+}
+
 Reply create_view(const Request& request, Parser& parser, bool replaces) {
   const bool may_exist = parser.accept("IF NOT EXISTS");
   const auto name = request.resolve(parser.table(), /*is_new=*/true);
@@ -54,26 +77,8 @@ Reply create_view(const Request& request, Parser& parser, bool replaces) {
   parser.expect("AS");
   view.query = parser.rest("a query");
   request.refuse_in_transaction();
-
-  catalog::Names& names = request.names();
-  if (may_exist && names.is_taken(*name)) return done();
-  const auto replaced = replaces ? names.catalog().find_view(name->database, name->name) : std::nullopt;
-  if (!replaced) names.require_free(*name);
-  bind_view(request, view);
-  if (!names.catalog().add_view(view, replaces) && !may_exist) catalog::fail_taken(*name);
-
-  // Only now does it show whether the view reads itself, or something that only this session has.
-  duckdb::Connection stranger(*request.context().db);
-  stranger.Query(fmt::format("USE {}.{}", kCatalogName, quote_name(view.home)));
-  const auto trial =
-      stranger.Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
-  if (!trial->HasError()) return done();
-  if (replaced) {
-    names.catalog().add_view(*replaced, true);
-  } else {
-    names.catalog().remove(view.database, view.name);
-  }
-  fail(ErrorKind::Invalid, "another session could not read this view: {}", trial->GetErrorObject().RawMessage());
+  define_view(request, std::move(view), replaces, may_exist);
+  return done();
 }
 
 Reply run_create(const Request& request, Parser& parser) {

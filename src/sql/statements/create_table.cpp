@@ -8,6 +8,7 @@
 #include "format/avro_schema.h"
 #include "slice/columns.h"
 #include "sources/convert.h"
+#include "sql/statements/file_table.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/type_syntax.h"
@@ -24,6 +25,7 @@ struct Definition {
   TableOptions options;
   Properties given;
   bool is_hudi = false;
+  std::string file_format;  // For a table that is a folder of plain files.
   std::optional<std::string> location;
   std::string query;
 };
@@ -73,9 +75,8 @@ void parse_clause(Parser& parser, Definition& table) {
   refuse_any(parser, {"CLUSTERED BY", "STORED AS", "LIKE"});
   if (parser.accept("USING")) {
     const std::string format = lower(join(parser.dotted_name("hudi"), "."));
-    if (format != "hudi" && format != "org.apache.hudi")
-      fail(ErrorKind::Unsupported, "USING {} is not supported: every table is a Hudi table", format);
-    table.is_hudi = true;
+    table.is_hudi = format == "hudi" || format == "org.apache.hudi";
+    if (!table.is_hudi) table.file_format = format;
   } else if (parser.accept("PARTITIONED BY")) {
     parse_partitioning(parser, table);
   } else if (parser.accept("TBLPROPERTIES") || parser.accept("OPTIONS") || parser.accept("WITH")) {
@@ -189,6 +190,24 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
   return rows ? report(result, std::move(notices)) : done(std::move(notices));
 }
 
+Reply register_files(const Request& request, const table::TableName& name, Definition& table, bool may_exist) {
+  const std::string& format = table.file_format;
+  if (auto path = table.given.extract("path"); path && !table.location)
+    table.location = table::absolute_path(path.mapped());
+  const bool is_known = format == "parquet" || format == "orc" || format == "csv" || format == "json";
+  if (!is_known || !table.location || !table.query.empty() || !table.options.key.empty()) {
+    fail(ErrorKind::Unsupported,
+         "USING {} is not supported here: every table that tarn writes is a Hudi table. Existing parquet, orc, csv or "
+         "json files can be read in place, with a LOCATION and no key",
+         format);
+  }
+  const std::string query =
+      file_table_query(format, *table.location, table.columns, table.options.partition_by, table.given);
+  define_view(request, {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]},
+              false, may_exist);
+  return done();
+}
+
 }  // namespace
 
 Reply create_table(const Request& request, Parser& parser, bool replaces) {
@@ -204,6 +223,7 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
   Definition definition = parse_definition(parser);
   request.refuse_in_transaction();
   if (may_exist && request.names().is_taken(*name)) return done();
+  if (!definition.file_format.empty()) return register_files(request, *name, definition, may_exist);
   try {
     request.names().require_free(*name);
     const auto existing =

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "services/upkeep.h"
 #include "sql/lake_transaction.h"
-#include "sql/statements/change.h"
+#include "sql/statements/insert.h"
 #include "sql/statements/statements.h"
 
 namespace tarn::sql {
@@ -75,7 +75,9 @@ Reply run_prepare(const Request& request, Parser& parser) {
 
 Reply run_own(const Request& request, std::string_view statement) {
   using Run = Reply (*)(const Request&, Parser&);
-  static constexpr std::array<std::pair<const char*, Run>, 17> kVerbs = {{{"CREATE", run_create},
+  static constexpr std::array<std::pair<const char*, Run>, 19> kVerbs = {{{"ATTACH", run_attach},
+                                                                          {"DETACH", run_detach},
+                                                                          {"CREATE", run_create},
                                                                           {"CALL", run_call},
                                                                           {"ALTER", run_alter},
                                                                           {"COMMENT", run_comment},
@@ -152,6 +154,8 @@ Reply run_parsed(const Request& request, StatementPtr statement, const SparkClau
     if (commits && request.in_transaction()) return commit(request, std::move(statement));
   } else if (const auto change = to_change(request, *statement, clauses)) {
     return run_change(request, *change);
+  } else if (statement->type == StatementType::INSERT_STATEMENT) {
+    if (Reply reply = insert_remotely(request, *statement)) return reply;
   }
   return request.run(std::move(statement));
 }

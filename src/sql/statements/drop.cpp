@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 
 #include "base/error.h"
+#include "sql/statements/file_table.h"
 #include "sql/statements/partitions.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/table_write.h"
@@ -37,6 +38,8 @@ Reply drop_object(const Request& request, Parser& parser, bool is_view) {
     if (may_be_missing) return done();
     fail(ErrorKind::NotFound, "there is no {} {}.{}", is_view ? "view" : "table", name->database, name->name);
   }
+  if (const auto view = names.catalog().find_view(name->database, name->name); view && is_file_table(*view))
+    is_view = true;
   if (names.has_table(*name) == is_view)
     fail(ErrorKind::Invalid, "{} is a {}: use DROP {}", name->name, is_view ? "table" : "view",
          is_view ? "TABLE" : "VIEW");

@@ -55,15 +55,14 @@ void check_width(const arrow::FieldVector& fields, std::size_t values) {
 
 }  // namespace
 
-duckdb::unique_ptr<duckdb::SelectStatement> insert_query(const Request& request, const Change& change,
-                                                         const timeline::Snapshot& snapshot) {
-  const auto copy = change.statement->Copy();
+duckdb::unique_ptr<duckdb::SelectStatement> insert_query(const Request& request, const duckdb::SQLStatement& statement,
+                                                         const arrow::Schema& table, const PartitionValues& constants) {
+  const auto copy = statement.Copy();
   auto& insert = copy->Cast<InsertStatement>();
   // Each value takes its column's type, where a query would first give a whole column of VALUES one.
   if (auto values = insert.GetValuesList();
       values && insert.column_order != duckdb::InsertColumnOrder::INSERT_BY_NAME) {
-    const auto fields = target_fields(*snapshot.schema->data, insert.columns,
-                                      partition_values(snapshot, change.clauses.partition, false));
+    const auto fields = target_fields(table, insert.columns, constants);
     check_width(fields, values->values[0].size());
     values->expected_types = ArrowTypes(request.context(), fields).types();
     for (const auto& field : fields) values->expected_names.push_back(field->name());
@@ -83,9 +82,20 @@ duckdb::unique_ptr<duckdb::SelectStatement> insert_query(const Request& request,
   return to_query(std::move(outer), insert);
 }
 
+arrow::FieldVector inserted_fields(const duckdb::SQLStatement& statement, const arrow::Schema& table,
+                                   const PartitionValues& constants, const Rows& rows) {
+  const auto& insert = statement.Cast<InsertStatement>();
+  std::vector<std::string> names = insert.columns;
+  if (insert.column_order == duckdb::InsertColumnOrder::INSERT_BY_NAME) {
+    for (const ResultColumn& column : rows.columns()) names.push_back(column.name);
+  }
+  arrow::FieldVector fields = target_fields(table, names, constants);
+  check_width(fields, rows.columns().size());
+  return fields;
+}
+
 Filled fill_by_insert(const Request& request, const Change& change, const WriteTarget& target) {
   const timeline::Snapshot& snapshot = *target.snapshot;
-  const auto& insert = change.statement->Cast<InsertStatement>();
   const PartitionValues constants = partition_values(snapshot, change.clauses.partition, false);
   Operation operation = change.clauses.overwrites ? Operation::Overwrite : Operation::Upsert;
   table::TransactionOptions options{.turn = target.turn, .skips_empty = true};
@@ -98,13 +108,8 @@ Filled fill_by_insert(const Request& request, const Change& change, const WriteT
   }
   Filled filled{std::make_unique<table::Transaction>(target.table, std::move(options))};
 
-  const Reply rows = request.run(insert_query(request, change, snapshot));
-  std::vector<std::string> names = insert.columns;
-  if (insert.column_order == duckdb::InsertColumnOrder::INSERT_BY_NAME) {
-    for (const ResultColumn& column : rows->columns()) names.push_back(column.name);
-  }
-  const arrow::FieldVector fields = target_fields(*filled.transaction->schema(), names, constants);
-  check_width(fields, rows->columns().size());
+  const Reply rows = request.run(insert_query(request, *change.statement, *snapshot.schema->data, constants));
+  const arrow::FieldVector fields = inserted_fields(*change.statement, *filled.transaction->schema(), constants, *rows);
   add_rows(request, *rows, fields, constants, operation, *filled.transaction);
   if (LakeTransaction::of(request.context()).has_read(*target.table)) filled.transaction->rely_on(target.snapshot);
   return filled;

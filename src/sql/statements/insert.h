@@ -7,8 +7,14 @@
 
 namespace tarn::sql {
 
-duckdb::unique_ptr<duckdb::SelectStatement> insert_query(const Request& request, const Change& change,
-                                                         const timeline::Snapshot& snapshot);
+// The query that gives an INSERT's rows, and then the columns that those are for.
+duckdb::unique_ptr<duckdb::SelectStatement> insert_query(const Request& request, const duckdb::SQLStatement& statement,
+                                                         const arrow::Schema& table, const PartitionValues& constants);
+arrow::FieldVector inserted_fields(const duckdb::SQLStatement& statement, const arrow::Schema& table,
+                                   const PartitionValues& constants, const Rows& rows);
+
+// Null unless the table is in an attached database.
+Reply insert_remotely(const Request& request, const duckdb::SQLStatement& statement);
 
 Filled fill_by_insert(const Request& request, const Change& change, const WriteTarget& target);
 

@@ -14,10 +14,14 @@ Reply run_truncate(const Request& request, Parser& parser);
 Reply run_show(const Request& request, Parser& parser);
 Reply run_describe(const Request& request, Parser& parser);
 Reply run_call(const Request& request, Parser& parser);
+Reply run_attach(const Request& request, Parser& parser);
+Reply run_detach(const Request& request, Parser& parser);
 
 // These two start after CREATE ... TABLE and CREATE ... VIEW.
 Reply create_table(const Request& request, Parser& parser, bool replaces);
 Reply create_view(const Request& request, Parser& parser, bool replaces);
+// Stores the view, if any session could read it.
+void define_view(const Request& request, catalog::View view, bool replaces, bool may_exist);
 
 // Any statement at all. It never gives null.
 Reply run_statement(const Request& request, std::string_view statement);

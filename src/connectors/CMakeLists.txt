@@ -1,0 +1,6 @@
+foreach(library pq mariadb rdkafka odbc sqlite3)
+  find_library(TARN_${library}_LIBRARY ${library} PATH_SUFFIXES mariadb REQUIRED)
+  list(APPEND libraries "${TARN_${library}_LIBRARY}")
+endforeach()
+tarn_module(connectors tarn_sources tarn_format ${libraries})
+set_property(SOURCE mysql.cpp PROPERTY COMPILE_OPTIONS -isystem "${TARN_ENV}/include/mariadb")

@@ -1,0 +1,352 @@
+// MySQL's changes, from its binary log. A position is the file's number, shifted by 32 bits, and the offset in it.
+#include <random>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/binlog_table.h"
+#include "connectors/binlog_values.h"
+#include "connectors/capture.h"
+#include "connectors/logged_statement.h"
+#include "connectors/mysql.h"
+
+namespace tarn::connectors {
+namespace {
+
+using format::ByteReader;
+
+enum EventType : std::uint8_t {
+  kQuery = 2,
+  kRotate = 4,
+  kFormat = 15,
+  kXid = 16,
+  kTableMap = 19,
+  kIncident = 26,
+  kHeartbeat = 27,
+  kWriteRows = 30,
+  kUpdateRows = 31,
+  kDeleteRows = 32,
+  kGtid = 33,
+  kAnonymousGtid = 34,
+  kXaPrepare = 38,
+  kPartialUpdateRows = 39,
+  kCompressed = 40,
+};
+
+constexpr std::int64_t kOffsetMask = 0xFFFF'FFFF;
+
+std::int64_t to_position(std::string_view file, std::uint64_t offset) {
+  const auto number = parse_integer(file.substr(file.rfind('.') + 1));
+  if (!number) fail(ErrorKind::Invalid, "{} is not the name of a binary log", file);
+  return (*number << 32) | static_cast<std::int64_t>(offset);
+}
+
+class MysqlCapture : public Capture {
+ public:
+  MysqlCapture(const IngestOptions& options, const FeedHost& host, Outlet& outlet)
+      : Capture(options, host, outlet, "binlog"),
+        control_(source_address(Dialect::Mysql, options)),
+        watch_(outlet, control_) {}
+
+  void run() {
+    check_server();
+    host().connected();
+    for (const auto& row : control_.query("SELECT id, character_set_name FROM information_schema.collations"))
+      charsets_[std::stoul(row[0])] = row[1];
+    choose_tables();
+    copy_new_tables();
+    begin_stream();
+    Mysql stream(control_.address());
+    const Outlet::Watch watch(outlet(), stream);
+    stream.query(
+        "SET @master_binlog_checksum = @@global.binlog_checksum, @source_binlog_checksum = @@global.binlog_checksum, "
+        "@master_heartbeat_period = 20000000, @source_heartbeat_period = 20000000");
+    has_checksums_ = stream.value("SELECT @source_binlog_checksum") != "NONE";
+    // The server drops an older reader with the same number.
+    stream.start_stream(first_file(), position() & kOffsetMask, std::random_device()() | 0x4000'0000);
+    for (read_to_ = position(); is_in_transaction_ || reach(read_to_);) decode(stream.receive());
+  }
+
+ private:
+  struct Mapped {
+    std::string bytes;
+    Followed* table = nullptr;  // Null for one that the job does not follow.
+    std::optional<BinlogTable> decoder;
+    std::string problem;  // Why there is no decoder.
+  };
+
+  Database& control() override { return control_; }
+
+  std::vector<Candidate> candidates() override {
+    std::vector<Candidate> found;
+    for (const auto& row : control_.query(
+             "SELECT table_schema, table_name, constraint_name FROM information_schema.tables LEFT JOIN (SELECT "
+             "table_schema, table_name, constraint_name FROM information_schema.table_constraints WHERE "
+             "constraint_type = "
+             "'PRIMARY KEY') k USING (table_schema, table_name) WHERE table_type = 'BASE TABLE' AND table_schema NOT "
+             "IN "
+             "('mysql', 'sys', 'performance_schema') ORDER BY 1, 2"))
+      found.push_back(
+          {{row[0], row[1]}, row[2].empty() && options().key.empty() ? "it needs a primary key, or --key" : ""});
+    return found;
+  }
+
+  std::int64_t mark() override {
+    const TextRows status = control_.query(is_before_8_2_ ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
+    return to_position(status.at(0).at(0), std::stoull(status[0].at(1)));
+  }
+
+  void check_server() {
+    std::map<std::string, std::string> settings;
+    for (const auto& row :
+         control_.query("SHOW GLOBAL VARIABLES WHERE variable_name LIKE '%bin%' OR variable_name = 'version'"))
+      settings[row[0]] = row[1];
+    const std::string& where = control_.address().text;
+    const std::string version = settings["version"];
+    if (version.starts_with("5.") || version.find("MariaDB") != std::string::npos)
+      fail(ErrorKind::Unsupported, "{} is {}, and capture needs MySQL 8 or later", where, version);
+    is_before_8_2_ = version.starts_with("8.0") || version.starts_with("8.1");
+    if (settings["log_bin"] != "ON")
+      fail(ErrorKind::Invalid, "{}: log_bin is OFF; start the server with --log-bin", where);
+    for (const auto& [name, wanted] : {std::pair{"binlog_format", "ROW"},
+                                       {"binlog_row_image", "FULL"},
+                                       {"binlog_row_metadata", "FULL"},
+                                       {"binlog_row_value_options", ""},
+                                       {"binlog_transaction_compression", "OFF"}}) {
+      if (settings.contains(name) && settings[name] != wanted)
+        fail(ErrorKind::Invalid, "{0}: {1} is {2}; run SET PERSIST {1} = '{3}'", where, name, settings[name], wanted);
+    }
+  }
+
+  // Writers wait only while the snapshot and its position are taken.
+  void copy_new_tables() {
+    const std::vector<Followed*> fresh = tables_without_copy();
+    if (fresh.empty()) return;
+    std::vector<std::string> locks;
+    locks.reserve(fresh.size());
+    for (const Followed* table : fresh) locks.push_back(control_.quote_table(table->path) + " READ");
+    Mysql snapshot(control_.address());
+    const Outlet::Watch watch(outlet(), snapshot);
+    snapshot.query("SET transaction_isolation = 'REPEATABLE-READ', max_execution_time = 0");
+    control_.query("SET lock_wait_timeout = 10");
+    control_.query("LOCK TABLES " + join(locks, ", "));
+    snapshot.query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    const std::int64_t at = mark();
+    control_.query("UNLOCK TABLES");
+    for (Followed* table : fresh) copy(*table, snapshot, at);
+  }
+
+  std::string first_file() {
+    for (const auto& row : control_.query("SHOW BINARY LOGS")) {
+      if (to_position(row[0], 0) >> 32 == position() >> 32 && to_position(row[0], std::stoull(row[1])) >= position())
+        return row[0];
+    }
+    fail(ErrorKind::Invalid,
+         "{}: binary log {} no longer has offset {}, so changes are lost; raise binlog_expire_logs_seconds, and drop "
+         "the "
+         "lake's table to copy it again",
+         control_.address().text, position() >> 32, position() & kOffsetMask);
+  }
+
+  // What follows an event's header, without the checksum.
+  std::string_view body_of(std::string_view event, int type) {
+    constexpr std::size_t kHeaderBytes = 19;
+    constexpr std::size_t kChecksumBytes = 4;
+    if (type == kFormat) has_checksums_ = event.at(event.size() - kChecksumBytes - 1) != 0;
+    if (!has_checksums_) return event.substr(kHeaderBytes);
+    const std::string_view checked = event.substr(0, event.size() - kChecksumBytes);
+    if (type != kFormat && format::crc32(checked) != ByteReader(event.substr(checked.size())).little<std::uint32_t>())
+      fail(ErrorKind::Corrupt, "binary log {} is damaged after offset {}", read_to_ >> 32, read_to_ & kOffsetMask);
+    return checked.substr(kHeaderBytes);
+  }
+
+  void decode(std::string_view event) {
+    ByteReader header(event);
+    header.take(4);
+    const int type = header.byte();
+    header.take(8);
+    const std::int64_t end = (read_to_ & ~kOffsetMask) | header.little<std::uint32_t>();
+    if (type == kHeartbeat) return;
+    ByteReader in(body_of(event, type));
+    if (type == kRotate) {
+      const auto offset = in.little<std::uint64_t>();
+      read_to_ = to_position(in.take(in.remaining()), offset);
+      return;
+    }
+    if (type == kFormat) {
+      read_to_ = std::max(read_to_, end);
+      return;
+    }
+    if (end < read_to_) fail(ErrorKind::Unsupported, "binary log {} is larger than 4 GB", read_to_ >> 32);
+    read_to_ = end;
+    apply(type, in);
+  }
+
+  void apply(int type, ByteReader& in) {
+    switch (type) {
+      case kGtid:
+      case kAnonymousGtid:
+        in.take(42);
+        committed_ms_ = static_cast<std::int64_t>((read_little(in, 7) & ((std::uint64_t{1} << 55) - 1)) / 1000);
+        is_in_transaction_ = true;
+        break;
+      case kQuery:
+        return read_statement(in);
+      case kTableMap:
+        return read_table_map(in);
+      case kWriteRows:
+      case kUpdateRows:
+      case kDeleteRows:
+      case kPartialUpdateRows:
+        return read_rows(type, in);
+      case kCompressed:
+      case kIncident:
+        for (auto& [path, table] : tables()) {
+          refuse(table, type == kIncident ? "the server logged that changes are missing here"
+                                          : "it was logged under binlog_transaction_compression");
+        }
+        [[fallthrough]];
+      case kXid:
+      case kXaPrepare:
+        is_in_transaction_ = has_begun_ = is_xa_ = false;
+        break;
+      default:
+        break;
+    }
+  }
+
+  bool is_wanted(const Followed* table) const { return table != nullptr && position() >= table->start; }
+
+  void refuse(const Followed& table, std::string_view why, Change change = Change::Unreadable) {
+    if (is_wanted(&table))
+      outlet().batch().add_problem(change, std::make_shared<const Shape>(table.path), place(), why);
+  }
+
+  void read_statement(ByteReader& in) {
+    using Kind = LoggedStatement::Kind;
+    in.take(8);
+    const int name_bytes = in.byte();
+    in.take(2);
+    in.take(in.little<std::uint16_t>());
+    const std::string home(in.take(name_bytes));
+    in.byte();
+    const std::string_view sql = in.take(in.remaining());
+    const LoggedStatement statement(sql, home);
+    if (statement.begins) is_xa_ = sql.starts_with("XA");
+    if (statement.begins || statement.kind == Kind::End) has_begun_ = statement.begins;
+    is_in_transaction_ = has_begun_;
+    if (!has_begun_ && statement.kind != Kind::End) check_catalog_soon();
+    for (const auto& [path, table] : tables()) {
+      const auto is_named = [&](const TablePath& name) {
+        return name.schema == path.schema && (name.name.empty() || name.name == path.name);
+      };
+      if (std::ranges::none_of(statement.tables, is_named)) continue;
+      if (statement.kind == Kind::Empties) {
+        refuse(table, "TRUNCATE, DROP or CREATE", Change::Truncate);
+      } else if (statement.kind == Kind::Replaces) {
+        refuse(table, "another table was renamed to this one, and its rows may differ");
+      } else {
+        refuse(table, "a statement changed rows that the log does not list; is a session's binlog_format not ROW?");
+      }
+    }
+  }
+
+  void read_table_map(ByteReader& in) {
+    constexpr std::size_t kMaxRemembered = 10'000;
+    if (mapped_.size() > kMaxRemembered && !has_maps_) mapped_.clear();
+    has_maps_ = true;
+    Mapped& mapped = mapped_[read_little(in, 6)];
+    in.take(2);
+    const std::string_view bytes(in.position(), in.remaining());
+    if (mapped.bytes == bytes) return;
+    mapped = {std::string(bytes)};
+    TablePath path;
+    for (std::string* name : {&path.schema, &path.name}) {
+      *name = in.take(read_packed(in));
+      in.byte();
+    }
+    if (!tables().contains(path)) return;
+    mapped.table = &tables().at(path);
+    try {
+      mapped.decoder.emplace(path, mapped.table->key, in, charsets_);
+    } catch (const Error& error) {
+      mapped.problem = error.what();
+    }
+  }
+
+  // Whether each row of the event has all its columns.
+  static bool has_full_rows(ByteReader& in, int images) {
+    const std::uint64_t columns = read_packed(in);
+    bool is_full = true;
+    for (; images > 0; --images) {
+      const std::string_view bits = in.take((columns + 7) / 8);
+      for (std::uint64_t i = 0; i < columns; ++i) is_full = is_full && (bits[i / 8] & (1 << (i % 8))) != 0;
+    }
+    return is_full;
+  }
+
+  void read_rows(int type, ByteReader& in) {
+    Mapped& mapped = mapped_[read_little(in, 6)];
+    has_maps_ = (in.little<std::uint16_t>() & 1) == 0;  // The flag ends a statement.
+    if (!is_wanted(mapped.table)) return;
+    Followed& table = *mapped.table;
+    in.take(in.little<std::uint16_t>() - 2);
+    if (!mapped.decoder) return refuse(table, mapped.problem);
+    if (is_xa_) return refuse(table, "XA transactions are not supported");
+    if (type == kPartialUpdateRows) return refuse(table, "it was logged under binlog_row_value_options");
+    if (!has_full_rows(in, type == kUpdateRows ? 2 : 1))
+      return refuse(table, "it was logged while binlog_row_image was not FULL");
+    BinlogTable& decoder = *mapped.decoder;
+    see(table, decoder.shape());
+    outlet().note_time(committed_ms_);
+    try {
+      while (in.remaining() > 0) {
+        const std::int64_t before = type == kUpdateRows ? decoder.read_row(in, outlet().batch()) : -1;
+        const std::int64_t row = decoder.read_row(in, outlet().batch());
+        add_row(type == kDeleteRows ? Change::Delete : Change::Upsert, decoder.shape(), row, before);
+      }
+    } catch (const Error& error) {
+      // The rest of the event cannot be found, so this is no matter for one dead letter.
+      fail(error.kind(), "{}, binary log {} before offset {}: {}", table.path.text(), read_to_ >> 32,
+           read_to_ & kOffsetMask, error.what());
+    }
+    outlet().within_transaction();
+  }
+
+  Mysql control_;
+  const Outlet::Watch watch_;
+  Charsets charsets_;
+  std::unordered_map<std::uint64_t, Mapped> mapped_;
+  std::int64_t read_to_ = 0;
+  std::int64_t committed_ms_ = 0;
+  bool is_before_8_2_ = false;
+  bool has_checksums_ = false;
+  bool has_maps_ = false;  // Of a statement whose rows are still to come.
+  bool is_in_transaction_ = false;
+  bool has_begun_ = false;  // If not, the transaction is a single statement.
+  bool is_xa_ = false;
+};
+
+class MysqlFeed : public Feed {
+ public:
+  explicit MysqlFeed(const IngestOptions& options) : options_(options) {}
+
+  void run(const FeedHost& host, Outlet& outlet) override { MysqlCapture(options_, host, outlet).run(); }
+
+  std::string locate(const Event& event) const override {
+    const std::int64_t at = event.place.offset;
+    const std::string table = event.shape->table.text();
+    return at < 0
+               ? table + ", in its first copy"
+               : fmt::format("{}, in the transaction at offset {} of binary log {}", table, at & kOffsetMask, at >> 32);
+  }
+
+ private:
+  const IngestOptions& options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> mysql_feed(const IngestOptions& options) { return std::make_unique<MysqlFeed>(options); }
+
+}  // namespace tarn::connectors

@@ -1,0 +1,1 @@
+tarn_module(jobs tarn_sql)

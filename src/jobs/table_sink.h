@@ -1,0 +1,65 @@
+// One table of a job: events in, and commits with their positions out. For one thread at a time.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "connectors/feed.h"
+#include "jobs/source_columns.h"
+#include "jobs/transformed.h"
+#include "table/transaction.h"
+
+namespace tarn::jobs {
+
+// A transaction that came in parts needs what its earlier parts did. It must be read again, as one batch.
+class NeedsWholeTransaction : public std::exception {};
+
+class TableSink {
+ public:
+  // `file` is the fingerprint of the file that the events come from, if they do.
+  TableSink(Context& context, table::TableName name, std::string file = "");
+
+  connectors::Progress progress() const;
+  const Offsets& offsets() const { return offsets_; }
+  bool has_rows_staged() const { return transaction_ != nullptr; }
+
+  // Adds to what the next commit writes. Bad events are left out.
+  void stage(const connectors::EventBatch& batch, std::vector<std::uint32_t> events, std::vector<BadEvent>& bad);
+  void abandon();
+
+  // Without events it stores the position alone, and only if the last commit is older than `patience`.
+  // Throws Conflict if another copy of the job has committed.
+  std::optional<IngestCommit> commit(const Offsets& ends, std::chrono::milliseconds patience);
+  void keep_up(const IngestCommit& commit);
+
+ private:
+  std::string label() const { return name_.database + "." + name_.name; }
+  void apply_truncates(const connectors::EventBatch& batch, std::vector<std::uint32_t>& events,
+                       std::vector<BadEvent>& bad);
+  void define(Columns columns, bool has_positions);
+  void begin(const Columns& columns);
+  RowRules row_rules() const;
+  void stage_rows(const connectors::EventBatch& batch, std::vector<std::uint32_t> events, std::vector<BadEvent>& bad);
+  void stage_transformed(const Transformed& result);
+  void add_transformed(Operation operation, const arrow::RecordBatch& rows);
+  void guard(const timeline::Snapshot& now) const;
+
+  Context& context_;
+  const table::TableName name_;
+  const std::string file_;
+  std::shared_ptr<table::Table> table_;  // Null until the first events tell its columns.
+  Offsets offsets_;
+  SourceColumns source_;
+  std::chrono::steady_clock::time_point committed_at_ = std::chrono::steady_clock::now();
+
+  // Of the next commit.
+  std::unique_ptr<table::Transaction> transaction_;
+  bool is_new_ = false;
+  bool overwrites_ = false;
+  std::uint64_t parts_ = 0;
+  std::int64_t events_ = 0;
+  Names notices_;
+};
+
+}  // namespace tarn::jobs
