@@ -87,8 +87,7 @@ void append_opaque(ByteReader& in, std::string& out) {
     constexpr std::size_t kLineLength = 76;
     std::string text = arrow::util::base64_encode(bytes);
     for (std::size_t at = kLineLength; at < text.size(); at += kLineLength + 1) text.insert(at, "\n");
-    out += fmt::format("\"base64:type{}:{}\"", type, text);
-    return;
+    return append_string(fmt::format("base64:type{}:{}", type, text), out);
   }
   const auto packed = value.little<std::int64_t>();
   const std::int64_t whole = std::abs(packed) >> 24;

@@ -38,7 +38,8 @@ std::string name_in_source(const Context& context) {
   std::string name = lower(context.target.substr(context.target.rfind('/') + 1, kMaxBytes));
   if (name.starts_with("default.")) name.erase(0, name.find('.') + 1);
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  const std::string whole = fmt::format("{}\n{}\n{}", context.names.directory().path(), name, context.options.job);
+  const std::string whole = join(
+      {context.names.directory().path(), name, context.options.job, connectors::Url(context.options.from).path}, "\n");
   return fmt::format("tarn_{}_{:08x}", name, format::crc32(whole));
 }
 

@@ -31,7 +31,9 @@ TableSink::TableSink(Context& context, table::TableName name, std::string file)
   }
   const IngestOptions& options = context.options;
   const auto config = table_->snapshot()->config;
-  check_agreement(options, *config, label());
+  timeline::TableConfig as_given = *config;
+  if (std::ranges::count(options.order_by, kPositionColumn) == 0) std::erase(as_given.ordering_fields, kPositionColumn);
+  check_agreement(options, as_given, label());
   if (!std::ranges::includes(config->properties, options.properties)) {
     for (const std::string& notice : table_->set_properties(options.properties)) context.notice(notice);
   }

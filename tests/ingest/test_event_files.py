@@ -71,11 +71,12 @@ def test_canal_changes_a_key(tarn, kind, one_file):
 
 def test_canal_types(tarn):
     types = {"id": "bigint(20) unsigned", "fee": "decimal(8,2)", "at": "datetime", "day": "date", "raw": "blob"}
+    types |= {"key": "int"}
     row = {"id": "18446744073709551615", "fee": "1.5", "at": "2026-03-01 02:00:00", "day": "0000-00-00", "raw": "\0ÿ"}
     ddl = json.dumps({"type": "ALTER", "isDdl": True, "data": None, "sql": "ALTER TABLE t ADD x INT"})
-    put(tarn, "a.json", ddl, canal("INSERT", [row], types=types))
+    put(tarn, "a.json", ddl, canal("INSERT", [row | {"key": "1"}], types=types, key=["key"]))
     ingest(tarn)
-    assert rows(tarn, columns="*") == [(2**64 - 1, Decimal("1.50"), datetime(2026, 3, 1, 2), None, b"\0\xff")]
+    assert rows(tarn, columns="*") == [(2**64 - 1, Decimal("1.50"), datetime(2026, 3, 1, 2), None, b"\0\xff", 1)]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TARN_TEST_SEEDS", "3")) // 30 + 3))
@@ -139,7 +140,7 @@ MOMENT = datetime(2026, 3, 1, 2, 0, 0, 123000)
 SPELLINGS = {
     "id": ({"type": "int32"}, "INT", 1, 1),
     "fee": ({"type": "bytes"} | DECIMAL, "DECIMAL(12,2)", scaled(-5), Decimal("-0.05")),
-    "digits": ({"type": "bytes"} | DECIMAL, None, "1234", Decimal("-26582.32")),
+    "digits": ({"type": "bytes"} | DECIMAL, None, "1234", Decimal("-26588.24")),
     "free": ({"name": "io.debezium.data.VariableScaleDecimal"}, None, {"scale": 3, "value": scaled(1500)}, "1.500"),
     "day": ({"name": "io.debezium.time.Date"}, "DATE", -1, date(1969, 12, 31)),
     "ms": ({"name": "io.debezium.time.Timestamp"}, "TIMESTAMP_NTZ", 1772330400123, MOMENT),

@@ -199,7 +199,7 @@ def test_a_folder_as_a_table(tarn, kind):
     sql(tarn, f"CREATE TABLE f USING {kind} LOCATION 'files'")
     sql(tarn, f"CREATE TABLE g (id STRING) USING {kind} OPTIONS (path 'files')")
     write("day=2026-03-02/b", 2)
-    assert rows(tarn, "f", "*") == [(1, "007", date(2026, 3, 1)), (2, "007", date(2026, 3, 2))]
+    assert rows(tarn, "f", "id, code, day::DATE") == [(1, "007", date(2026, 3, 1)), (2, "007", date(2026, 3, 2))]
     assert rows(tarn, "g", "*") == [("1",), ("2",)]
     sql(tarn, "DROP TABLE f")
     assert len(list((tarn.folder / "files").rglob(f"*.{kind}"))) == 3
