@@ -61,7 +61,8 @@ class Calls:
     def to_database(self, database: Any) -> None:
         added, changed = self.next_keys()
         rows = ",".join(
-            f"({key},{self.number},'1{key * 7919 % 10**10:010}','cell-{key % 5000}',{key % 3600},{key % 977}.25,now(),'open')"
+            f"({key},{self.number},'1{key * 7919 % 10**10:010}','cell-{key % 5000}',"
+            f"{key % 3600},{key % 977}.25,now(),'open')"
             for key in added
         )
         database("BEGIN")
@@ -80,9 +81,11 @@ class Calls:
         return [
             (
                 f'{{"id":{key}}}',
-                f'{start}{{"before":null,"after":{{"id":{key},"seq":{self.number},"caller":"1{key * 7919 % 10**10:010}",'
+                f'{start}{{"before":null,"after":{{"id":{key},"seq":{self.number},'
+                f'"caller":"1{key * 7919 % 10**10:010}",'
                 f'"cell":"cell-{key % 5000}","seconds":{key % 3600},"fee":"AeJA","started":{now},"status":"open"}},'
-                f'"source":{source},"lsn":{self.number * 2 * HALF + i}}},"op":"{"cu"[i // HALF]}","ts_ms":{now // 1000}}}{end}',
+                f'"source":{source},"lsn":{self.number * 2 * HALF + i}}},'
+                f'"op":"{"cu"[i // HALF]}","ts_ms":{now // 1000}}}{end}',
             )
             for i, key in enumerate([*added, *changed])
         ]
@@ -155,7 +158,8 @@ def delay(name: str, url: str, calls: Calls, step: Callable[[], None]) -> str:
     return (
         f"{name}: {(count - 1) * 2 * HALF / (committed[-1] - committed[0]):,.0f} changes a second for "
         f"{committed[-1] - committed[0]:.0f} s; visible after {cuts[49]:.2f} s (median), {cuts[98]:.2f} s (99%), "
-        f"{max(delays):.2f} s (longest); live files at most {max(files[:half])} in the first half, {max(files[-half:])} in the second"
+        f"{max(delays):.2f} s (longest); live files at most {max(files[:half])} in the first half, "
+        f"{max(files[-half:])} in the second"
     )
 
 
@@ -196,7 +200,8 @@ def catch_up() -> str:
             ours.append(timed(command(lake, database.url, "--once", "--slot", lake.name)))
             calls.check(lake)
     tarn_rate, plain_rate = (BACKLOG * 2 * HALF / statistics.median(seconds) for seconds in (ours, theirs))
-    return f"catching up: {tarn_rate:,.0f} changes a second; pg_recvlogical {plain_rate:,.0f}; {tarn_rate / plain_rate:.2f}x"
+    ratio = tarn_rate / plain_rate
+    return f"catching up: {tarn_rate:,.0f} changes a second; pg_recvlogical {plain_rate:,.0f}; {ratio:.2f}x"
 
 
 def kafka_speed() -> str:

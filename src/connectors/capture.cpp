@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/error.h"
@@ -59,7 +60,9 @@ void Capture::follow(const Candidate& candidate) {
       fail(ErrorKind::Invalid, "the job {} has read another kind of source; name this one differently with --job",
            options_.job);
     if (progress.offsets[kTableId] != table.id) {
-      fail(ErrorKind::Invalid, "{} is no longer the table that was copied; drop the lake's table to copy the new one",
+      fail(ErrorKind::Invalid,
+           "{} is not the table that the job copied; give another source another --job, or drop the lake's table to "
+           "copy a replaced one",
            path.text());
     }
     table.start = progress.offsets[std::string(part_)];
@@ -67,7 +70,8 @@ void Capture::follow(const Candidate& candidate) {
   if (progress.key && match_keys(*progress.key) != match_keys(table.key) &&
       (options_.key.empty() || !candidate.logs_whole_rows)) {
     fail(ErrorKind::Invalid,
-         "the key of {} is ({}), and the lake's is ({}); to use another key than the source's, give it as --key{}",
+         "the key of {} is ({}), and the lake's is ({}); drop the lake's table to copy it again or, to keep its key, "
+         "give that as --key{}",
          path.text(), join(table.key, ", "), join(*progress.key, ", "),
          candidate.logs_whole_rows ? "" : ", and run ALTER TABLE ... REPLICA IDENTITY FULL");
   }
@@ -89,6 +93,12 @@ void Capture::choose_tables() {
     } else {
       host_.notice(fmt::format("{} is left out: {}", table.path.text(), table.obstacle));
     }
+  }
+  const std::string home = control().default_schema();
+  for (const std::string& pattern : split_list(options_.source_table)) {
+    const auto is_meant = [&](const Candidate& table) { return matches(pattern, table.path, home); };
+    if (!tables_.empty() && std::ranges::none_of(found, is_meant))
+      host_.notice("The source has no table " + pattern + ".");
   }
   if (tables_.empty()) {
     fail(ErrorKind::NotFound, "{} has no table {} that can be captured; name one with --source-table",
@@ -157,15 +167,21 @@ void Capture::see(Followed& table, const ShapePtr& shape) {
   table.seen = shape;
   if (const Shape now = control().describe(table.path); !now.columns.empty() && now.key != table.key) throw Reopen();
   if (!table.columns) table.columns = column_keys(*shape);
+  std::set<std::string> present = column_keys(*shape);
+  std::ranges::set_difference(*table.columns, present, std::inserter(table.dropped, table.dropped.end()));
   std::vector<std::string> fresh;
+  bool has_stale_values = false;
   for (const SourceColumn& column : shape->columns) {
-    if (table.columns->insert(sources::match_key(column.name)).second) fresh.push_back(column.name);
+    const std::string key = sources::match_key(column.name);
+    if (!table.columns->contains(key)) fresh.push_back(column.name);
+    has_stale_values = table.dropped.erase(key) > 0 || has_stale_values;
   }
-  if (!fresh.empty()) refill(*shape, fresh);
+  table.columns = std::move(present);
+  if (!fresh.empty()) refill(*shape, fresh, has_stale_values);
 }
 
 // The rows may be newer than the stream. Their events are still to come, and bring them to the same end.
-void Capture::refill(const Shape& shape, const std::vector<std::string>& fresh) {
+void Capture::refill(const Shape& shape, const std::vector<std::string>& fresh, bool reads_all) {
   Database& database = control();
   if (database.describe(shape.table).columns.empty()) return;
   Shape now = *describe(database, shape.table);
@@ -179,7 +195,7 @@ void Capture::refill(const Shape& shape, const std::vector<std::string>& fresh) 
   if (tests.empty()) return;
   const auto held = std::make_shared<const Shape>(std::move(now));
   add_row(Change::Describe, held, -1);
-  read_rows(database, held, database.select(*held) + " WHERE " + join(tests, " OR "), false);
+  read_rows(database, held, database.select(*held) + (reads_all ? "" : " WHERE " + join(tests, " OR ")), false);
 }
 
 // The log shows neither a new table nor a new column until a row of it changes.
@@ -196,8 +212,7 @@ void Capture::check_catalog() {
     std::erase_if(shape.columns, [](const SourceColumn& column) { return column.is_generated; });
     auto& known = table->second.columns;
     if (!known) known = column_keys(shape);
-    if (!std::ranges::includes(*known, column_keys(shape)))
-      changed_.push_back(std::make_shared<const Shape>(std::move(shape)));
+    if (*known != column_keys(shape)) changed_.push_back(std::make_shared<const Shape>(std::move(shape)));
   }
   if (followed == 0 && !names_many(options_.source_table)) {
     outlet_.drain();

@@ -34,6 +34,7 @@ class Capture {
     std::vector<std::string> key;
     std::optional<std::int64_t> start;  // The lake has the transactions before this.
     std::optional<std::set<std::string>> columns;
+    std::set<std::string> dropped;  // The lake still has their values.
     ShapePtr seen;
   };
 
@@ -68,7 +69,7 @@ class Capture {
   void follow(const Candidate& candidate);
   ShapePtr describe(Database& database, const TablePath& table);
   void read_rows(Database& database, const ShapePtr& shape, const std::string& sql, bool is_copy);
-  void refill(const Shape& shape, const std::vector<std::string>& fresh);
+  void refill(const Shape& shape, const std::vector<std::string>& fresh, bool reads_all);
   void check_catalog();
 
   const IngestOptions& options_;

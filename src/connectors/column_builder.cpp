@@ -2,6 +2,8 @@
 
 #include <arrow/array.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "connectors/spelling.h"
 

@@ -1,5 +1,6 @@
 #include "connectors/event_parser.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"

@@ -2,6 +2,8 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "sources/json_parser.h"

@@ -1,9 +1,10 @@
 // A Kafka topic's messages. The job assigns itself every partition, and its positions are the table's, not the group's.
 #include <librdkafka/rdkafka.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
-#include <mutex>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -157,13 +158,36 @@ class Consumer {
     return offsets;
   }
 
+  // A table that does not exist yet cannot store where `latest` was, so until it does the group keeps that.
+  std::map<int, std::int64_t> remembered(std::map<int, std::int64_t> ends) {
+    constexpr std::string_view kMark = "start";
+    const List list = new_list();
+    for (const auto& [partition, end] : ends)
+      rd_kafka_topic_partition_list_add(list.get(), topic_.name.c_str(), partition);
+    const std::span entries(list->elems, list->cnt);
+    const auto is_marked = [&](const auto& entry) { return view(entry.metadata, entry.metadata_size) == kMark; };
+    if (const auto code = rd_kafka_committed(client_.get(), list.get(), kRequestMs)) refuse(code);
+    if (std::ranges::any_of(entries, is_marked)) {
+      for (const auto& entry : entries) ends[entry.partition] = is_marked(entry) ? entry.offset : 0;
+      return ends;
+    }
+    for (auto& entry : entries) {
+      entry.offset = ends[entry.partition];
+      rd_kafka_mem_free(nullptr, entry.metadata);
+      entry.metadata = std::memcpy(rd_kafka_mem_malloc(nullptr, kMark.size()), kMark.begin(), kMark.size());
+      entry.metadata_size = kMark.size();
+    }
+    if (const auto code = rd_kafka_commit(client_.get(), list.get(), /*async=*/0)) refuse(code);
+    return ends;
+  }
+
   void assign(int count, const Offsets& stored) {
     auto lows = watermarks(count, RD_KAFKA_OFFSET_BEGINNING);
     auto highs = watermarks(count, RD_KAFKA_OFFSET_END);
     if (!stored.empty()) topic_.first_offsets.emplace();
     if (!topic_.first_offsets) {
       const std::string& start = options_.start;
-      topic_.first_offsets = start == "latest" ? highs : lows;
+      topic_.first_offsets = start == "latest" ? remembered(highs) : lows;
       if (start != "latest" && start != "earliest") {
         for (const auto& [partition, offset] : parse_offsets(start, topic_.name)) {
           if (!lows.contains(partition)) fail(ErrorKind::Invalid, "{} has no partition {}", topic_.name, partition);

@@ -30,7 +30,12 @@ std::vector<Word> words_of(std::string_view sql) {
     } else if (c == '`' || c == '"' || c == '\'') {
       std::string text;
       std::size_t at = 1;
-      for (; at < sql.size() && (sql[at] != c || (++at < sql.size() && sql[at] == c)); ++at) text += sql[at];
+      while (at < sql.size()) {
+        const char next = sql[at++];
+        if (next == c && !sql.substr(at).starts_with(c)) break;
+        if (next == c) ++at;
+        text += next;
+      }
       if (c != '\'') words.push_back({text, true});
       sql.remove_prefix(at);
     } else {

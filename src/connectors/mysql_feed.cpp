@@ -1,4 +1,5 @@
 // MySQL's changes, from its binary log. A position is the file's number, shifted by 32 bits, and the offset in it.
+#include <algorithm>
 #include <random>
 #include <unordered_map>
 

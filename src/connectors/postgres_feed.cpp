@@ -95,7 +95,8 @@ class PostgresCapture : public Capture {
       if (row[7] == "t") table.obstacle = "it needs ALTER TABLE ... REPLICA IDENTITY DEFAULT";
       if (row[8] != "t" && (!table.logs_whole_rows || options().key.empty()))
         table.obstacle =
-            "it needs a primary key, or else --key and ALTER TABLE ... REPLICA IDENTITY FULL, on any partitions too";
+            "it needs a primary key that is not deferrable, or else --key and ALTER TABLE ... REPLICA IDENTITY FULL, "
+            "on any partitions too";
       if (row[4] == "t") table.obstacle = "other tables inherit from it";
       if (row[3] == "t") table.obstacle = "it needs ALTER TABLE ... SET LOGGED";
     }

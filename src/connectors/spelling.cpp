@@ -1,9 +1,11 @@
 #include "connectors/spelling.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/base64.h>
 #include <arrow/util/decimal.h>
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <nlohmann/json.hpp>

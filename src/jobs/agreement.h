@@ -1,6 +1,8 @@
 // Checks the flags that would create a table against the table that exists.
 #pragma once
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "sources/names.h"

@@ -1,5 +1,6 @@
 #include "jobs/ingest.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/error.h"

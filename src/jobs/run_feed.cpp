@@ -1,5 +1,6 @@
 #include "jobs/run_feed.h"
 
+#include <algorithm>
 #include <ranges>
 #include <thread>
 

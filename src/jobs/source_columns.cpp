@@ -68,6 +68,7 @@ void SourceColumns::see(const connectors::EventBatch& batch, std::span<const std
   }
   const Names known = settled == nullptr ? Names() : settled->field_names();
   for (const Shape* shape : shapes) {
+    if (!shape->table.name.empty()) tables_.insert(shape->table.text());
     if (!shape->key.empty()) key_ = shape->key;
     std::unordered_set<std::size_t> seen;
     for (std::size_t i = 0; i < shape->columns.size(); ++i) {
@@ -83,6 +84,7 @@ void SourceColumns::see(const connectors::EventBatch& batch, std::span<const std
       if (!column.inferred || sources::find_name(known, source.name)) continue;
       weigh(batch, with_rows[shape], i, evidence_[place]);
       column.type = evidence_[place].type(/*local_dates=*/false);
+      column.is_whole = evidence_[place].is_whole();
       // As a struct, it would stop the job at the first object with another key.
       if (has_struct(*column.type)) column.type = arrow::utf8();
     }
@@ -106,13 +108,17 @@ std::vector<table::ColumnChange> column_changes(const Columns& columns, const ar
   const Names known = table.field_names();
   for (const sources::InputColumn& column : columns) {
     const auto place = sources::find_name(known, column.name);
-    const bool is_fixed = sources::find_name(config.key_fields, column.name) ||
-                          sources::find_name(config.partition_fields, column.name) ||
+    const bool is_fixed = sources::find_name(config.partition_fields, column.name) ||
                           sources::find_name(config.ordering_fields, column.name);
     if (place && !is_fixed && !column.inferred &&
         is_wider(*column.type, *table.field(static_cast<int>(*place))->type())) {
       changes.push_back({.kind = table::ColumnChange::Kind::Widen, .path = {known[*place]}, .type = column.type});
       notices.push_back(fmt::format("widened the column {} to {}", known[*place], sources::type_name(*column.type)));
+    }
+    if (place && !column.inferred && column.type->id() == Id::STRING &&
+        table.field(static_cast<int>(*place))->type()->id() != Id::STRING) {
+      notices.push_back(
+          fmt::format("the column {} is text in the source, and is converted to the table's type", known[*place]));
     }
     if (place || column.type->id() == Id::NA || is_position_column(column.name)) continue;
     TableOptions none;

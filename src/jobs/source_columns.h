@@ -21,6 +21,7 @@ class SourceColumns {
 
   const Columns& columns() const { return columns_; }
   const Names& key() const { return key_; }
+  const std::set<std::string>& tables() const { return tables_; }
   bool has_positions() const { return has_positions_; }
 
  private:
@@ -30,6 +31,7 @@ class SourceColumns {
   std::vector<sources::Evidence> evidence_;
   std::map<std::string, std::size_t> places_;
   Names key_;
+  std::set<std::string> tables_;
   bool has_positions_ = false;
 };
 

@@ -2,6 +2,8 @@
 
 #include <arrow/api.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "jobs/agreement.h"
@@ -125,6 +127,10 @@ void TableSink::define(Columns columns, bool has_positions) {
 }
 
 void TableSink::begin(const Columns& columns) {
+  if (source_.tables().size() > 1 && context_.options.source_table.empty()) {
+    context_.notice(fmt::format("{}: it is getting the rows of both {} and {}; choose with --source-table", label(),
+                                *source_.tables().begin(), *source_.tables().rbegin()));
+  }
   if (transaction_) {
     Names ignored;
     if (!column_changes(columns, *transaction_->schema(), transaction_->config(), ignored).empty())

@@ -36,6 +36,7 @@ constexpr std::uint32_t kUnsettled = kPointOrThousands | kCommaOrThousands | kPo
 constexpr std::uint32_t kDayFirst = 1U << 15;
 constexpr std::uint32_t kMonthFirst = 1U << 16;
 constexpr std::uint32_t kLocalDate = 1U << 17;
+constexpr std::uint32_t kFraction = 1U << 18;  // A number that is not written as 12 or 12.0.
 
 constexpr std::size_t kMaxFields = 256;
 constexpr int kMaxDepth = 16;
@@ -123,6 +124,7 @@ void Evidence::see_column(const Rows& rows, int column, const std::optional<std:
 
 void Evidence::see(std::uint32_t kinds, std::string_view text, std::int64_t line) {
   kinds_ |= kinds;
+  if ((kinds & kUnsettled) != 0 || ((kinds & kReal) != 0 && !text.ends_with(".0"))) kinds_ |= kFraction;
   if ((kinds & kText) == 0) {
     ++typed_count_;
   } else if (text_count_++ == 0) {
@@ -217,6 +219,10 @@ TypePtr Evidence::type(bool local_dates) const {
   if (!only(kDate | kTimestamp) || (!local_dates && (kinds_ & kLocalDate) != 0)) return arrow::utf8();
   return only(kDate) ? arrow::date32() : arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
 }
+
+bool Evidence::is_whole() const { return (kinds_ & kFraction) == 0; }
+
+bool Evidence::has_decimal_commas() const { return (kinds_ & kDecimalComma) != 0 && !has_text(); }
 
 bool Evidence::has_text() const { return (kinds_ & kText) != 0; }
 

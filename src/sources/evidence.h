@@ -31,6 +31,8 @@ class Evidence {
   TypePtr type(bool local_dates) const;
 
   bool has_text() const;
+  bool is_whole() const;  // If it has numbers.
+  bool has_decimal_commas() const;
 
   // The first of the few values that keep a column of numbers or dates as text; empty if that is not so.
   std::string odd_value() const;

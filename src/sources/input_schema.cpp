@@ -50,6 +50,8 @@ class ColumnUnion {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].type = common_type(columns_[i].name, columns_[i].type, evidence_[i].type(local_dates));
       columns_[i].odd_value = evidence_[i].odd_value();
+      columns_[i].is_whole = evidence_[i].is_whole();
+      columns_[i].has_decimal_commas = evidence_[i].has_decimal_commas();
     }
     return std::move(columns_);
   }
@@ -75,6 +77,8 @@ TypePtr column_type(const InputColumn& column, const TableOptions& options) {
   if (id == Id::NA) return arrow::utf8();
   const bool is_key = find_name(options.key, column.name).has_value();
   const bool is_partition = find_name(options.partition_by, column.name).has_value();
+  // pandas writes integers as 1.0 once their column has had a null.
+  if (column.inferred && (is_key || is_partition) && id == Id::DOUBLE && column.is_whole) return arrow::int64();
   if (column.inferred && (is_key || is_partition) && id != Id::INT64 && id != Id::DATE32 &&
       (is_key || id != Id::BOOL)) {
     return arrow::utf8();
@@ -124,6 +128,12 @@ std::shared_ptr<arrow::Schema> new_table_schema(const std::vector<InputColumn>& 
     fields.push_back(arrow::field(name, column_type(column, options)));
     if (name != column.name)
       notices.push_back(fmt::format("column {} is named {} in the table", shown(column.name), name));
+    if (column.has_decimal_commas && fields.back()->type()->id() == Id::STRING) {
+      notices.push_back(
+          fmt::format("column {} is STRING, since its commas could part lists; if they are decimal marks, create the "
+                      "table first or use --transform",
+                      name));
+    }
     if (!column.odd_value.empty() && fields.back()->type()->id() == Id::STRING) {
       notices.push_back(fmt::format("column {} is STRING because of {}; if that means no value, give --null", name,
                                     column.odd_value));

@@ -17,6 +17,8 @@ struct InputColumn {
   TypePtr type;           // Holds the values of all files; the null type if there are none.
   bool inferred = false;  // From text alone.
   std::string odd_value;  // See Evidence::odd_value().
+  bool is_whole = false;
+  bool has_decimal_commas = false;
 };
 
 // Reads text files whole. For `local_dates`, see Evidence::type().

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "sources/conform.h"
 #include "sources/input_schema.h"
+#include "sources/names.h"
 #include "sql/errors.h"
 #include "sql/scan_function.h"
 #include "sql/stream_function.h"
@@ -109,11 +110,13 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, TableFunct
                                               duckdb::vector<std::string>& names) {
   return called_by_duckdb([&] {
     sources::ReadOptions options;
+    std::vector<std::string> texts;
     for (const auto& [name, value] : input.named_parameters) {
       if (lower(name) == "delimiter") options.delimiter = value.ToString();
       if (lower(name) == "encoding") options.encoding = value.ToString();
       if (lower(name) == "header") options.header = value.IsNull() || value.GetValue<bool>();
       if (lower(name) == "column_names") options.columns = split_list(value.ToString());
+      if (lower(name) == "text_columns") texts = split_list(value.ToString());
       if (lower(name) == "null_text") options.null_text = value.ToString();
     }
     const std::shared_ptr<Env> env = env_of(input);
@@ -124,8 +127,11 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, TableFunct
     ProgressMeter meter([&](const Progress& /*state*/) { return !context.interrupted; }, "reading", 0);
     TableOptions none;
     std::vector<std::string> ignored;
-    const auto schema =
-        sources::new_table_schema(sources::input_columns(files, env->cpu, meter, /*local_dates=*/true), none, ignored);
+    auto columns = sources::input_columns(files, env->cpu, meter, /*local_dates=*/true);
+    for (sources::InputColumn& column : columns) {
+      if (column.inferred && sources::find_name(texts, column.name)) column.type = arrow::utf8();
+    }
+    const auto schema = sources::new_table_schema(columns, none, ignored);
     return bind_stream(context,
                        {schema, [=] { return std::make_shared<FileRows>(env, files, schema, options.null_text); }},
                        types, names);
@@ -139,7 +145,7 @@ duckdb::TableFunction files_function(std::shared_ptr<LakeContext> lake) {
   function.arguments.emplace_back(duckdb::LogicalType::VARCHAR);
   function.bind_replace = replace_for_parquet;
   function.function_info = duckdb::make_shared_ptr<LakeInfo>(std::move(lake));
-  for (const char* name : {"delimiter", "encoding", "column_names", "null_text"})
+  for (const char* name : {"delimiter", "encoding", "column_names", "text_columns", "null_text"})
     function.named_parameters[name] = duckdb::LogicalType::VARCHAR;
   function.named_parameters["header"] = duckdb::LogicalType::BOOLEAN;
   return function;

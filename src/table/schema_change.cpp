@@ -96,14 +96,15 @@ SchemaChange::SchemaChange(const timeline::Snapshot& snapshot, const std::vector
   if (starts_history()) earlier_history_ = first_history(snapshot);
 }
 
-void SchemaChange::refuse_if_structural(const std::vector<std::string>& path, const char* action) const {
+void SchemaChange::refuse_if_structural(const std::vector<std::string>& path, const char* action,
+                                        bool keeps_keys) const {
   const std::string name = lower(join(path, ".")) + ".";
   const auto refuse_any = [&](const std::vector<std::string>& fields, const char* role) {
     if (std::ranges::none_of(fields, [&](const std::string& field) { return (lower(field) + ".").starts_with(name); }))
       return;
     fail(ErrorKind::Invalid, "{} is {} column, so it cannot be {}", join(path, "."), role, action);
   };
-  refuse_any(config_->key_fields, "a key");
+  if (!keeps_keys) refuse_any(config_->key_fields, "a key");
   refuse_any(split_list(config_->get(timeline::key::kOrderingFields)), "an ordering");
   refuse_any(config_->partition_fields, "a partition");
   refuse_any({config_->merge.delete_field}, "the delete marker's");
@@ -138,7 +139,8 @@ void SchemaChange::apply(const ColumnChange& change) {
     node->field = node->field->WithName(change.text);
     needs_history_ = true;
   } else if (change.kind == Kind::Widen && !change.type->Equals(*node->to_field()->type())) {
-    refuse_if_structural(change.path, "given another type");
+    // An integer's text, which is the key, is the same at either width.
+    refuse_if_structural(change.path, "given another type", type.id() == Id::INT32 && change.type->id() == Id::INT64);
     if (!can_widen(type, *change.type)) {
       fail(ErrorKind::Invalid,
            "{} cannot change from {} to {}: a type can only widen, and a nested one only field by field", name,

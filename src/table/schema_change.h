@@ -35,7 +35,7 @@ class SchemaChange {
 
  private:
   void apply(const ColumnChange& change);
-  void refuse_if_structural(const std::vector<std::string>& path, const char* action) const;
+  void refuse_if_structural(const std::vector<std::string>& path, const char* action, bool keeps_keys = false) const;
   std::string first_history(const timeline::Snapshot& snapshot) const;
 
   std::shared_ptr<const timeline::TableConfig> config_;

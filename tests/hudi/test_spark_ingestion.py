@@ -34,3 +34,12 @@ def test_a_job_starts_at_a_streamer_checkpoint(tarn, spark):
         for _ in range(2):
             tarn("ingest", path, "--from", topic.url, "--once", "--start", "hudi-checkpoint", *consent)
     assert_same_rows(spark.read(path), pa.table({"id": [5, 12], "ver": [1, 1]}))
+
+
+def test_spark_reads_a_key_that_has_widened(tarn, spark):
+    before = (
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 1); INSERT INTO t VALUES (1, 2)"
+    )
+    tarn("sql", "-c", f"{before}; ALTER TABLE t ALTER id TYPE BIGINT; INSERT INTO t VALUES (2, 3), (5000000000, 3)")
+    assert rows(tarn, columns="*") == [(1, 2), (2, 3), (5_000_000_000, 3)]
+    assert_same_rows(spark.read(tarn.table_path("t")), tarn.query("FROM t"))

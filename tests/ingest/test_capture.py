@@ -86,6 +86,21 @@ def test_new_columns_bring_their_defaults(tarn, source):
     assert_equal(tarn, source)
 
 
+def test_a_column_comes_back_and_the_key_widens(tarn, source):
+    source(TABLE)
+    source("INSERT INTO t VALUES (1, 'a')")
+    ingest(tarn, source)
+    widen = "ALTER id TYPE BIGINT" if isinstance(source.server, Postgres) else "MODIFY id BIGINT"
+    for statement in ("ALTER TABLE t DROP val", "INSERT INTO t VALUES (2)", f"ALTER TABLE t ADD val TEXT, {widen}"):
+        source(statement)
+    source("INSERT INTO t VALUES (5000000000, 'b')")
+    ingest(tarn, source)
+    assert_equal(tarn, source)
+    source("DELETE FROM t WHERE id = 1")
+    ingest(tarn, source)
+    assert_equal(tarn, source)
+
+
 def test_a_truncate_stops_the_job_unless_allowed(tarn, source):
     source(TABLE)
     ingest(tarn, source)

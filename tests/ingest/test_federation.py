@@ -139,6 +139,8 @@ def test_tables_come_in_and_rows_go_back(tarn, source):
     sql(tarn, "USE dw; INSERT INTO t VALUES (-1, NULL, 1)")
     assert source("SELECT count(*), max(val), max(n) FROM t") == [(60_001, "\\'); --", 7)]
     assert "uplicate" in tarn.fails("sql", "-c", "INSERT INTO dw.t SELECT -range - 1, 'x', 1 FROM range(90000, -1, -1)")
+    assert "DEFAULT" in tarn.fails("sql", "-c", "INSERT INTO dw.t VALUES (-2, '', DEFAULT)")
+    assert sql(tarn, "SHOW TABLES FROM dw").split()[1:] == ["t"]
     assert "READ_ONLY" in tarn.fails("sql", "-c", "INSERT INTO ro.t VALUES (-2, '', 1)")
     assert "transaction" in tarn.fails("sql", "-c", "BEGIN; INSERT INTO dw.t VALUES (-2, '', 1)")
     assert "only queries and INSERT" in tarn.fails("sql", "-c", "DROP TABLE dw.t")
@@ -204,3 +206,14 @@ def test_a_folder_as_a_table(tarn, kind):
     sql(tarn, "DROP TABLE f")
     assert len(list((tarn.folder / "files").rglob(f"*.{kind}"))) == 3
     assert "absent" in tarn.fails("sql", "-c", f"CREATE TABLE f USING {kind} LOCATION 'absent'")
+
+
+def test_declared_columns_of_files(tarn):
+    (tarn.folder / "a.csv").write_text("1,1.10,12.5,2026-03-01 02:00:00\n")
+    (tarn.folder / "a.json").write_text('{"list": [1], "pair": {"a": 2}}')
+    columns = "id INT, version STRING, fee DECIMAL(5,2), moment TIMESTAMP"
+    sql(tarn, f"CREATE TABLE c ({columns}) USING csv OPTIONS (header 'false') LOCATION 'a.csv'")
+    sql(tarn, "CREATE TABLE j (list ARRAY<INT>, pair STRUCT<a: INT>) USING json LOCATION 'a.json'")
+    assert rows(tarn, "c, j", "*") == [
+        (1, "1.10", Decimal("12.50"), datetime(2026, 3, 1, 2, tzinfo=UTC), [1], {"a": 2})
+    ]

@@ -1,4 +1,4 @@
-"""A random workload runs while the job is killed again and again, a second copy comes and goes, and the server crashes."""
+"""A random workload runs while the job is killed often, a second copy comes and goes, and the server crashes."""
 
 import json
 import os

@@ -46,7 +46,6 @@ def test_a_tombstone_deletes_a_plain_row(tarn, kafka):
 
 @pytest.mark.parametrize(("start", "expected"), [("earliest", [0, 1, 2, 3]), ("latest", [3]), ("0:2", [2, 3])])
 def test_where_a_job_starts(tarn, kafka, start, expected):
-    tarn("sql", "-c", "CREATE TABLE t (id BIGINT)")
     topic = kafka.topic()
     topic.send(plain(0, 1, 2))
     ingest(tarn, topic, "--start", start)

@@ -66,7 +66,8 @@ def test_types_in_the_copy_the_stream_and_a_query(tarn, mysql):
 
 def test_keys_of_other_types(tarn, mysql):
     mysql(
-        "CREATE TABLE t (a BIGINT UNSIGNED, b BINARY(2), c TIMESTAMP(3), d DECIMAL(5,2), n INT, PRIMARY KEY (a, b, c, d))"
+        "CREATE TABLE t (a BIGINT UNSIGNED, b BINARY(2), c TIMESTAMP(3), d DECIMAL(5,2), n INT, "
+        "PRIMARY KEY (a, b, c, d))"
     )
     mysql("INSERT INTO t VALUES (1, x'ff', '2026-03-01 08:00:00.5', 0.5, 1)")
     ingest(tarn, mysql)

@@ -112,3 +112,10 @@ def test_a_point_is_not_guessed_in_a_file_with_decimal_commas(lake):
     assert "'1,234' could be 1234 or 1.234" in lake.refused('id,qty,price\n2,1,"1,234"\n')
     lake.load("id,qty,price\n2,12.000,1.234\n")
     assert lake.rows() == [(1, 12_000, 0.5), (2, 12, 1.234)]
+
+
+def test_keys_as_pandas_writes_them_and_decimal_commas_between_tabs(tarn):
+    shown = tarn("load", "t", "-", "--key", "id", input="id\tfee\n1.0\t12,5\n2.0\t7,25\n").stdout
+    assert "column fee is STRING, since its commas" in shown
+    tarn("load", "t", "-", input="id,fee\n1,x\n")
+    assert tarn.query("FROM t ORDER BY id").to_pydict() == {"id": [1, 2], "fee": ["x", "7,25"]}

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import confluent_kafka as kafka
 import psycopg
@@ -132,7 +133,12 @@ class Postgres(SqlServer):
     stop_signal = signal.SIGQUIT  # Its children end too, and nothing is flushed.
     bin = (BUILD / "postgresql").resolve() / "bin"
     # The spellings differ from the usual ones, which tarn must not rely on.
-    defaults = {"wal_level": "logical", "max_replication_slots": 100, "fsync": "off", "timezone": "Asia/Shanghai"}
+    defaults: ClassVar = {
+        "wal_level": "logical",
+        "max_replication_slots": 100,
+        "fsync": "off",
+        "timezone": "Asia/Shanghai",
+    }
 
     def prepare(self):
         self.call([self.bin / "initdb", "-D", "data", "-U", self.admin, "-E", "UTF8", "--locale=C", "--no-sync"])
@@ -149,7 +155,7 @@ class Postgres(SqlServer):
 
 class Mysql(SqlServer):
     scheme, admin = "mysql", "root"
-    defaults = {"binlog_row_metadata": "FULL", "default_time_zone": "+08:00", "max_binlog_size": 1 << 20}
+    defaults: ClassVar = {"binlog_row_metadata": "FULL", "default_time_zone": "+08:00", "max_binlog_size": 1 << 20}
 
     def program(self):
         return [(BUILD / "mysql").resolve() / "bin/mysqld", "--no-defaults", f"--datadir={self.folder}/data"]

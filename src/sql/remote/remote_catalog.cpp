@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/catalog/entry_lookup_info.hpp>
 #include <duckdb/catalog/similar_catalog_entry.hpp>
@@ -60,7 +61,12 @@ class RemoteTable : public duckdb::TableCatalogEntry {
 std::vector<TablePath> tables_if_reachable(Remote& remote) {
   std::vector<TablePath> tables;
   try {
-    remote.with_connection([&](Database& database) { tables = database.tables(); });
+    remote.with_connection([&](Database& database) {
+      tables = database.tables();
+      // MySQL's other schemas are other databases.
+      const std::string home = remote.dialect() == connectors::Dialect::Mysql ? database.default_schema() : "";
+      std::erase_if(tables, [&](const TablePath& table) { return !home.empty() && table.schema != home; });
+    });
   } catch (const Error&) {
     tables.clear();
   }

@@ -1,5 +1,7 @@
 #include "sql/remote/remote_filter.h"
 
+#include <fmt/format.h>
+
 #include <duckdb/planner/expression/list.hpp>
 
 #include "base/text.h"

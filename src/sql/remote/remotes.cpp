@@ -1,5 +1,7 @@
 #include "sql/remote/remotes.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/errors.h"

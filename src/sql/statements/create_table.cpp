@@ -201,8 +201,8 @@ Reply register_files(const Request& request, const table::TableName& name, Defin
          "json files can be read in place, with a LOCATION and no key",
          format);
   }
-  const std::string query =
-      file_table_query(format, *table.location, table.columns, table.options.partition_by, table.given);
+  const std::string query = file_table_query(request.context(), format, *table.location, table.columns,
+                                             table.options.partition_by, table.given);
   define_view(request, {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]},
               false, may_exist);
   return done();

@@ -1,10 +1,14 @@
 #include "sql/statements/file_table.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
+
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "sources/convert.h"
+#include "sql/arrow_import.h"
 #include "sql/tokens.h"
 #include "timeline/config.h"
 
@@ -15,8 +19,9 @@ constexpr std::string_view kMark = "/* files */";
 
 }  // namespace
 
-std::string file_table_query(const std::string& format, const std::string& location, const arrow::FieldVector& columns,
-                             const std::vector<std::string>& partition_columns, const Properties& options) {
+std::string file_table_query(duckdb::ClientContext& context, const std::string& format, const std::string& location,
+                             const arrow::FieldVector& columns, const std::vector<std::string>& partition_columns,
+                             const Properties& options) {
   static const Properties parameters = {{"delimiter", "delimiter"},
                                         {"sep", "delimiter"},
                                         {"encoding", "encoding"},
@@ -24,12 +29,17 @@ std::string file_table_query(const std::string& format, const std::string& locat
                                         {"nullvalue", "null_text"}};
   std::vector<std::string> list;
   std::vector<std::string> in_files;
+  std::vector<std::string> texts;
   for (const auto& column : columns) {
-    list.push_back(
-        fmt::format("CAST({0} AS {1}) AS {0}", quote_name(column->name()), sources::type_name(*column->type())));
+    const std::string type = arrow::is_nested(column->type()->id())
+                                 ? ArrowTypes(context, {column}).types()[0].ToString()
+                                 : sources::type_name(*column->type());
+    list.push_back(fmt::format("CAST(files.{0} AS {1}) AS {0}", quote_name(column->name()), type));
+    if (column->type()->id() == arrow::Type::STRING) texts.push_back(column->name());
     if (std::ranges::count(partition_columns, column->name()) == 0) in_files.push_back(column->name());
   }
   std::string arguments = quote_string(location) + ", " + quote_string(format);
+  if (!texts.empty()) arguments += ", text_columns => " + quote_string(join(texts, ","));
   for (const auto& [name, value] : options) {
     const std::string option = lower(name);
     if (option == timeline::key::kComment || option == "inferschema") continue;
@@ -39,7 +49,8 @@ std::string file_table_query(const std::string& format, const std::string& locat
     if (option == "header" && lower(value) == "false" && !in_files.empty())
       arguments += ", column_names => " + quote_string(join(in_files, ","));
   }
-  return fmt::format("{} SELECT {} FROM read_files({})", kMark, in_files.empty() ? "*" : join(list, ", "), arguments);
+  return fmt::format("{} SELECT {} FROM read_files({}) AS files", kMark, in_files.empty() ? "*" : join(list, ", "),
+                     arguments);
 }
 
 bool is_file_table(const catalog::View& view) { return view.query.starts_with(kMark); }

@@ -3,14 +3,17 @@
 
 #include <arrow/type_fwd.h>
 
+#include <duckdb.hpp>
+
 #include "catalog/catalog.h"
 #include "tarn/options.h"
 
 namespace tarn::sql {
 
 // Without `columns`, it has those of the files.
-std::string file_table_query(const std::string& format, const std::string& location, const arrow::FieldVector& columns,
-                             const std::vector<std::string>& partition_columns, const Properties& options);
+std::string file_table_query(duckdb::ClientContext& context, const std::string& format, const std::string& location,
+                             const arrow::FieldVector& columns, const std::vector<std::string>& partition_columns,
+                             const Properties& options);
 
 bool is_file_table(const catalog::View& view);
 

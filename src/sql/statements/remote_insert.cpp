@@ -5,6 +5,8 @@
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/client_data.hpp>
 #include <duckdb/parser/statement/insert_statement.hpp>
+#include <duckdb/parser/tableref/expressionlistref.hpp>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -63,6 +65,13 @@ std::string literal(const Database& database, const std::optional<std::string>& 
   return database.quote_text(*text);
 }
 
+bool has_default(const duckdb::InsertStatement& insert) {
+  const auto values = insert.GetValuesList();
+  return values && std::ranges::any_of(values->values | std::views::join, [](const auto& value) {
+           return value->GetExpressionType() == duckdb::ExpressionType::VALUE_DEFAULT;
+         });
+}
+
 std::int64_t send_rows(const Request& request, Rows& rows, const arrow::FieldVector& fields, const std::string& start,
                        Database& database) {
   std::int64_t count = 0;
@@ -101,8 +110,10 @@ Reply insert_remotely(const Request& request, const duckdb::SQLStatement& statem
   if (remote->stored().is_read_only) fail(ErrorKind::Denied, "{} is attached READ_ONLY", name);
   if (remote->dialect() != Dialect::Postgres && remote->dialect() != Dialect::Mysql)
     fail(ErrorKind::Unsupported, "INSERT goes to PostgreSQL and MySQL, and {} is {}", name, remote->stored().type);
-  if (!insert.returning_list.empty() || insert.on_conflict_info || !insert.select_statement)
-    fail(ErrorKind::Unsupported, "RETURNING, ON CONFLICT and DEFAULT VALUES are not supported on an attached database");
+  if (!insert.returning_list.empty() || insert.on_conflict_info || !insert.select_statement || has_default(insert))
+    fail(ErrorKind::Unsupported,
+         "RETURNING, ON CONFLICT and DEFAULT are not supported on an attached database; a column that is left out gets "
+         "its default");
   if (request.in_transaction())
     fail(ErrorKind::Invalid, "an INSERT into {} commits by itself, so it cannot be in a transaction", name);
   const auto shape = find_remote_table(*remote, {schema, insert.table});
