@@ -6,6 +6,7 @@
 #   java    JDK 17 and Hudi's Spark bundles             build/jdk, build/jars, build/old-jars
 #   minio   an S3 server for the tests                  build/minio
 #   servers the tests' databases, ODBC driver and Kafka build/postgresql, build/mysql, build/psqlodbc, build/kafka
+#   clients the server's Java clients                   build/clients
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
 BUILD=${TOOLS%/*}/build
@@ -28,6 +29,7 @@ MAVEN_PACKAGE=maven=3.9.16
 MINIO_PACKAGE=minio-server=2025.01.20.14.49.07
 SERVER_PACKAGES=(postgresql=18.6 mysql-server=9.6.0 psqlodbc=17_00_0002)
 KAFKA_ARTIFACT=org.apache.kafka:kafka_2.13:4.4.0
+CLIENT_ARTIFACTS=(org.postgresql:postgresql:42.7.15 org.apache.arrow:{flight-core,arrow-memory-netty}:19.0.0)
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 mapfile -t PACKAGES < <(list_of "$TOOLS/environment.txt")
@@ -134,17 +136,18 @@ setup_minio() {
 }
 
 # Maven collects an artifact's dependencies only for a project.
-install_kafka() {
-  local group artifact version
-  IFS=: read -r group artifact version <<<"$KAFKA_ARTIFACT"
+install_artifacts() {
+  local name group artifact version list=
+  for name in "${@:2}"; do
+    IFS=: read -r group artifact version <<<"$name"
+    list+="<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></dependency>"
+  done
   mkdir -p "$1"
   cd "$1"
   cat >pom.xml <<END
 <project>
-  <modelVersion>4.0.0</modelVersion><groupId>tarn</groupId><artifactId>kafka</artifactId><version>1</version>
-  <dependencies>
-    <dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></dependency>
-  </dependencies>
+  <modelVersion>4.0.0</modelVersion><groupId>tarn</groupId><artifactId>jars</artifactId><version>1</version>
+  <dependencies>$list</dependencies>
 </project>
 END
   JAVA_HOME=$(realpath "$BUILD/jdk") "$BUILD/mvn" --batch-mode --quiet "$MAVEN_PLUGIN:copy-dependencies" \
@@ -163,14 +166,22 @@ setup_servers() {
   done
   setup_java
   folder=$TARN_CACHE/kafka-$(key_of "$KAFKA_ARTIFACT")
-  install_once "$folder" install_kafka
+  install_once "$folder" install_artifacts "$KAFKA_ARTIFACT"
   link_to "$folder" "$BUILD/kafka"
+}
+
+setup_clients() {
+  local folder
+  folder=$TARN_CACHE/clients-$(key_of "${CLIENT_ARTIFACTS[@]}")
+  setup_java
+  install_once "$folder" install_artifacts "${CLIENT_ARTIFACTS[@]}"
+  link_to "$folder" "$BUILD/clients"
 }
 
 [[ $(uname -sm) == "Linux x86_64" ]] || die "tarn builds on Linux x86_64 only, and this is $(uname -sm)"
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
-(($#)) || set -- duckdb python java minio servers
+(($#)) || set -- duckdb python java minio servers clients
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio and servers"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers and clients"
   "setup_$part"
 done
