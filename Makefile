@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest
+.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -37,6 +37,7 @@ test: setup build
 
 test-full: export TARN_TEST_SEEDS ?= 300
 test-full: test
+	TARN_TEST_SECONDS=600 $(PYTHON) -m pytest -s tests/server -k "fifty_tables or flat_memory"
 	@tools/build.sh sanitize all
 	$(call run_tests,sanitize,-m "not spark" --ignore tests/python)
 	@tools/build.sh threads tarn_tests
@@ -64,6 +65,9 @@ bench-writers: setup build
 
 bench-ingest: setup build
 	PYTHONPATH=tests:build/release/python $(PYTHON) bench/ingest.py
+
+bench-serving: setup build
+	PYTHONPATH=tests:build/release/python $(PYTHON) bench/serving.py
 
 bench-upkeep: setup build
 	for keys in fixed growing; do \

@@ -6,6 +6,8 @@ pytest.register_assert_rewrite("support")
 
 from support.command import BINARY, Tarn  # noqa: E402
 
+pytest_plugins = ["support.server_fixtures"]
+
 
 @pytest.fixture
 def tarn(tmp_path):

@@ -21,6 +21,7 @@ namespace tarn {
 struct LakeOptions {
   std::size_t memory_bytes = 0;  // 0: most of what the machine or container has.
   int threads = 0;               // 0: one per core.
+  std::string catalog;           // A PostgreSQL URL. Empty: the one that the lake remembers, or else its SQLite file.
 };
 
 class Lake {
@@ -49,6 +50,8 @@ class Lake {
   Scan restore_task(const std::string& saved) const;
 
   Connection connect() const;
+  // A session under the access rules of `name` or `name@tenant`. It asks for no password.
+  Connection connect_as(const std::string& user) const;
 
   ChangeReader changes(const std::string& table, const ChangeOptions& options = {}) const;
 

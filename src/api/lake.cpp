@@ -9,17 +9,19 @@ namespace tarn {
 
 sql::Engine& Lake::State::engine() {
   const std::scoped_lock lock(mutex_);
-  if (!engine_) engine_ = std::make_unique<sql::Engine>(names);
+  if (!engine_) engine_ = std::make_unique<sql::Engine>(estate);
   return *engine_;
 }
 
 Lake::Lake(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-Lake Lake::open(const std::string& path, const LakeOptions& options) {
-  auto state = std::make_shared<State>();
+std::shared_ptr<catalog::Estate> api::open_estate(const std::string& path, const LakeOptions& options) {
   auto env = std::make_shared<Env>(storage::any_storage(), options.threads, options.memory_bytes);
-  state->names = std::make_shared<catalog::Names>(std::move(env), path);
-  return Lake(std::move(state));
+  return std::make_shared<catalog::Estate>(std::make_shared<catalog::Names>(std::move(env), path, options.catalog));
+}
+
+Lake Lake::open(const std::string& path, const LakeOptions& options) {
+  return Lake(std::make_shared<State>(api::open_estate(path, options)));
 }
 
 Table Lake::create_table(const std::string& name, ArrowSchema* schema, const TableOptions& options) const {
@@ -50,6 +52,15 @@ std::vector<std::string> Lake::table_names() const {
 }
 
 Connection Lake::connect() const { return Connection(state_->engine().connect()); }
+
+Connection Lake::connect_as(const std::string& user) const {
+  std::vector<catalog::Account> accounts = state_->estate->accounts(user);
+  if (accounts.empty()) fail(ErrorKind::NotFound, "there is no user {}", user);
+  if (accounts.size() > 1 && !accounts[0].realm.is_root())
+    fail(ErrorKind::Invalid, "several tenants have a {0}; write {0}@tenant", user);
+  accounts[0].verifier.clear();
+  return Connection(state_->guarded.connect({accounts[0]}));
+}
 
 const char* version() { return TARN_VERSION; }
 

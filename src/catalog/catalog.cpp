@@ -1,43 +1,18 @@
 #include "catalog/catalog.h"
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "storage/storage.h"
+#include "catalog/formats.h"
 
 namespace tarn::catalog {
-namespace {
 
-// Never edit one of these: add another.
-constexpr const char* kFormat1 = R"(
-  CREATE TABLE objects (
-    database TEXT COLLATE NOCASE, name TEXT COLLATE NOCASE, kind TEXT NOT NULL,
-    definition TEXT NOT NULL, home TEXT NOT NULL DEFAULT '', columns TEXT NOT NULL DEFAULT '[]',
-    comment TEXT NOT NULL DEFAULT '', outputs TEXT NOT NULL DEFAULT '[]', PRIMARY KEY (database, name)) WITHOUT ROWID;
-  CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT NOT NULL) WITHOUT ROWID;
-  CREATE TABLE consumers (path TEXT, name TEXT, position TEXT NOT NULL, PRIMARY KEY (path, name)) WITHOUT ROWID;)";
-constexpr const char* kFormat2 = R"(
-  CREATE TABLE remotes (
-    name TEXT COLLATE NOCASE PRIMARY KEY, type TEXT NOT NULL, address TEXT NOT NULL, password_variable TEXT NOT NULL,
-    password_file TEXT NOT NULL, access TEXT NOT NULL) WITHOUT ROWID;)";
-
-// SQLite needs a file system, so each user keeps the catalog of a lake on S3.
-std::string store_path(const std::string& lake) {
-  if (!storage::is_s3_path(lake)) return lake + "/.tarn/catalog.db";
-  // NOLINTBEGIN(concurrency-mt-unsafe): tarn never sets variables.
-  const char* state = std::getenv("XDG_STATE_HOME");
-  const char* home = std::getenv("HOME");
-  // NOLINTEND(concurrency-mt-unsafe)
-  const std::string folder =
-      state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
-  return fmt::format("{}/tarn/s3/{}/.tarn/catalog.db", folder, lake.substr(std::string_view("s3://").size()));
-}
-
-}  // namespace
-
-Catalog::Catalog(const std::string& lake_path)
-    : lake_path_(table::absolute_path(lake_path)), store_(store_path(lake_path_), {kFormat1, kFormat2}) {}
+Catalog::Catalog(const std::string& lake_path, const std::string& url, const std::string& schema)
+    : lake_path_(table::absolute_path(lake_path)),
+      home_(Home::of(lake_path_, url, schema)),
+      store_(home_, "catalog", catalog_formats()),
+      access_(store_),
+      audit_(home_) {}
 
 std::optional<table::TableName> Catalog::find_attached(const std::string& database, const std::string& name) {
   const auto rows = store_.read(
@@ -58,9 +33,9 @@ std::vector<std::string> Catalog::attached_names(const std::string& database) { 
 
 std::vector<table::TableName> Catalog::attached_within(const std::string& folder) {
   std::vector<table::TableName> found;
-  for (const auto& row : store_.read(
-           "SELECT database, name, definition FROM objects WHERE kind = 'table' AND instr(definition || '/', ?) = 1",
-           {folder + "/"})) {
+  for (const auto& row : store_.read("SELECT database, name, definition FROM objects WHERE kind = 'table' AND "
+                                     "substr(definition || '/', 1, length(?1)) = ?1",
+                                     {folder + "/"})) {
     found.push_back({row[0], row[1], row[2], true});
   }
   return found;
@@ -79,26 +54,31 @@ std::optional<View> Catalog::find_view(const std::string& database, const std::s
 }
 
 bool Catalog::attach(const table::TableName& name) {
-  return store_.write("INSERT OR IGNORE INTO objects (database, name, kind, definition) VALUES (?, ?, 'table', ?)",
-                      {name.database, name.name, name.path}) > 0;
+  return store_.write(
+             "INSERT INTO objects (database, name, kind, definition) VALUES (?, ?, 'table', ?) ON CONFLICT DO NOTHING",
+             {name.database, name.name, name.path}) > 0;
 }
 
 bool Catalog::add_view(const View& view, bool replaces) {
   return store_.write(
-             "INSERT INTO objects VALUES (?1, ?2, 'view', ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE "
-             "SET definition = ?3, home = ?4, columns = ?5, comment = ?6, outputs = ?7 WHERE kind = 'view' AND ?8 = "
+             "INSERT INTO objects VALUES (?1, ?2, 'view', ?3, ?4, ?5, ?6, ?7) ON CONFLICT (database, name) DO UPDATE "
+             "SET definition = ?3, home = ?4, columns = ?5, comment = ?6, outputs = ?7 WHERE objects.kind = 'view' AND "
+             "?8 = "
              "'replace'",
              {view.database, view.name, view.query, view.home, nlohmann::json(view.columns).dump(), view.comment,
               nlohmann::json(view.outputs).dump(), replaces ? "replace" : ""}) > 0;
 }
 
 bool Catalog::rename(const table::TableName& from, const table::TableName& to) {
-  return store_.change("UPDATE OR IGNORE objects SET database = ?, name = ? WHERE database = ? AND name = ?",
-                       {to.database, to.name, from.database, from.name}) > 0;
+  return store_.change(
+             "UPDATE objects SET database = ?1, name = ?2 WHERE database = ?3 AND name = ?4 "
+             "AND NOT EXISTS (SELECT 1 FROM objects WHERE database = ?1 AND name = ?2)",
+             {to.database, to.name, from.database, from.name}) > 0;
 }
 
 void Catalog::remove(const std::string& database, const std::string& name) {
   store_.change("DELETE FROM objects WHERE database = ? AND name = ?", {database, name});
+  access_.forget({database, name});
 }
 
 std::vector<Remote> Catalog::remotes() {
@@ -110,13 +90,15 @@ std::vector<Remote> Catalog::remotes() {
 }
 
 bool Catalog::add_remote(const Remote& remote) {
-  return store_.write("INSERT OR IGNORE INTO remotes VALUES (?, ?, ?, ?, ?, ?)",
+  return store_.write("INSERT INTO remotes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                       {remote.name, remote.type, remote.address, remote.password_variable, remote.password_file,
                        remote.is_read_only ? "read" : "write"}) > 0;
 }
 
 bool Catalog::remove_remote(const std::string& name) {
-  return store_.change("DELETE FROM remotes WHERE name = ?", {name}) > 0;
+  const bool was_there = store_.change("DELETE FROM remotes WHERE name = ?", {name}) > 0;
+  if (was_there) access_.forget({name});
+  return was_there;
 }
 
 std::string Catalog::database_comment(const std::string& database) {
@@ -128,7 +110,8 @@ void Catalog::set_database_comment(const std::string& database, const std::strin
   if (comment.empty()) {
     store_.change("DELETE FROM databases WHERE name = ?", {database});
   } else {
-    store_.write("REPLACE INTO databases VALUES (?, ?)", {database, comment});
+    store_.write("INSERT INTO databases VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET comment = ?2",
+                 {database, comment});
   }
 }
 
@@ -146,10 +129,10 @@ std::optional<std::string> Catalog::position(const std::string& table_path, cons
 void Catalog::move_consumer(const std::string& table_path, const std::string& consumer,
                             const std::optional<std::string>& from, const std::string& to) {
   const std::string path = stored_path(table_path);
-  const int moved = from
-                        ? store_.write("UPDATE consumers SET position = ? WHERE path = ? AND name = ? AND position = ?",
-                                       {to, path, consumer, *from})
-                        : store_.write("INSERT OR IGNORE INTO consumers VALUES (?, ?, ?)", {path, consumer, to});
+  const int moved =
+      from ? store_.write("UPDATE consumers SET position = ? WHERE path = ? AND name = ? AND position = ?",
+                          {to, path, consumer, *from})
+           : store_.write("INSERT INTO consumers VALUES (?, ?, ?) ON CONFLICT DO NOTHING", {path, consumer, to});
   if (moved == 0) fail(ErrorKind::Conflict, "another process has moved the consumer {} of {}", consumer, table_path);
 }
 
@@ -158,9 +141,10 @@ bool Catalog::forget_consumer(const std::string& table_path, const std::string& 
 }
 
 void Catalog::move_consumers(const std::string& table_path, const std::optional<std::string>& new_path) {
-  if (new_path)
-    store_.change("UPDATE OR REPLACE consumers SET path = ? WHERE path = ?",
-                  {stored_path(*new_path), stored_path(table_path)});
+  if (new_path) {
+    move_consumers(*new_path, std::nullopt);
+    store_.change("UPDATE consumers SET path = ? WHERE path = ?", {stored_path(*new_path), stored_path(table_path)});
+  }
   store_.change("DELETE FROM consumers WHERE path = ?", {stored_path(table_path)});
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "catalog/access_store.h"
+#include "catalog/audit.h"
 #include "catalog/store.h"
 #include "table/directory.h"
 
@@ -34,7 +36,13 @@ struct Remote {
 
 class Catalog : public table::Attachments {
  public:
-  explicit Catalog(const std::string& lake_path);
+  // See Home::of.
+  explicit Catalog(const std::string& lake_path, const std::string& url = "", const std::string& schema = "tarn");
+
+  const Home& home() const { return home_; }
+  Store& store() { return store_; }
+  AccessStore& access() { return access_; }
+  Audit& audit() { return audit_; }
 
   std::optional<table::TableName> find_attached(const std::string& database, const std::string& name) override;
   std::vector<std::string> attached_names(const std::string& database) override;
@@ -70,7 +78,10 @@ class Catalog : public table::Attachments {
   std::string stored_path(const std::string& table_path) const;
 
   const std::string lake_path_;
+  const Home home_;
   Store store_;
+  AccessStore access_;
+  Audit audit_;
 };
 
 }  // namespace tarn::catalog

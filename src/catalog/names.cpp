@@ -33,8 +33,10 @@ void fail_taken(const TableName& name) {
   fail(ErrorKind::Invalid, "a table or view {}.{} exists already", name.database, name.name);
 }
 
-Names::Names(std::shared_ptr<Env> env, const std::string& lake_path)
-    : catalog_(std::make_shared<Catalog>(lake_path)), directory_(std::move(env), lake_path, catalog_) {}
+Names::Names(std::shared_ptr<Env> env, const std::string& lake_path, const std::string& catalog_url,
+             const std::string& schema)
+    : catalog_(std::make_shared<Catalog>(lake_path, catalog_url, schema)),
+      directory_(std::move(env), lake_path, catalog_) {}
 
 std::optional<std::string> Names::find_database(const std::string& name) const {
   if (equals_ignoring_case(name, table::kDefaultDatabase)) return table::kDefaultDatabase;
@@ -89,6 +91,7 @@ void Names::drop_database(const std::string& name, bool with_contents) {
   for (const auto& table : directory_.tables(spelt)) drop_table(directory_.resolve_in(spelt, table));
   for (const auto& view : views) catalog_->remove(spelt, view);
   catalog_->set_database_comment(spelt, "");
+  catalog_->access().forget({spelt});
   storage.remove(folder);
   storage.sync(directory_.path());
 }
@@ -173,8 +176,21 @@ void Names::attach(const TableName& name, const std::string& path) {
   if (!catalog_->attach({name.database, name.name, path})) fail_taken(name);
 }
 
+// Whenever it is killed, the table's rules are in force under the name that it has.
 void Names::rename(const TableName& from, const TableName& to) {
   require_free(to);
+  AccessStore& access = catalog_->access();
+  access.copy({from.database, from.name}, {to.database, to.name});
+  try {
+    move(from, to);
+  } catch (const Error&) {
+    if (!is_taken(to)) access.forget({to.database, to.name});
+    throw;
+  }
+  access.forget({from.database, from.name});
+}
+
+void Names::move(const TableName& from, const TableName& to) {
   if (from.is_attached || !has_table(from)) {
     if (!is_taken(from)) fail(ErrorKind::NotFound, "there is no table or view {}.{}", from.database, from.name);
     if (!catalog_->rename(from, to)) fail_taken(to);
@@ -211,11 +227,13 @@ void Names::drop_table(const TableName& name) {
   if (is_on_object_store()) {
     env.storage->remove_file(join_path(name.path, timeline::kPropertiesFile));
     catalog_->move_consumers(name.path, std::nullopt);
+    catalog_->access().forget({name.database, name.name});
     return env.storage->remove(name.path);
   }
   const std::string trash = join_path(parent_path(name.path), ".tarn-dropped-" + env.random->nonce());
   move_folder(name.path, {.path = trash});
   catalog_->move_consumers(name.path, std::nullopt);
+  catalog_->access().forget({name.database, name.name});
   env.storage->remove(trash);
 }
 

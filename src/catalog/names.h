@@ -13,7 +13,9 @@ namespace tarn::catalog {
 
 class Names {
  public:
-  Names(std::shared_ptr<Env> env, const std::string& lake_path);
+  // See Home::of for the last two.
+  Names(std::shared_ptr<Env> env, const std::string& lake_path, const std::string& catalog_url = "",
+        const std::string& schema = "tarn");
 
   table::Directory& directory() { return directory_; }
   Catalog& catalog() { return *catalog_; }
@@ -47,6 +49,7 @@ class Names {
  private:
   bool is_on_object_store() const { return directory_.env()->storage->is_object_store(directory_.path()); }
   void check_droppable(const table::TableName& name, const std::string& dropped_database = "");
+  void move(const table::TableName& from, const table::TableName& to);
   void move_folder(const std::string& from, const table::TableName& to);
 
   const std::shared_ptr<Catalog> catalog_;

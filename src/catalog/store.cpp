@@ -1,45 +1,77 @@
 #include "catalog/store.h"
 
-#include <sqlite3.h>
+#include <cstdlib>
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "catalog/backend.h"
 #include "storage/storage.h"
 #include "timeline/head.h"
 
 namespace tarn::catalog {
 namespace {
 
-constexpr int kBusyTimeoutMs = 30'000;
+// SQLite needs a file system, so each user keeps the catalog of a lake on S3.
+std::string local_folder(const std::string& lake) {
+  if (!storage::is_s3_path(lake)) return lake + "/.tarn";
+  // NOLINTBEGIN(concurrency-mt-unsafe): tarn never sets variables.
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  // NOLINTEND(concurrency-mt-unsafe)
+  const std::string folder =
+      state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
+  return fmt::format("{}/tarn/s3/{}/.tarn", folder, lake.substr(std::string_view("s3://").size()));
+}
+
+std::string pointer_file(const Home& home) { return home.folder + "/catalog.postgres"; }
+
+void remember(const Home& home) {
+  const auto files = storage::local_storage();
+  const std::string text = fmt::format("{}\n{}\n", home.schema, without_password(home.url));
+  if (files->read_if_present(pointer_file(home)) == text) return;
+  timeline::make_durable_directory(*files, home.folder);
+  const std::string draft = fmt::format("{}.{}", pointer_file(home), Random().nonce());
+  files->write(draft, text);
+  files->sync(draft);
+  files->rename(draft, pointer_file(home));
+  files->sync(home.folder);
+}
 
 }  // namespace
 
-Store::Store(std::string path, std::vector<const char*> migrations)
-    : path_(std::move(path)), migrations_(std::move(migrations)), connection_(nullptr, &sqlite3_close_v2) {}
-
-void Store::check(int status) const {
-  if (status == SQLITE_OK || status == SQLITE_DONE) return;
-  const bool is_damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR;
-  throw Error(is_damaged ? ErrorKind::Corrupt : ErrorKind::Unavailable,
-              fmt::format("the catalog {} {}: {}", path_, is_damaged ? "is damaged" : "cannot be used",
-                          sqlite3_errmsg(connection_.get())),
-              {.file = path_});
+Home Home::of(const std::string& lake_path, const std::string& url, const std::string& schema) {
+  Home home{local_folder(lake_path), url, schema};
+  const auto files = storage::local_storage();
+  if (!url.empty() || !files->has_file(pointer_file(home))) return home;
+  const std::vector<std::string> lines = split(files->read(pointer_file(home)), '\n');
+  if (lines.size() < 2 || lines[0].empty() || lines[1].empty() ||
+      lines[0].find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos)
+    fail(ErrorKind::Corrupt, "{} is damaged; give the catalog's URL again", pointer_file(home));
+  return {home.folder, lines[1], lines[0]};
 }
 
+Store::Store(Home home, std::string name, std::vector<const char*> migrations)
+    : home_(std::move(home)), name_(std::move(name)), migrations_(std::move(migrations)) {}
+
+Store::~Store() = default;
+
 bool Store::open(bool creates) {
-  if (connection_) return true;
-  const auto files = storage::local_storage();
-  if (!creates && !files->stat(path_)) return false;
-  if (creates) timeline::make_durable_directory(*files, storage::parent_path(path_));
-  sqlite3* opened = nullptr;
-  const int status = sqlite3_open_v2(path_.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
-  connection_.reset(opened);
+  if (backend_ && (is_in_transaction_ || !backend_->is_lost())) return true;
+  if (home_.url.empty()) {
+    const auto files = storage::local_storage();
+    const std::string path = fmt::format("{}/{}.db", home_.folder, name_);
+    if (!creates && !files->stat(path)) return false;
+    if (creates) timeline::make_durable_directory(*files, home_.folder);
+    backend_ = open_sqlite(path);
+  } else {
+    backend_ = open_postgres(home_.url, home_.schema + "_" + name_);
+  }
   try {
-    check(status);
-    sqlite3_busy_timeout(opened, kBusyTimeoutMs);
-    run("PRAGMA synchronous = EXTRA", {});
     migrate();
+    if (!home_.url.empty()) remember(home_);
   } catch (const Error&) {
-    connection_.reset();
+    backend_.reset();
     throw;
   }
   return true;
@@ -47,57 +79,74 @@ bool Store::open(bool creates) {
 
 void Store::migrate() {
   const auto version = [&] {
-    const std::size_t found = std::stoul(run("PRAGMA user_version", {})[0][0]);
-    if (found > migrations_.size()) fail(ErrorKind::Unsupported, "the catalog {} was written by a newer tarn", path_);
+    const std::size_t found = backend_->version();
+    if (found > migrations_.size())
+      fail(ErrorKind::Unsupported, "the catalog {} was written by a newer tarn", backend_->label());
     return found;
   };
   if (version() == migrations_.size()) return;
   // Another process may be doing the same.
-  run("BEGIN IMMEDIATE", {});
-  for (std::size_t next = version(); next < migrations_.size(); ++next)
-    check(sqlite3_exec(connection_.get(), migrations_[next], nullptr, nullptr, nullptr));
-  run(fmt::format("PRAGMA user_version = {}", migrations_.size()).c_str(), {});
-  run("COMMIT", {});
+  in_transaction([&] {
+    const std::size_t found = version();
+    if (found == 0) backend_->set_version(0);
+    for (std::size_t next = found; next < migrations_.size(); ++next) backend_->run_script(migrations_[next]);
+    backend_->set_version(migrations_.size());
+    if (found == 0 && !home_.url.empty()) adopt_file();
+  });
 }
 
-std::vector<Store::Row> Store::run(const char* sql, const Row& values) {
-  sqlite3_stmt* prepared = nullptr;
-  check(sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr));
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(prepared, &sqlite3_finalize);
-  for (int i = 0; i < std::ssize(values); ++i) {
-    check(sqlite3_bind_text64(prepared, i + 1, values[i].data(), values[i].size(), SQLITE_STATIC, SQLITE_UTF8));
-  }
-  std::vector<Row> rows;
-  int status = sqlite3_step(prepared);
-  for (; status == SQLITE_ROW; status = sqlite3_step(prepared)) {
-    Row& row = rows.emplace_back();
-    for (int i = 0; i < sqlite3_column_count(prepared); ++i) {
-      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, i));
-      row.emplace_back(text == nullptr ? "" : text, sqlite3_column_bytes(prepared, i));
+// A lake that moves to PostgreSQL takes its names and rules along.
+void Store::adopt_file() {
+  Store file({home_.folder}, name_, migrations_);
+  for (const Row& table : file.read("SELECT name FROM sqlite_master WHERE type = 'table'")) {
+    for (const Row& row : file.read("SELECT * FROM " + table[0])) {
+      const std::string marks = join(Row(row.size(), "?"), ", ");
+      backend_->run(fmt::format("INSERT INTO {} VALUES ({})", table[0], marks), row);
     }
   }
-  check(status);
-  return rows;
 }
 
-std::vector<Store::Row> Store::read(const char* sql, const Row& values) {
-  const std::scoped_lock lock(mutex_);
-  return open(false) ? run(sql, values) : std::vector<Row>();
-}
-
-int Store::write(const char* sql, const Row& values) {
-  {
-    const std::scoped_lock lock(mutex_);
-    open(true);
+void Store::in_transaction(const std::function<void()>& body) {
+  if (is_in_transaction_) return body();
+  try {
+    backend_->begin();
+    is_in_transaction_ = true;
+    body();
+    backend_->run_script("COMMIT");
+    is_in_transaction_ = false;
+  } catch (const std::exception&) {
+    is_in_transaction_ = false;
+    backend_.reset();  // Which rolls back.
+    throw;
   }
+}
+
+std::vector<Store::Row> Store::read(const std::string& sql, const Row& values) {
+  const std::scoped_lock lock(mutex_);
+  return open(false) ? backend_->run(sql, values) : std::vector<Row>();
+}
+
+int Store::write(const std::string& sql, const Row& values) {
+  const std::scoped_lock lock(mutex_);
+  open(true);
   return change(sql, values);
 }
 
-int Store::change(const char* sql, const Row& values) {
+int Store::change(const std::string& sql, const Row& values) {
   const std::scoped_lock lock(mutex_);
   if (!open(false)) return 0;
-  run(sql, values);
-  return sqlite3_changes(connection_.get());
+  backend_->run(sql, values);
+  return backend_->changed_rows();
+}
+
+void Store::atomically(const std::function<void()>& body) {
+  const std::scoped_lock lock(mutex_);
+  open(true);
+  in_transaction(body);
+}
+
+void Store::destroy() {
+  if (!home_.url.empty()) change(fmt::format("DROP SCHEMA IF EXISTS {}_{} CASCADE", home_.schema, name_));
 }
 
 }  // namespace tarn::catalog

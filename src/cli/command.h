@@ -22,12 +22,17 @@ struct GlobalFlags {
   std::optional<std::string> lake;  // Only what --lake said.
   LakeOptions options;
 
-  // The lake of --lake, or else of TARN_LAKE, or else ./lake.
-  Lake open_lake() const;
+  char** arguments = nullptr;  // As main() got them.
+
+  // That of --lake, or else of TARN_LAKE, or else ./lake.
+  std::string lake_path() const;
+  Lake open_lake() const { return Lake::open(lake_path(), options); }
 };
 
 // NAME=VALUE, as given to `flag`. Anything else is wrong usage.
 std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& text);
+
+std::int64_t parse_size(const char* flag, const std::string& text);
 
 struct Command {
   CLI::App* app;
@@ -42,6 +47,7 @@ Command add_diff(CLI::App& tarn);
 Command add_maintain(CLI::App& tarn);
 Command add_doctor(CLI::App& tarn);
 Command add_upgrade(CLI::App& tarn);
+Command add_serve(CLI::App& tarn);
 Command add_demo(CLI::App& tarn);
 
 }  // namespace tarn::cli

@@ -4,13 +4,12 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <sstream>
 #include <vector>
 
-#include "base/text.h"
+#include "base/byte_size.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -22,30 +21,21 @@ constexpr auto kExamples = R"(Examples:
   tarn load orders orders.csv --key id
   tarn sql -c "SELECT count(*) FROM orders")";
 
-// Units are powers of 1024, as in Spark, whether spelled G, GB or GiB.
-std::size_t parse_memory(const std::string& text) {
-  double amount = 0;
-  const char* end = text.data() + text.size();
-  const char* rest = std::from_chars(text.data(), end, amount, std::chars_format::fixed).ptr;
-  const std::string unit = lower(trim({rest, end}));
-  for (const std::string letter : {"k", "m", "g", "t"}) {
-    amount *= 1024;
-    const bool matches = unit == letter || unit == letter + "b" || unit == letter + "ib";
-    if (matches && amount >= 1 && amount < 0x1p62) return static_cast<std::size_t>(amount);
-  }
-  throw CLI::ValidationError("--memory", fmt::format("'{}' is not a size such as 512MB or 2GB", text));
-}
-
 void add_global_flags(CLI::App& tarn, GlobalFlags& flags) {
   // An unset shell variable must not send a write to another lake.
   const auto set_lake = [&flags](const std::string& path) {
     if (path.empty()) throw CLI::ValidationError("--lake", "the path is empty");
     flags.lake = path;
   };
-  const auto set_memory = [&flags](const std::string& size) { flags.options.memory_bytes = parse_memory(size); };
+  const auto set_memory = [&flags](const std::string& size) {
+    flags.options.memory_bytes = parse_size("--memory", size);
+  };
   tarn.set_version_flag("--version", fmt::format("tarn {}", version()), "Print the version and exit");
   tarn.add_option_function<std::string>("--lake", set_lake, "The folder of tables (default: $TARN_LAKE, or ./lake)")
       ->type_name("PATH");
+  tarn.add_option("--catalog", flags.options.catalog, "Keep the catalog in PostgreSQL")
+      ->envname("TARN_CATALOG")
+      ->type_name("URL");
   tarn.add_option_function<std::string>("--memory", set_memory, "The memory budget, such as 512MB or 2GB")
       ->type_name("SIZE");
   tarn.add_option("--threads", flags.options.threads, "Worker threads (default: one per core)")
@@ -68,14 +58,14 @@ int report_parse_outcome(const CLI::App& tarn, const CLI::ParseError& outcome) {
 
 int run(int argc, char** argv) {
   CLI::App tarn("A lakehouse on Apache Hudi tables.", "tarn");
-  GlobalFlags flags;
+  GlobalFlags flags{.arguments = argv};
   add_global_flags(tarn, flags);
   tarn.fallthrough()->require_subcommand(0, 1);
   tarn.get_formatter()->enable_footer_formatting(false);
 
   const std::vector<Command> commands = {
       add_sql(tarn),      add_load(tarn),   add_ingest(tarn),  add_changes(tarn), add_diff(tarn),
-      add_maintain(tarn), add_doctor(tarn), add_upgrade(tarn), add_demo(tarn),
+      add_maintain(tarn), add_doctor(tarn), add_upgrade(tarn), add_serve(tarn),   add_demo(tarn),
   };
   tarn.footer(kExamples);
 
@@ -109,9 +99,15 @@ std::pair<std::string, std::string> split_assignment(const char* flag, const std
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-Lake GlobalFlags::open_lake() const {
+std::int64_t parse_size(const char* flag, const std::string& text) {
+  const auto bytes = parse_byte_size(text);
+  if (!bytes) throw CLI::ValidationError(flag, fmt::format("'{}' is not a size such as 512MB or 2GB", text));
+  return *bytes;
+}
+
+std::string GlobalFlags::lake_path() const {
   const char* variable = std::getenv("TARN_LAKE");
-  return Lake::open(lake.value_or(variable != nullptr && *variable != '\0' ? variable : "./lake"), options);
+  return lake.value_or(variable != nullptr && *variable != '\0' ? variable : "./lake");
 }
 
 }  // namespace tarn::cli

@@ -1,11 +1,8 @@
 #include "cli/row_printer.h"
 
-#include <fmt/format.h>
-
-#include <set>
-#include <string_view>
 #include <utility>
 
+#include "api/row_text.h"
 #include "cli/display_text.h"
 #include "cli/output.h"
 #include "cli/table_printer.h"
@@ -17,21 +14,11 @@ class CsvPrinter : public RowPrinter {
  public:
   CsvPrinter(std::vector<ResultColumn> columns, bool escape_formulas)
       : columns_(std::move(columns)), escape_formulas_(escape_formulas) {
-    for (const ResultColumn& column : columns_) {
-      append_field(column.name, ColumnKind::Text);
-      text_ += ',';
-    }
-    text_.back() = '\n';
+    api::append_csv_header(text_, columns_, escape_formulas_);
   }
 
   void add(TextRows rows) override {
-    for (const auto& row : rows) {
-      for (std::size_t i = 0; i < row.size(); ++i) {
-        if (const auto& cell = row[i]) append_field(*cell, columns_[i].kind);
-        text_ += ',';
-      }
-      text_.back() = '\n';
-    }
+    for (const auto& row : rows) api::append_csv_row(text_, row, columns_, escape_formulas_);
     print(text_);
     text_.clear();
   }
@@ -39,18 +26,6 @@ class CsvPrinter : public RowPrinter {
   void finish() override { print(text_); }
 
  private:
-  void append_field(std::string_view value, ColumnKind kind) {
-    const bool formula = escape_formulas_ && kind != ColumnKind::Number && value.find_first_of("=+-@\t\r") == 0;
-    // Quotes are what tells the empty string from null.
-    if (!formula && !value.empty() && value.find_first_of(",\"\r\n") == std::string_view::npos) {
-      text_ += value;
-      return;
-    }
-    text_ += formula ? "\"'" : "\"";
-    for (const char byte : value) text_.append(byte == '"' ? 2 : 1, byte);
-    text_ += '"';
-  }
-
   std::vector<ResultColumn> columns_;
   bool escape_formulas_;
   std::string text_;
@@ -65,40 +40,11 @@ class PlanPrinter : public RowPrinter {
   void finish() override {}
 };
 
-std::string json_key(std::string_view name) {
-  std::string key = "\"";
-  for (const char byte : name) {
-    if (static_cast<unsigned char>(byte) < ' ') {
-      key += fmt::format("\\u{:04x}", static_cast<int>(byte));
-      continue;
-    }
-    if (byte == '"' || byte == '\\') key += '\\';
-    key += byte;
-  }
-  return key + "\":";
-}
-
-// A JSON reader keeps one value per key, so a repeated name gets a number: id, id_1.
-std::vector<std::string> json_keys(const std::vector<ResultColumn>& columns) {
-  std::set<std::string> taken;
-  for (const ResultColumn& column : columns) taken.insert(column.name);
-  std::set<std::string> seen;
-  std::vector<std::string> keys;
-  for (const ResultColumn& column : columns) {
-    std::string name = column.name;
-    if (!seen.insert(name).second) {
-      for (int number = 1; !taken.insert(name).second; ++number) name = fmt::format("{}_{}", column.name, number);
-    }
-    keys.push_back(json_key(name));
-  }
-  return keys;
-}
-
 // One object a line, either bare or inside an array.
 class JsonPrinter : public RowPrinter {
  public:
   JsonPrinter(const std::vector<ResultColumn>& columns, bool as_array)
-      : keys_(json_keys(columns)), as_array_(as_array) {}
+      : keys_(api::json_keys(columns)), as_array_(as_array) {}
 
   TextStyle style() const override { return TextStyle::Json; }
 
@@ -106,13 +52,8 @@ class JsonPrinter : public RowPrinter {
     std::string text;
     for (const auto& row : rows) {
       if (as_array_) text += std::exchange(started_, true) ? ",\n" : "[\n";
-      for (std::size_t i = 0; i < row.size(); ++i) {
-        const auto& cell = row[i];
-        text += i == 0 ? '{' : ',';
-        text += keys_[i];
-        text += cell ? std::string_view(*cell) : "null";
-      }
-      text += as_array_ ? "}" : "}\n";
+      api::append_json_object(text, row, keys_);
+      if (!as_array_) text += '\n';
     }
     print(text);
   }

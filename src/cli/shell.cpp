@@ -43,9 +43,8 @@ bool asks_to_quit(std::string_view line) {
 
 class Shell {
  public:
-  Shell(Lake lake, const PrintOptions& options)
-      : lake_(std::move(lake)),
-        connection_(lake_.connect()),
+  Shell(Connection connection, const PrintOptions& options)
+      : connection_(std::move(connection)),
         options_(options),
         editor_([this](const std::string& line) { return complete(connection_, pending_, line); }) {}
 
@@ -98,7 +97,10 @@ class Shell {
     if (name == ".help") {
       print(kHelp);
     } else if (name == ".tables") {
-      for (const std::string& table : lake_.table_names()) print(display_lines(table));
+      Result tables = connection_.query("SELECT database || '.' || table_name FROM tarn_tables() WHERE kind = 'table'");
+      for (TextRows rows = tables.next_text(); !rows.empty(); rows = tables.next_text()) {
+        for (const auto& row : rows) print(display_lines(row[0].value_or("")));
+      }
     } else if (name == ".format" || name == ".mode") {
       if (!formats().contains(argument)) throw Error(ErrorKind::Invalid, ".format takes table, csv, json or jsonl");
       options_.format = formats().at(argument);
@@ -110,7 +112,6 @@ class Shell {
     }
   }
 
-  Lake lake_;
   Connection connection_;
   PrintOptions options_;
   std::string pending_;  // The lines of an unfinished statement.
@@ -120,6 +121,6 @@ class Shell {
 
 }  // namespace
 
-void run_shell(const Lake& lake, const PrintOptions& options) { Shell(lake, options).run(); }
+void run_shell(Connection connection, const PrintOptions& options) { Shell(std::move(connection), options).run(); }
 
 }  // namespace tarn::cli

@@ -7,6 +7,6 @@
 namespace tarn::cli {
 
 // Returns when the user quits. A statement's error is printed, and the shell goes on.
-void run_shell(const Lake& lake, const PrintOptions& options);
+void run_shell(Connection connection, const PrintOptions& options);
 
 }  // namespace tarn::cli

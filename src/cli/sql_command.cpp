@@ -24,6 +24,7 @@ struct SqlFlags {
   std::string command;
   bool has_command = false;  // An empty -c is still not a request for standard input.
   std::optional<std::string> file;
+  std::optional<std::string> user;
   std::string format = "table";
   bool escape_formulas = false;
   bool keep_going = false;
@@ -33,14 +34,14 @@ struct SqlFlags {
 int run_sql(const SqlFlags& flags, const GlobalFlags& global) {
   const PrintOptions options{formats().at(flags.format), flags.escape_formulas};
   const Lake lake = global.open_lake();
+  Connection connection = flags.user ? lake.connect_as(*flags.user) : lake.connect();
   if (!flags.has_command && !flags.file && isatty(STDIN_FILENO) == 1) {
-    run_shell(lake, options);
+    run_shell(std::move(connection), options);
     return kSuccess;
   }
   Script script = flags.has_command ? Script{.text = flags.command} : read_script(flags.file.value_or("-"));
   script.parameters = flags.parameters;
   script.keeps_going = flags.keep_going;
-  Connection connection = lake.connect();
   return run_script(connection, script, options) ? kSuccess : kFailure;
 }
 
@@ -59,6 +60,9 @@ Command add_sql(CLI::App& tarn) {
   app->add_option("--format", flags->format, "table (the default), csv, json or jsonl")
       ->transform(CLI::IsMember(formats(), CLI::ignore_case).description(""))
       ->type_name("FORMAT");
+  app->add_option_function<std::string>(
+         "--as", [flags](const std::string& user) { flags->user = user; }, "Apply this user's access rules")
+      ->type_name("USER");
   app->add_flag("--escape-formulas", flags->escape_formulas, "In CSV, put ' before text that a spreadsheet would run");
   app->add_flag("--keep-going", flags->keep_going, "Go on after an error, and fail at the end");
   const auto set_parameter = [flags](const std::string& pair) {

@@ -26,7 +26,7 @@ fs::path history_file() {
 // Errs towards forgetting: a password in a URL can hold any character, so any @ after a scheme counts.
 bool may_hold_secret(const std::string& entry) {
   const std::string text = lower(entry);
-  const auto marks = {"password", "passwd", "secret", "pwd=", "token=", "signature=", "sig="};
+  const auto marks = {"password", "passwd", "secret", "identified", "token '", "pwd=", "token=", "signature=", "sig="};
   return text.find('@', text.find("://")) != std::string::npos ||
          std::ranges::any_of(marks, [&text](const char* mark) { return text.find(mark) != std::string::npos; });
 }

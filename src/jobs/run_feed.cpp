@@ -55,11 +55,19 @@ class Session {
         apply(*batch);
       } else if (!is_within_transaction_ && !ends_.empty()) {
         commit({});
+        for_each_upkeep(&services::StreamUpkeep::proceed);
       }
     }
+    if (context_.goes_on()) for_each_upkeep(&services::StreamUpkeep::finish);
   }
 
  private:
+  void for_each_upkeep(void (services::StreamUpkeep::*step)()) {
+    for (TableSink& sink : sinks_ | std::views::values) {
+      if (sink.upkeep() != nullptr) (sink.upkeep()->*step)();
+    }
+  }
+
   void read() {
     try {
       feed_.run({[this](const TablePath& table) { return follow(table); }, [this] { experience_.has_connected = true; },

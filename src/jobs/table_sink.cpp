@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "jobs/agreement.h"
 #include "jobs/gaps.h"
-#include "services/upkeep.h"
 #include "slice/columns.h"
 #include "sources/conform.h"
 #include "sources/names.h"
@@ -287,8 +286,9 @@ std::optional<IngestCommit> TableSink::commit(const Offsets& ends, std::chrono::
 }
 
 void TableSink::keep_up(const IngestCommit& commit) {
-  const std::string problem = services::keep_up_after(table_, commit.write.instant, {});
-  if (!problem.empty()) context_.notice(label() + ": " + problem);
+  if (!upkeep_)
+    upkeep_.emplace(table_, [this](const std::string& problem) { context_.notice(label() + ": " + problem); });
+  upkeep_->after(commit.write.instant);
 }
 
 }  // namespace tarn::jobs

@@ -8,6 +8,7 @@
 #include "connectors/feed.h"
 #include "jobs/source_columns.h"
 #include "jobs/transformed.h"
+#include "services/stream_upkeep.h"
 #include "table/transaction.h"
 
 namespace tarn::jobs {
@@ -31,6 +32,8 @@ class TableSink {
   // Without events it stores the position alone, and only if the last commit is older than `patience`.
   // Throws Conflict if another copy of the job has committed.
   std::optional<IngestCommit> commit(const Offsets& ends, std::chrono::milliseconds patience);
+  // Null before the first commit.
+  services::StreamUpkeep* upkeep() { return upkeep_ ? &*upkeep_ : nullptr; }
   void keep_up(const IngestCommit& commit);
 
  private:
@@ -49,6 +52,7 @@ class TableSink {
   const table::TableName name_;
   const std::string file_;
   std::shared_ptr<table::Table> table_;  // Null until the first events tell its columns.
+  std::optional<services::StreamUpkeep> upkeep_;
   Offsets offsets_;
   SourceColumns source_;
   std::chrono::steady_clock::time_point committed_at_ = std::chrono::steady_clock::now();

@@ -36,6 +36,27 @@ constexpr std::int64_t kMaxSortedBytes = std::int64_t{2} << 30;
 // Logs are mostly updates, which add nothing.
 std::int64_t size_of(const FileSlice& slice) { return slice.base ? slice.base_bytes() : slice.log_bytes(); }
 
+// Of files below 1 MB.
+constexpr int kLastQuickTier = 2;
+constexpr std::int64_t kSettledMs = 10'000;
+
+// The slices that this part of a writer's upkeep may merge.
+Batch within_pace(const Job& job, const Snapshot& snapshot, Batch slices) {
+  if (job.pace == Pace::Whole) return slices;
+  std::erase_if(slices, [&](const FileSlice& slice) {
+    return (tier_of(size_of(slice)) <= kLastQuickTier) != (job.pace == Pace::Quick);
+  });
+  if (job.pace == Pace::Quick) return slices;
+  const std::string recent = time_ago(job.env(), snapshot, kSettledMs);
+  const auto is_changing = [&](const FileSlice& slice) {
+    return !slice.logs.empty() && slice.logs.back().instant > recent;
+  };
+  // Where updates fall everywhere, no group ever settles, and the writer has to wait for a merge.
+  if (std::ranges::count_if(slices, is_changing) < static_cast<std::ptrdiff_t>(kMergeWidth))
+    std::erase_if(slices, is_changing);
+  return slices;
+}
+
 Batch choose(const std::vector<FileSlice>& slices, const table::UpkeepSettings& settings, Reach reach) {
   Batch oversize;
   std::map<int, Batch> tiers;
@@ -183,9 +204,10 @@ Batches batches_to_cluster(const Job& job, const Snapshot& snapshot, Reach reach
   std::int64_t bytes = 0;
   for (const auto& [path, partition] : snapshot.partitions) {
     if (!job.covers(path) || (reach == Reach::Inline && bytes > kMaxInlineBytes)) continue;
-    if (!resorts && choose(sized_slices(job, snapshot, path), settings, reach).empty()) continue;
+    if (!resorts && choose(within_pace(job, snapshot, sized_slices(job, snapshot, path)), settings, reach).empty())
+      continue;
     if (!busy) busy = busy_groups(job.storage(), snapshot);
-    const Batch free = sized_slices(job, snapshot, path, *busy);
+    const Batch free = within_pace(job, snapshot, sized_slices(job, snapshot, path, *busy));
     const Batch chosen = resorts ? free : choose(free, settings, reach);
     const std::size_t before = batches.size();
     const std::int64_t unsorted_bytes =

@@ -19,6 +19,13 @@ using SnapshotPtr = std::shared_ptr<const timeline::Snapshot>;
 // Nothing if there was nothing to do.
 using Outcome = std::optional<ServiceResult>;
 
+// How a writer's upkeep is shared out between its own thread and another.
+enum class Pace : std::uint8_t {
+  Whole,
+  Quick,   // Only merges of small files.
+  Beside,  // The rest. A merge leaves out the groups that the writer is still changing, to which it would lose.
+};
+
 struct Job {
   Env& env() const { return *table->env(); }
   storage::Storage& storage() const { return *env().storage; }
@@ -40,6 +47,7 @@ struct Job {
   bool is_upgrade = false;
   Properties overrides;                             // In place of the table's own settings.
   std::optional<std::set<std::string>> partitions;  // Where to compact and cluster. Default: all.
+  Pace pace = Pace::Whole;
 };
 
 // The metadata of a commit that changes no column.

@@ -12,6 +12,7 @@
 #include "services/expiry.h"
 #include "services/retention.h"
 #include "table/rollback.h"
+#include "table/service_policy.h"
 
 namespace tarn::services {
 namespace {
@@ -60,7 +61,11 @@ void tidy_indexes(const Job& job) {
 
 std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std::string& instant,
                           const ProgressCallback& progress) {
-  if (instant.empty()) return "";
+  Job job{.table = table, .progress = progress, .partitions = std::set<std::string>()};
+  return instant.empty() ? "" : keep_up(job, instant);
+}
+
+std::string keep_up(Job& job, const std::string& instant) {
   std::string problem;
   bool is_cancelled = false;
   // One service's trouble must not stop the others.
@@ -74,8 +79,8 @@ std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std:
     }
   };
   run("upkeep", [&] {
-    Job job{.table = table, .progress = progress, .partitions = std::set<std::string>()};
-    const SnapshotPtr snapshot = table->snapshot();
+    const SnapshotPtr snapshot = job.table->snapshot();
+    if (snapshot->config->get(table::kServicesSetting, "writers") != "writers") return;
     if (const auto own = snapshot->commits.find(instant); own != snapshot->commits.end()) {
       for (const timeline::WriteStat& stat : own->second->metadata.stats) job.partitions->insert(stat.partition);
     }
@@ -85,6 +90,7 @@ std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std:
     run("clustering", [&] {
       if (settings.clusters && !batches_to_cluster(job, *snapshot, Reach::Inline).empty()) cluster(job, Reach::Inline);
     });
+    if (job.pace == Pace::Quick) return;
     run("compaction", [&] {
       const bool is_planned = std::ranges::count(instants, "compaction", &timeline::Instant::action) > 0;
       if (settings.compacts && (is_planned || !slices_to_compact(job, *snapshot, Reach::Inline).empty()))

@@ -14,6 +14,9 @@ namespace tarn::services {
 std::string keep_up_after(const std::shared_ptr<table::Table>& table, const std::string& instant,
                           const ProgressCallback& progress);
 
+// The same, in the job's partitions, to which it adds those of `instant`.
+std::string keep_up(Job& job, const std::string& instant);
+
 std::vector<ServiceResult> maintain(const Job& job, bool is_full);
 
 // Leaves no deleted or superseded row in any file, and so no earlier snapshot.

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sql/access/guard.h"
 #include "sql/database_entry.h"
 #include "sql/errors.h"
 #include "sql/lake_transaction.h"
@@ -45,8 +46,10 @@ class LakeCatalog : public ReadOnlyCatalog {
     throw duckdb::CatalogException("there is no database %s in %s", wanted, GetDBPath());
   }
 
-  void ScanSchemas(ClientContext& /*context*/, std::function<void(SchemaCatalogEntry&)> visit) override {
-    for (const auto& database : databases()) visit(entry(database));
+  void ScanSchemas(ClientContext& context, std::function<void(SchemaCatalogEntry&)> visit) override {
+    for (const auto& database : databases()) {
+      if (called_by_duckdb([&] { return Guard::of(context).sees_database(database); })) visit(entry(database));
+    }
   }
 
  private:

@@ -13,12 +13,12 @@
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
-#include "sql/arrow_import.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/lake_transaction.h"
 #include "sql/read_only_catalog.h"
 #include "sql/scan_function.h"
+#include "sql/statements/file_table.h"
 #include "sql/view_query.h"
 
 namespace tarn::sql {
@@ -32,15 +32,19 @@ duckdb::Value to_comment(const std::string& text) { return text.empty() ? duckdb
 
 class TableEntry : public duckdb::TableCatalogEntry {
  public:
-  TableEntry(duckdb::SchemaCatalogEntry& database, duckdb::CreateTableInfo& info, ScanBinding binding)
-      : TableCatalogEntry(database.ParentCatalog(), database, info), binding_(std::move(binding)) {
+  TableEntry(duckdb::SchemaCatalogEntry& database, duckdb::CreateTableInfo& info, ScanBinding binding,
+             ScanRules rules = {})
+      : TableCatalogEntry(database.ParentCatalog(), database, info),
+        binding_(std::move(binding)),
+        rules_(std::move(rules)) {
     binding_.entry = this;
   }
 
-  duckdb::TableFunction GetScanFunction(ClientContext& /*context*/,
+  duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& data) override {
+    called_by_duckdb([&] { Guard::of(context).require_reading({schema.name, name}); });
     data = binding_.Copy();
-    return scan_function();
+    return guard_scan(scan_function(), data, rules_);
   }
 
   duckdb::virtual_column_map_t GetVirtualColumns() const override { return meta_columns(); }
@@ -53,6 +57,7 @@ class TableEntry : public duckdb::TableCatalogEntry {
 
  private:
   ScanBinding binding_;
+  ScanRules rules_;
 };
 
 class DatabaseEntry : public ReadOnlySchema {
@@ -65,18 +70,22 @@ class DatabaseEntry : public ReadOnlySchema {
       return nullptr;
     return called_by_duckdb([&] {
       Found found = open(transaction.GetContext(), lookup.GetEntryName(), lookup.GetAtClause().get());
-      return found ? found : open_view(transaction.GetContext(), lookup.GetEntryName());
+      return found ? found : read_view(transaction.GetContext(), lookup.GetEntryName());
     });
   }
 
   void Scan(ClientContext& context, duckdb::CatalogType wanted,
             const std::function<void(CatalogEntry&)>& visit) override {
     if (wanted != duckdb::CatalogType::TABLE_ENTRY && wanted != duckdb::CatalogType::VIEW_ENTRY) return;
+    const Guard& guard = called_by_duckdb([&]() -> Guard& { return Guard::of(context); });
     for (const auto& view_name : called_by_duckdb([&] { return lake_->names->catalog().view_names(name); })) {
-      if (Found view = called_by_duckdb([&] { return open_view(context, view_name); })) visit(*view);
+      if (!guard.sees({name, view_name})) continue;
+      const auto view = called_by_duckdb([&] { return lake_->names->catalog().find_view(name, view_name); });
+      if (view) visit(*called_by_duckdb([&] { return open_view(context, *view); }));
     }
     if (wanted == duckdb::CatalogType::VIEW_ENTRY) return;
     for (const auto& table_name : called_by_duckdb([&] { return lake_->directory().tables(name); })) {
+      if (!guard.sees({name, table_name})) continue;
       Found entry;
       try {
         entry = open(context, table_name, nullptr);
@@ -95,34 +104,48 @@ class DatabaseEntry : public ReadOnlySchema {
     const table::TableName resolved = lake_->directory().resolve_in(name, table_name);
     const auto table = resolved.is_attached ? lake_->directory().open(resolved) : lake_->directory().find(resolved);
     if (!table) return nullptr;
+    const Guard& guard = Guard::of(context);
+    const catalog::Object object(name, resolved.name);
+    if (!guard.sees(object)) guard.require_reading(object);
     Pinned pinned = LakeTransaction::of(context).current(*table);
     if (at != nullptr)
       pinned = {table->env(), table->pinned_snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};
     const auto& snapshot = pinned.snapshot;
     const arrow::FieldVector& fields = snapshot->schema->data->fields();
-    const ArrowTypes columns(context, fields);
+    ScanRules rules = scan_rules(context, object, *snapshot);
+    const Columns columns = rules.rows ? rules.rows->shown : columns_of(context, fields);
     duckdb::CreateTableInfo info(*this, resolved.name);
     info.comment = to_comment(snapshot->config->get(timeline::key::kComment));
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      duckdb::ColumnDefinition column(fields[i]->name(), columns.types()[i]);
-      column.SetComment(to_comment(format::avro::comment_of(*fields[i])));
+    for (std::size_t i = 0; i < columns.names.size(); ++i) {
+      const arrow::Field& field = *fields[rules.rows ? rules.rows->sources[i] : i];
+      duckdb::ColumnDefinition column(columns.names[i], columns.types[i]);
+      column.SetComment(to_comment(format::avro::comment_of(field)));
       info.columns.AddColumn(std::move(column));
-      if (!fields[i]->nullable())
+      if (!field.nullable() && !(rules.rows && rules.rows->is_masked(i)))
         info.constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(i)));
     }
-    return LakeTransaction::of(context).keep(fmt::format("{} {}.{}", fmt::ptr(snapshot.get()), name, resolved.name),
-                                             duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, pinned)));
+    return LakeTransaction::of(context).keep(
+        fmt::format("{} {} {}.{}", fmt::ptr(snapshot.get()), guard.version(), name, resolved.name),
+        duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, pinned), std::move(rules)));
   }
 
-  Found open_view(ClientContext& context, const std::string& view_name) {
+  // A view reads its tables with the rights of whoever queries it.
+  Found read_view(ClientContext& context, const std::string& view_name) {
     const auto view = lake_->names->catalog().find_view(name, view_name);
     if (!view) return nullptr;
-    duckdb::CreateViewInfo info(*this, view->name);
-    info.query = view_query(*lake_->names, *view);
-    info.aliases.assign(view->columns.begin(), view->columns.end());
-    info.comment = to_comment(view->comment);
-    info.sql = view->query;
-    return LakeTransaction::of(context).keep(fmt::format("view {}.{}", name, view->name),
+    Guard& guard = Guard::of(context);
+    guard.require(Privilege::Select, {name, view_name});
+    if (is_file_table(*view)) guard.trust_path(file_table_location(*view));
+    return open_view(context, *view);
+  }
+
+  Found open_view(ClientContext& context, const catalog::View& view) {
+    duckdb::CreateViewInfo info(*this, view.name);
+    info.query = view_query(*lake_->names, view);
+    info.aliases.assign(view.columns.begin(), view.columns.end());
+    info.comment = to_comment(view.comment);
+    info.sql = view.query;
+    return LakeTransaction::of(context).keep(fmt::format("view {}.{}", name, view.name),
                                              duckdb::make_uniq<duckdb::ViewCatalogEntry>(ParentCatalog(), *this, info));
   }
 

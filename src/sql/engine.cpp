@@ -8,16 +8,21 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "sql/access/allowed.h"
+#include "sql/access/guarded_files.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/files_function.h"
 #include "sql/history_functions.h"
+#include "sql/input_function.h"
+#include "sql/postgres/pg_catalog.h"
 #include "sql/remote/remote_catalog.h"
 #include "sql/remote/remote_scan.h"
 #include "sql/scan_function.h"
 #include "sql/spark/functions.h"
 #include "sql/storage_files.h"
 #include "sql/store_cast.h"
+#include "sql/system_tables.h"
 
 namespace tarn::sql {
 namespace {
@@ -40,13 +45,24 @@ void configure(duckdb::DBConfig& config, Env& env) {
                             duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
 }
 
+void configure_guarded(duckdb::DBConfig& config) {
+  config.file_system = guarded_file_system(config.options.temporary_directory);
+  // One session's fault must not end the others.
+  config.SetOptionByName("disable_database_invalidation", duckdb::Value::BOOLEAN(true));
+  config.SetOptionByName("allow_persistent_secrets", duckdb::Value::BOOLEAN(false));
+}
+
 }  // namespace
 
-Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<LakeContext>(std::move(names))) {
+Engine::Engine(const std::shared_ptr<catalog::Estate>& estate) : Engine(estate, estate->root(), false) {}
+
+Engine::Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Realm& realm, bool is_guarded)
+    : lake_(std::make_shared<LakeContext>(realm.names, estate, realm)) {
   lake_->remotes = std::make_shared<Remotes>();
   calling_duckdb([&] {
     duckdb::DBConfig config;
     configure(config, *lake_->directory().env());
+    if (is_guarded) configure_guarded(config);
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     duckdb::DatabaseInstance& instance = *database_->instance;
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
@@ -59,7 +75,13 @@ Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<L
     loader.RegisterFunction(files_function(lake_));
     loader.RegisterFunction(store_cast_function());
     for (auto& function : history_functions(lake_)) loader.RegisterFunction(std::move(function));
+    for (auto& function : system_tables(lake_)) loader.RegisterFunction(std::move(function));
+    loader.RegisterFunction(input_function());
     register_spark_functions(instance);
+    if (is_guarded) {
+      withdraw_functions(instance);
+      register_pg_catalog(instance);
+    }
     const auto attached =
         duckdb::Connection(*database_).Query(fmt::format("ATTACH '' AS {0} (TYPE {0})", kCatalogName));
     if (attached->HasError()) throw from_duckdb(attached->GetErrorObject());
@@ -69,7 +91,26 @@ Engine::Engine(std::shared_ptr<catalog::Names> names) : lake_(std::make_shared<L
 Engine::~Engine() = default;
 
 std::shared_ptr<Session> Engine::connect() {
-  return calling_duckdb([&] { return std::make_shared<Session>(*database_, lake_); });
+  return calling_duckdb([&] { return std::make_shared<Session>(*database_, lake_, std::nullopt); });
+}
+
+std::shared_ptr<Engine> GuardedEngines::engine_of(const catalog::Realm& realm) {
+  const auto rules = estate_->root().access().rules();
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = engines_.find(realm.tenant.id); known != engines_.end()) return known->second;
+  std::shared_ptr<Engine> made(new Engine(estate_, realm, true));
+  std::erase_if(engines_, [&](const auto& entry) {
+    const catalog::Tenant& tenant = entry.second->lake_->realm.tenant;
+    const auto now = rules->tenants.find(tenant.name);
+    return !tenant.name.empty() && (now == rules->tenants.end() || now->second.id != tenant.id);
+  });
+  return engines_[realm.tenant.id] = made;
+}
+
+std::shared_ptr<Session> GuardedEngines::connect(Visitor visitor) {
+  const auto engine = engine_of(visitor.account.realm);
+  return calling_duckdb(
+      [&] { return std::make_shared<Session>(*engine->database_, engine->lake_, std::move(visitor)); });
 }
 
 }  // namespace tarn::sql

@@ -3,10 +3,12 @@
 
 #include <arrow/type_fwd.h>
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
-#include "catalog/names.h"
+#include "catalog/estate.h"
 #include "sql/session.h"
 #include "tarn/progress.h"
 
@@ -14,7 +16,8 @@ namespace tarn::sql {
 
 class Engine {
  public:
-  explicit Engine(std::shared_ptr<catalog::Names> names);
+  // For the lake's owner, whom no rule binds.
+  explicit Engine(const std::shared_ptr<catalog::Estate>& estate);
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -31,8 +34,27 @@ class Engine {
                                                       const std::string& timezone, const ProgressCallback& progress);
 
  private:
+  friend class GuardedEngines;
+  Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Realm& realm, bool is_guarded);
+
   std::shared_ptr<LakeContext> lake_;
   std::unique_ptr<duckdb::DuckDB> database_;
+};
+
+// Sessions under access rules. Each tenant has an engine of its own, which knows no other's names and
+// runs out of memory by itself.
+class GuardedEngines {
+ public:
+  explicit GuardedEngines(std::shared_ptr<catalog::Estate> estate) : estate_(std::move(estate)) {}
+
+  std::shared_ptr<Session> connect(Visitor visitor);
+
+ private:
+  std::shared_ptr<Engine> engine_of(const catalog::Realm& realm);
+
+  const std::shared_ptr<catalog::Estate> estate_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Engine>> engines_;  // By tenant's id.
 };
 
 }  // namespace tarn::sql

@@ -12,6 +12,7 @@
 #include "sources/conform.h"
 #include "sources/input_schema.h"
 #include "sources/names.h"
+#include "sql/access/guard.h"
 #include "sql/errors.h"
 #include "sql/scan_function.h"
 #include "sql/stream_function.h"
@@ -78,17 +79,25 @@ std::optional<sources::Format> format_of(const TableFunctionBindInput& input) {
   return sources::parse_format(lower(input.inputs[1].ToString()));
 }
 
-std::vector<sources::FoundFile> files_of(const TableFunctionBindInput& input) {
-  return sources::find_inputs({input.inputs[0].ToString()}, /*any_name=*/true, env_of(input)->storage);
+std::vector<sources::FoundFile> files_of(ClientContext& context, const TableFunctionBindInput& input) {
+  Guard& guard = Guard::of(context);
+  const std::string location = input.inputs[0].ToString();
+  guard.require_path(Privilege::Read, location);
+  auto files = sources::find_inputs({location}, /*any_name=*/true, env_of(input)->storage);
+  for (const sources::FoundFile& file : files) {
+    if (guard.trusts_path(location)) guard.trust_path(file.path);
+    guard.require_path(Privilege::Read, file.path);
+  }
+  return files;
 }
 
 // DuckDB's own reader skips the columns, row groups and folders that a query does not need.
-duckdb::unique_ptr<duckdb::TableRef> replace_for_parquet(ClientContext& /*context*/, TableFunctionBindInput& input) {
+duckdb::unique_ptr<duckdb::TableRef> replace_for_parquet(ClientContext& context, TableFunctionBindInput& input) {
   return called_by_duckdb([&]() -> duckdb::unique_ptr<duckdb::TableRef> {
     if (format_of(input) != sources::Format::Parquet) return nullptr;
     duckdb::vector<duckdb::Value> paths;
     bool has_folder_values = false;
-    for (const sources::FoundFile& file : files_of(input)) {
+    for (const sources::FoundFile& file : files_of(context, input)) {
       paths.emplace_back(file.path);
       has_folder_values = has_folder_values || !file.folder_values.empty();
     }
@@ -121,7 +130,7 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& context, TableFunct
     }
     const std::shared_ptr<Env> env = env_of(input);
     sources::Sources files;
-    for (sources::FoundFile& file : files_of(input))
+    for (sources::FoundFile& file : files_of(context, input))
       files.push_back(
           std::make_shared<const sources::Source>(sources::InputFile(std::move(file), format_of(input)), options));
     ProgressMeter meter([&](const Progress& /*state*/) { return !context.interrupted; }, "reading", 0);

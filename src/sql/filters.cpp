@@ -1,5 +1,6 @@
 #include "sql/filters.h"
 
+#include <algorithm>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/filter/constant_filter.hpp>
 #include <duckdb/planner/filter/in_filter.hpp>
@@ -101,6 +102,25 @@ void add_conditions(const duckdb::TableFilter& filter, const std::string& column
       return;
     default:
       return;
+  }
+}
+
+bool is_comparison(const duckdb::TableFilter& filter) {
+  using Kind = duckdb::TableFilterType;
+  const auto all = [](const auto& parts) {
+    return std::ranges::all_of(parts, [](const auto& part) { return is_comparison(*part); });
+  };
+  switch (filter.filter_type) {
+    case Kind::CONJUNCTION_OR:
+      return all(filter.Cast<duckdb::ConjunctionOrFilter>().child_filters);
+    case Kind::CONJUNCTION_AND:
+      return all(filter.Cast<duckdb::ConjunctionAndFilter>().child_filters);
+    case Kind::OPTIONAL_FILTER: {
+      const auto& child = filter.Cast<duckdb::OptionalFilter>().child_filter;
+      return !child || is_comparison(*child);
+    }
+    default:
+      return filter.filter_type != Kind::EXPRESSION_FILTER && filter.filter_type != Kind::STRUCT_EXTRACT;
   }
 }
 

@@ -13,6 +13,9 @@ namespace tarn::sql {
 // Adds conditions that the filter implies. What cannot be expressed is left out.
 void add_conditions(const duckdb::TableFilter& filter, const std::string& column, std::vector<Condition>& conditions);
 
+// Whether it only compares the column with constants, and so runs nothing of the user's.
+bool is_comparison(const duckdb::TableFilter& filter);
+
 // DuckDB does not check a pushed filter again, so every row that a scan gives must pass through it.
 // For one thread at a time.
 class ChunkFilter {

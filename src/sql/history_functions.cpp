@@ -40,27 +40,30 @@ changes::ChangeRange range_at(ClientContext& context, const TableFunctionBindInp
   return range;
 }
 
-StreamSource feed(const table::Table& table, const changes::ChangeRange& range) {
-  return {changes::change_schema(*range.history->latest()->schema),
-          [env = table.env(), range] { return changes::read_changes(env, range); }};
+StreamSource feed(ClientContext& context, const Readable& source, const changes::ChangeRange& range) {
+  const auto latest = range.history->latest();
+  return {.schema = changes::change_schema(*latest->schema),
+          .open = [env = source.table->env(), range] { return changes::read_changes(env, range); },
+          .change_rules = scan_rules(context, source.object, *latest).rows};
 }
 
 Bound bind_tarn_changes(ClientContext& context, TableFunctionBindInput& input, Types& types, Names& names) {
   return called_by_duckdb([&] {
     check_count(input, 2, "table, start [, end]");
-    const auto table = open_argument(context, input);
-    return bind_stream(context, feed(*table, range_at(context, input, *table, 1)), types, names);
+    const Readable source = open_argument(context, input);
+    return bind_stream(context, feed(context, source, range_at(context, input, *source.table, 1)), types, names);
   });
 }
 
 Bound bind_table_changes(ClientContext& context, TableFunctionBindInput& input, Types& types, Names& names) {
   return called_by_duckdb([&]() -> Bound {
     check_count(input, 3, "table, 'latest_state' or 'cdc', start [, end]");
-    const auto table = open_argument(context, input);
+    const Readable readable = open_argument(context, input);
+    const auto& table = readable.table;
     const changes::ChangeRange range = range_at(context, input, *table, 2);
     const std::string mode = lower(input.inputs[1].ToString());
     if (mode == "cdc") {
-      StreamSource source = feed(*table, range);
+      StreamSource source = feed(context, readable, range);
       source.columns = {"op", "ts_ms", "before", "after"};
       source.structs_as_json = true;
       return bind_stream(context, std::move(source), types, names);
@@ -71,8 +74,7 @@ Bound bind_table_changes(ClientContext& context, TableFunctionBindInput& input, 
     auto binding =
         duckdb::make_uniq<ScanBinding>(input.info->Cast<LakeInfo>().lake, Pinned{table->env(), state.snapshot});
     if (!state.filter.empty()) binding->only = std::make_shared<changes::LatestState>(std::move(state));
-    input.table_function = scan_function();
-    return bind_scan(context, std::move(binding), types, names);
+    return bind_scan(context, input, readable, std::move(binding), types, names);
   });
 }
 
@@ -80,7 +82,9 @@ Bound bind_timeline(ClientContext& context, TableFunctionBindInput& input, Types
   return called_by_duckdb([&] {
     check_count(input, 1, "table [, true for archived commits too]");
     const bool with_archived = input.inputs.size() > 1 && input.inputs[1].GetValue<bool>();
-    const auto table = open_argument(context, input);
+    const auto [table, object] = open_argument(context, input);
+    // Its counts are of all rows.
+    if (object) Guard::of(context).require_whole(Privilege::Select, *object);
     const auto rows = changes::timeline_rows(
         with_archived ? *table->snapshot_with_archive() : *LakeTransaction::of(context).pinned(*table), with_archived);
     return bind_stream(context, {rows->schema(), [rows] { return unwrap(arrow::RecordBatchReader::Make({rows})); }},

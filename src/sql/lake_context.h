@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "catalog/names.h"
+#include "catalog/estate.h"
 #include "sql/open_files.h"
 
 namespace tarn::sql {
@@ -19,6 +19,8 @@ struct LakeContext {
   table::Directory& directory() const { return names->directory(); }
 
   std::shared_ptr<catalog::Names> names;
+  std::shared_ptr<catalog::Estate> estate;
+  catalog::Realm realm;  // That of `names`.
   OpenFiles open_files;
   std::shared_ptr<Remotes> remotes;
 };

@@ -10,14 +10,12 @@ namespace {
 
 using duckdb::FileHandle;
 
-constexpr std::string_view kScheme = "tarn-open://";
-
 class LeasedFileSystem : public ArrowFileSystem {
  public:
   explicit LeasedFileSystem(OpenFiles& files) : files_(&files) {}
 
   std::string GetName() const override { return "tarn"; }
-  bool CanHandleFile(const std::string& name) override { return name.starts_with(kScheme); }
+  bool CanHandleFile(const std::string& name) override { return name.starts_with(kOpenFileScheme); }
 
   duckdb::unique_ptr<FileHandle> OpenFile(const std::string& name, duckdb::FileOpenFlags flags,
                                           duckdb::optional_ptr<duckdb::FileOpener> /*opener*/) override {
@@ -33,7 +31,7 @@ class LeasedFileSystem : public ArrowFileSystem {
 }  // namespace
 
 OpenFiles::Lease::Lease(OpenFiles& owner, format::InputFile file)
-    : owner_(&owner), name_(std::string(kScheme) + owner.random_.nonce()) {
+    : owner_(&owner), name_(std::string(kOpenFileScheme) + owner.random_.nonce()) {
   const std::scoped_lock lock(owner.mutex_);
   owner.files_.emplace(name_, std::move(file));
 }

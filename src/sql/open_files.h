@@ -13,6 +13,8 @@
 
 namespace tarn::sql {
 
+inline constexpr std::string_view kOpenFileScheme = "tarn-open://";
+
 class OpenFiles {
  public:
   // The name works for as long as this lives.

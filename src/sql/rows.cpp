@@ -28,8 +28,8 @@ namespace {
 constexpr std::int64_t kBatchRows = 120 << 10;
 
 // A write makes several copies of the batch in hand.
-std::int64_t batch_bytes() {
-  return static_cast<std::int64_t>(std::min<std::size_t>(24 << 20, MemoryCap::in_force() / 48));
+std::int64_t batch_bytes(std::int64_t limit_bytes) {
+  return static_cast<std::int64_t>(std::min<std::size_t>(limit_bytes, MemoryCap::in_force() / 48));
 }
 
 // A failing worker stops the others by an interrupt, and Fetch() would report that in place of the failure.
@@ -71,6 +71,9 @@ class RowsReader : public arrow::RecordBatchReader {
 Rows::Rows(std::vector<std::string> notices, std::optional<WriteResult> written)
     : finished_(true), notices_(std::move(notices)), written_(std::move(written)) {}
 
+Rows::Rows(std::string notice, std::int64_t changed_rows)
+    : finished_(true), notices_({std::move(notice)}), changed_rows_(changed_rows) {}
+
 Rows::Rows(std::shared_ptr<Session> session, std::unique_ptr<duckdb::QueryResult> result)
     : session_(std::move(session)), result_(std::move(result)) {
   for (std::size_t i = 0; i < result_->names.size(); ++i) {
@@ -79,6 +82,17 @@ Rows::Rows(std::shared_ptr<Session> session, std::unique_ptr<duckdb::QueryResult
 }
 
 Rows::~Rows() = default;
+
+std::int64_t Rows::changed_rows() const {
+  return written_ ? written_->inserted + written_->updated + written_->deleted : changed_rows_.value_or(0);
+}
+
+std::vector<std::string> Rows::remarks() const {
+  std::vector<std::string> rest = changed_rows_ ? std::vector<std::string>() : notices_;
+  // The counts come last, but for a problem of the upkeep.
+  if (written_) rest.erase(rest.end() - (written_->upkeep_problem.empty() ? 1 : 2));
+  return rest;
+}
 
 std::unique_ptr<duckdb::DataChunk> Rows::fetch() {
   if (finished_) return nullptr;
@@ -124,14 +138,15 @@ duckdb::DataChunk& Rows::cast(duckdb::DataChunk& chunk) {
   return *cast_;
 }
 
-TextRows Rows::next_text(TextStyle style) {
+TextRows Rows::next_text(TextStyle style, TextStyle nested_style) {
   return calling_duckdb([&] {
     const auto chunk = fetch();
     if (!chunk) return TextRows();
     TextRows rows(chunk->size());
     for (auto& row : rows) row.reserve(chunk->ColumnCount());
     for (auto& column : chunk->data) {
-      auto texts = to_text(*session_->connection().context, column, chunk->size(), style);
+      auto texts = to_text(*session_->connection().context, column, chunk->size(),
+                           column.GetType().IsNested() ? nested_style : style);
       for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(std::move(texts[i]));
     }
     return rows;
@@ -166,7 +181,7 @@ std::shared_ptr<arrow::RecordBatch> Rows::next_batch() {
     ArrowArray exported = appender.Finalize();
     auto batch = unwrap(arrow::ImportRecordBatch(&exported, columns));
     const std::int64_t bytes_per_row = (arrow::util::TotalBufferSize(*batch) / batch->num_rows()) + 1;
-    batch_rows_ = std::clamp<std::int64_t>(batch_bytes() / bytes_per_row, 1, kBatchRows);
+    batch_rows_ = std::clamp<std::int64_t>(batch_bytes(batch_limit_bytes_) / bytes_per_row, 1, kBatchRows);
     return batch;
   });
 }

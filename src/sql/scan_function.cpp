@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/optimizer/filter_combiner.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
@@ -94,34 +95,63 @@ duckdb::unique_ptr<FunctionData> bind_hudi_query(ClientContext& context, duckdb:
                                                  duckdb::vector<duckdb::LogicalType>& types,
                                                  duckdb::vector<std::string>& names) {
   return called_by_duckdb([&] {
-    const auto table = open_argument(context, input);
+    const Readable source = open_argument(context, input);
+    const auto& table = source.table;
     const auto as_of = input.named_parameters.find("as_of");
     Pinned pinned = LakeTransaction::of(context).current(*table);
     if (as_of != input.named_parameters.end())
       pinned = {table->env(), table->pinned_snapshot(to_as_of(as_of->second, *pinned.snapshot->config))};
     auto binding = duckdb::make_uniq<ScanBinding>(input.info->Cast<LakeInfo>().lake, pinned);
     if (input.inputs.size() > 1) binding->mode = to_mode(duckdb::StringValue::Get(input.inputs[1]));
-    return bind_scan(context, std::move(binding), types, names);
+    return bind_scan(context, input, source, std::move(binding), types, names);
   });
 }
 
 }  // namespace
 
-duckdb::unique_ptr<FunctionData> bind_scan(ClientContext& context, duckdb::unique_ptr<ScanBinding> binding,
-                                           duckdb::vector<duckdb::LogicalType>& types,
-                                           duckdb::vector<std::string>& names) {
-  const arrow::FieldVector& fields = binding->snapshot->schema->data->fields();
-  types = ArrowTypes(context, fields).types();
-  for (const auto& field : fields) names.push_back(field->name());
-  return binding;
+ScanRules scan_rules(ClientContext& context, const std::optional<catalog::Object>& object,
+                     const timeline::Snapshot& snapshot) {
+  const Guard& guard = Guard::of(context);
+  const catalog::Restriction restriction = object ? guard.restriction(*object) : catalog::Restriction();
+  if (restriction.is_none()) return {};
+  const arrow::Schema& schema = *snapshot.schema->data;
+  ScanRules rules{RowRules::bind(context, object->text(), restriction, columns_of(context, schema.fields()))};
+  // The others count or place hidden rows.
+  rules.shown_virtual = {kFirstMetaColumn + timeline::kCommitTime};
+  const auto show = [&](duckdb::column_t column, const std::vector<std::string>& made_of) {
+    const auto is_plain = [&](const std::string& field) { return restriction.shows_plainly(split(field, '.')[0]); };
+    if (std::ranges::all_of(made_of, is_plain)) rules.shown_virtual.insert(column);
+  };
+  show(kFirstMetaColumn + timeline::kRecordKey, snapshot.config->key_fields);
+  show(kFirstMetaColumn + timeline::kPartitionPath, snapshot.config->partition_fields);
+  if (!restriction.alters_columns() && guard.may_edit(*object)) rules.shown_virtual.insert(kAddress);
+  return rules;
 }
 
-std::shared_ptr<table::Table> open_argument(ClientContext& context, const duckdb::TableFunctionBindInput& input) {
+duckdb::unique_ptr<FunctionData> bind_scan(ClientContext& context, duckdb::TableFunctionBindInput& input,
+                                           const Readable& source, duckdb::unique_ptr<ScanBinding> binding,
+                                           duckdb::vector<duckdb::LogicalType>& types,
+                                           duckdb::vector<std::string>& names) {
+  const ScanRules rules = scan_rules(context, source.object, *binding->snapshot);
+  const Columns columns =
+      rules.rows ? rules.rows->shown : columns_of(context, binding->snapshot->schema->data->fields());
+  types = columns.types;
+  names = columns.names;
+  duckdb::unique_ptr<FunctionData> data = std::move(binding);
+  input.table_function = guard_scan(scan_function(), data, rules);
+  return data;
+}
+
+Readable open_argument(ClientContext& context, const duckdb::TableFunctionBindInput& input) {
   for (const auto& argument : input.inputs) {
     if (argument.IsNull()) fail(ErrorKind::Invalid, "{}'s arguments cannot be NULL", input.table_function.name);
   }
   table::Directory& directory = input.info->Cast<LakeInfo>().lake->directory();
-  return directory.open(directory.resolve(duckdb::StringValue::Get(input.inputs[0]), current_database(context)));
+  const table::TableName name = directory.resolve(duckdb::StringValue::Get(input.inputs[0]), current_database(context));
+  const Guard& guard = Guard::of(context);
+  const auto object = guard.identify(name, Privilege::Select);
+  if (object) guard.require_reading(*object);
+  return {directory.open(name), object};
 }
 
 bool is_address(duckdb::column_t column) { return column == kAddress; }

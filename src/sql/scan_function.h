@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "changes/latest_state.h"
+#include "sql/access/guard.h"
+#include "sql/access/guarded_scan.h"
 #include "sql/lake_context.h"
 
 namespace tarn::sql {
@@ -37,14 +39,24 @@ struct ScanBinding : duckdb::TableFunctionData {
 };
 
 duckdb::TableFunction scan_function();
+// A table that the user may read.
+struct Readable {
+  std::shared_ptr<table::Table> table;
+  std::optional<catalog::Object> object;  // None for one that is read by its path.
+};
+
+// The table that a function's first argument names. No argument may be null.
+Readable open_argument(duckdb::ClientContext& context, const duckdb::TableFunctionBindInput& input);
+
+ScanRules scan_rules(duckdb::ClientContext& context, const std::optional<catalog::Object>& object,
+                     const timeline::Snapshot& snapshot);
+
+// Makes the function being bound a scan.
 duckdb::unique_ptr<duckdb::FunctionData> bind_scan(duckdb::ClientContext& context,
+                                                   duckdb::TableFunctionBindInput& input, const Readable& source,
                                                    duckdb::unique_ptr<ScanBinding> binding,
                                                    duckdb::vector<duckdb::LogicalType>& types,
                                                    duckdb::vector<std::string>& names);
-
-// The table that a function's first argument names. No argument may be null.
-std::shared_ptr<table::Table> open_argument(duckdb::ClientContext& context,
-                                            const duckdb::TableFunctionBindInput& input);
 
 // The five `_hoodie_` columns and the address, which `*` leaves out.
 duckdb::virtual_column_map_t meta_columns();

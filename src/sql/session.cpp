@@ -1,11 +1,15 @@
 #include "sql/session.h"
 
+#include <algorithm>
 #include <duckdb.hpp>
 #include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/client_data.hpp>
 
 #include "base/error.h"
+#include "catalog/credentials.h"
+#include "sql/access/guard.h"
 #include "sql/errors.h"
+#include "sql/input_function.h"
 #include "sql/lake_context.h"
 #include "sql/lake_transaction.h"
 #include "sql/remote/remotes.h"
@@ -20,11 +24,33 @@ duckdb::Value to_value(const std::optional<Literal>& parameter) {
   return std::visit([](const auto& value) { return duckdb::Value(value); }, *parameter);
 }
 
+// For the audit log.
+std::string without_secrets(std::string_view statement) {
+  const std::vector<Token> tokens = tokenize(statement);
+  const auto marks = {"PASSWORD", "IDENTIFIED", "TOKEN", "ATTACH", "SECRET"};
+  const auto is_mark = [&](const Token& token) {
+    return std::ranges::any_of(marks, [&](const char* mark) { return token.is(mark); });
+  };
+  std::string text;
+  const char* copied = statement.begin();
+  for (auto token = std::ranges::find_if(tokens, is_mark); token != tokens.end(); ++token) {
+    const bool follows_password = token != tokens.begin() && (token - 1)->is("PASSWORD") && tokens[1].is("USER");
+    if (!follows_password && (token->kind == TokenKind::Word || token->kind == TokenKind::Symbol) &&
+        !token->text.starts_with(catalog::kTokenPrefix))
+      continue;
+    text.append(std::exchange(copied, token->text.end()), token->text.begin()) += "'***'";
+  }
+  return text.append(copied, statement.end());
+}
+
 }  // namespace
 
-Session::Session(duckdb::DuckDB& database, std::shared_ptr<LakeContext> lake)
-    : lake_(std::move(lake)), connection_(std::make_unique<duckdb::Connection>(database)) {
+Session::Session(duckdb::DuckDB& database, std::shared_ptr<LakeContext> lake, std::optional<Visitor> visitor)
+    : lake_(std::move(lake)),
+      visitor_(std::move(visitor)),
+      connection_(std::make_unique<duckdb::Connection>(database)) {
   duckdb::ClientContext& context = *connection_->context;
+  if (visitor_) Guard::install(context, duckdb::make_shared_ptr<Guard>(lake_->estate, visitor_->account));
   context.config.print_progress_bar = false;
   context.config.wait_time = 0;
   context.RunFunctionInTransaction([&] {
@@ -52,21 +78,109 @@ bool Session::has_uncommitted_writes() {
   return draft != nullptr && draft->has_writes();
 }
 
+Guard& Session::guard() { return Guard::of(*connection_->context); }
+
+std::string Session::time_zone() { return connection_->context->GetClientProperties().time_zone; }
+
+bool Session::is_in_transaction() { return !connection_->IsAutoCommit(); }
+
+void Session::begin(bool is_read_only) {
+  calling_duckdb([&] {
+    duckdb::TransactionContext& transaction = connection_->context->transaction;
+    connection_->context->CancelTransaction();
+    transaction.SetAutoCommit(false);
+    if (is_read_only) transaction.SetReadOnly();
+  });
+}
+
+void Session::roll_back() {
+  connection_->context->CancelTransaction();
+  if (is_in_transaction()) connection_->context->transaction.Rollback(nullptr);
+}
+
+void Session::set_input(std::optional<Input> input) { sql::set_input(*connection_->context, std::move(input)); }
+
+bool Session::step_out_of_transaction() {
+  if (!settings_.steps_out_of_transactions || has_uncommitted_writes()) return false;
+  duckdb::ClientContext& context = *connection_->context;
+  if (context.ActiveTransaction().IsReadOnly()) fail(ErrorKind::Denied, "the transaction is read-only");
+  context.transaction.Commit();
+  return has_stepped_out_ = true;
+}
+
+void Session::prepare_for(std::string_view statement) {
+  if (split_statements(statement).size() != 1) fail(ErrorKind::Invalid, "give one statement at a time");
+  if (!duckdb::Value::StringIsValid(statement.data(), statement.size()))
+    fail(ErrorKind::Invalid, "the statement is not valid UTF-8");
+  is_cancelled_ = false;
+  // Ends the query of a result that was not read to its end.
+  connection_->context->CancelTransaction();
+  guard().refresh();
+  if (!is_in_transaction() || !has_uncommitted_writes()) guard().forget_writes();
+  lake_->remotes->follow(lake_->names->catalog(), *connection_->context->db);
+}
+
+// The owner can change the log's file too, so only their grants are worth recording.
+void Session::record(std::string_view statement, const std::exception* failure) {
+  const bool is_grant = std::exchange(is_grant_, false);
+  if (!visitor_ && (!is_grant || failure != nullptr)) return;
+  const Visitor visitor = visitor_.value_or(Visitor{.account = {.user = "owner"}});
+  catalog::AuditEvent event{.user = visitor.account.user,
+                            .event = is_grant ? "grant" : "statement",
+                            .outcome = failure == nullptr ? "ok" : "failed",
+                            .protocol = visitor.protocol,
+                            .address = visitor.address,
+                            .statement = without_secrets(statement)};
+  // Other messages may quote the statement, or a row.
+  if (const auto* error = dynamic_cast<const Error*>(failure)) {
+    if (error->kind() == ErrorKind::Denied) event.outcome = "denied";
+    event.detail = error->kind() == ErrorKind::Denied ? error->what() : to_string(error->kind());
+  }
+  catalog::Audit& audit = lake_->names->catalog().audit();
+  audit.add(std::move(event));
+  if (is_grant || visitor.protocol == "local") audit.flush();
+}
+
+void Session::run_as_statement(std::string_view statement, const std::function<void()>& work) {
+  const auto step_back = [&] {
+    if (std::exchange(has_stepped_out_, false)) begin(false);
+  };
+  try {
+    calling_duckdb([&] {
+      prepare_for(statement);
+      work();
+    });
+  } catch (const std::exception& failure) {
+    step_back();
+    record(statement, &failure);
+    throw;
+  }
+  step_back();
+  record(statement, nullptr);
+}
+
 std::shared_ptr<Rows> Session::run(std::string_view statement, const Parameters& parameters,
                                    const ProgressCallback& progress) {
-  return calling_duckdb([&] {
-    if (split_statements(statement).size() != 1) fail(ErrorKind::Invalid, "give one statement at a time");
-    if (!duckdb::Value::StringIsValid(statement.data(), statement.size()))
-      fail(ErrorKind::Invalid, "the statement is not valid UTF-8");
-    is_cancelled_ = false;
-    // Ends the query of a result that was not read to its end.
-    connection_->context->CancelTransaction();
-    lake_->remotes->follow(lake_->names->catalog(), *connection_->context->db);
+  Reply reply;
+  run_as_statement(statement, [&] {
     const auto goes_on = [&](const Progress& state) { return (!progress || progress(state)) && !is_cancelled_; };
     Request request{*this, goes_on, static_cast<bool>(progress)};
     for (const auto& [name, value] : parameters) request.parameters[name] = to_value(value);
-    return run_statement(request, statement);
+    reply = run_statement(request, statement);
   });
+  return reply;
+}
+
+Description Session::describe(std::string_view statement) {
+  try {
+    return calling_duckdb([&] {
+      prepare_for(statement);
+      return describe_statement({*this, [&](const Progress& /*state*/) { return !is_cancelled_; }}, statement);
+    });
+  } catch (const Error& failure) {
+    record(statement, &failure);
+    throw;
+  }
 }
 
 }  // namespace tarn::sql

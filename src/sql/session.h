@@ -2,11 +2,14 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "catalog/estate.h"
 #include "sql/rows.h"
 #include "tarn/connection.h"
 #include "tarn/progress.h"
@@ -20,16 +23,40 @@ namespace tarn::sql {
 
 struct Change;
 struct LakeContext;
+class Guard;
 
 // What DuckDB does not keep for it.
 struct SessionSettings {
   bool overwrites_dynamically = false;
+  // A statement that cannot be in a transaction runs beside one that has written nothing. Most drivers are always in
+  // one.
+  bool steps_out_of_transactions = false;
   std::map<std::string, std::shared_ptr<const Change>> prepared;  // By the name in lower case.
+};
+
+// Whose session it is, and for the audit log how they came.
+struct Visitor {
+  catalog::Account account;
+  std::string protocol = "local";
+  std::string address;
+};
+
+// Rows that a client has sent, which statements read as tarn_input().
+struct Input {
+  std::shared_ptr<arrow::Schema> schema;
+  std::function<std::shared_ptr<arrow::RecordBatchReader>()> open;
+};
+
+// What a statement would give, as far as that shows without running it.
+struct Description {
+  std::shared_ptr<Rows> shape;                         // Its columns. Null if it gives no rows, or they are unknown.
+  std::map<std::string, std::string> parameter_types;  // Those that their places decide.
 };
 
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(duckdb::DuckDB& database, std::shared_ptr<LakeContext> lake);
+  // With no visitor, no access rules apply.
+  Session(duckdb::DuckDB& database, std::shared_ptr<LakeContext> lake, std::optional<Visitor> visitor);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -37,18 +64,40 @@ class Session : public std::enable_shared_from_this<Session> {
   // Runs one statement.
   std::shared_ptr<Rows> run(std::string_view statement, const Parameters& parameters = {},
                             const ProgressCallback& progress = {});
+  Description describe(std::string_view statement);
+  // Runs work that is no statement as if it were this one: under the rules of now, and into the audit log.
+  void run_as_statement(std::string_view statement, const std::function<void()>& work);
+  // For the audit log. `failure` may be null.
+  void record(std::string_view statement, const std::exception* failure);
   void cancel();
+
+  std::string time_zone();
+  bool is_in_transaction();
+  // These are no statements, so nothing can refuse or cancel them. The second does nothing outside a transaction.
+  void begin(bool is_read_only);
+  void roll_back();
   bool has_uncommitted_writes();
+  // Returns false unless the settings allow it. The transaction starts afresh after the statement.
+  bool step_out_of_transaction();
+  void set_input(std::optional<Input> input);
+  // The running statement is about access.
+  void note_grant() { is_grant_ = true; }
 
   duckdb::Connection& connection() { return *connection_; }
   LakeContext& lake() { return *lake_; }
+  Guard& guard();
   SessionSettings& settings() { return settings_; }
 
  private:
+  void prepare_for(std::string_view statement);
+
   std::shared_ptr<LakeContext> lake_;
+  std::optional<Visitor> visitor_;
   std::unique_ptr<duckdb::Connection> connection_;
   SessionSettings settings_;
   std::atomic<bool> is_cancelled_ = false;
+  bool is_grant_ = false;
+  bool has_stepped_out_ = false;
 };
 
 }  // namespace tarn::sql

@@ -11,11 +11,14 @@
 
 namespace tarn::sql {
 
+class RowRules;
+
 struct StreamSource {
   std::shared_ptr<arrow::Schema> schema;
   std::function<std::shared_ptr<arrow::RecordBatchReader>()> open;
   std::vector<std::string> columns;  // Those to show. Empty: all.
   bool structs_as_json = false;
+  std::shared_ptr<const RowRules> change_rules;  // For a change feed that the user may see only part of.
 };
 
 // Its `bind` is to end in bind_stream().

@@ -20,9 +20,9 @@ namespace tarn::sql {
 namespace {
 
 // Keeps the reader's own error, which would reach DuckDB as bare text.
-class Input : public arrow::RecordBatchReader, public std::enable_shared_from_this<Input> {
+class Source : public arrow::RecordBatchReader, public std::enable_shared_from_this<Source> {
  public:
-  explicit Input(std::shared_ptr<arrow::RecordBatchReader> rows) : rows_(std::move(rows)) {}
+  explicit Source(std::shared_ptr<arrow::RecordBatchReader> rows) : rows_(std::move(rows)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return rows_->schema(); }
   const arrow::Status& status() const { return status_; }
@@ -37,12 +37,12 @@ class Input : public arrow::RecordBatchReader, public std::enable_shared_from_th
   }
 
   static void get_schema(ArrowArrayStream* self, ArrowSchema& out) {
-    check(arrow::ExportSchema(*reinterpret_cast<Input*>(self)->schema(), &out));
+    check(arrow::ExportSchema(*reinterpret_cast<Source*>(self)->schema(), &out));
   }
 
   static duckdb::unique_ptr<duckdb::ArrowArrayStreamWrapper> produce(std::uintptr_t self,
                                                                      duckdb::ArrowStreamParameters& /*wanted*/) {
-    auto& input = *reinterpret_cast<Input*>(self);  // NOLINT(performance-no-int-to-ptr): DuckDB's signature.
+    auto& input = *reinterpret_cast<Source*>(self);  // NOLINT(performance-no-int-to-ptr): DuckDB's signature.
     if (input.taken_.exchange(true)) {
       throw_to_duckdb(Error(ErrorKind::Invalid,
                             "a transform can read `input` only once; put it in a MATERIALIZED CTE to use it twice"));
@@ -60,7 +60,7 @@ class Input : public arrow::RecordBatchReader, public std::enable_shared_from_th
 
 class Output : public arrow::RecordBatchReader {
  public:
-  Output(std::shared_ptr<Input> input, std::shared_ptr<arrow::RecordBatchReader> rows)
+  Output(std::shared_ptr<Source> input, std::shared_ptr<arrow::RecordBatchReader> rows)
       : input_(std::move(input)), rows_(std::move(rows)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return rows_->schema(); }
@@ -71,7 +71,7 @@ class Output : public arrow::RecordBatchReader {
   }
 
  private:
-  std::shared_ptr<Input> input_;
+  std::shared_ptr<Source> input_;
   std::shared_ptr<arrow::RecordBatchReader> rows_;
 };
 
@@ -112,7 +112,7 @@ std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& q
                                                             std::shared_ptr<arrow::RecordBatchReader> input,
                                                             const std::string& timezone,
                                                             const ProgressCallback& progress) {
-  const auto source = std::make_shared<Input>(std::move(input));
+  const auto source = std::make_shared<Source>(std::move(input));
   const auto session = connect();
   session->run("SET TimeZone = " + quote_string(timezone.empty() ? "UTC" : timezone));
   calling_duckdb([&] {
@@ -123,7 +123,7 @@ std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& q
     }
     connection
         .TableFunction("arrow_scan_dumb",
-                       {pointer(source.get()), pointer(&Input::produce), pointer(&Input::get_schema)})
+                       {pointer(source.get()), pointer(&Source::produce), pointer(&Source::get_schema)})
         ->CreateView("input", /*replace=*/true, /*temporary=*/true);
   });
   try {

@@ -33,14 +33,29 @@ std::string scalar_json(std::string text, const duckdb::LogicalType& type) {
   return is_finite || kind == ColumnKind::Boolean || type.IsJSONType() ? text : json_string(text);
 }
 
+// Before 1972 a zone's offset can have seconds, which DuckDB leaves out, so that its text means another instant.
+void add_offset_seconds(std::string& text, std::int64_t time_us) {
+  constexpr std::int64_t k1973Us = 94'694'400'000'000;
+  const std::size_t minutes = text.find(':');
+  if (time_us >= k1973Us || minutes == std::string::npos) return;
+  const std::int64_t second = ((time_us % 60'000'000) + 60'000'000) % 60'000'000 / 1'000'000;
+  const std::int64_t ahead = (std::stoi(text.substr(minutes + 4, 2)) - second + 60) % 60;
+  const std::size_t sign = text.find_last_of("+-");
+  if (ahead != 0)
+    text += fmt::format("{}:{:02}", sign + 3 == text.size() ? ":00" : "", text[sign] == '+' ? ahead : 60 - ahead);
+}
+
 Texts plain_text(duckdb::ClientContext& context, duckdb::Vector& values, idx_t count) {
   duckdb::Vector strings(duckdb::LogicalType::VARCHAR, count);
   duckdb::VectorOperations::Cast(context, values, strings, count);
   strings.Flatten(count);
   Texts texts(count);
+  const bool has_zones = values.GetType().id() == Id::TIMESTAMP_TZ;
+  if (has_zones) values.Flatten(count);
   for (idx_t i = 0; i < count; ++i) {
-    if (!duckdb::FlatVector::IsNull(strings, i))
-      texts[i] = duckdb::FlatVector::GetData<duckdb::string_t>(strings)[i].GetString();
+    if (duckdb::FlatVector::IsNull(strings, i)) continue;
+    std::string& text = texts[i].emplace(duckdb::FlatVector::GetData<duckdb::string_t>(strings)[i].GetString());
+    if (has_zones) add_offset_seconds(text, duckdb::FlatVector::GetData<duckdb::timestamp_tz_t>(values)[i].value);
   }
   return texts;
 }

@@ -10,6 +10,7 @@
 #include "slice/key_reader.h"
 #include "table/heartbeat.h"
 #include "table/hudi_options.h"
+#include "table/service_policy.h"
 #include "table/upkeep_settings.h"
 #include "table/versions.h"
 #include "table/write_rules.h"
@@ -70,6 +71,8 @@ std::string check_setting(const std::string& name, const std::string& value) {
     if (name == flag) return choose({"true", "false"});
   }
   if (is_upkeep_setting(name)) return check_upkeep_setting(name, value);
+  if (name == kServicesSetting) return choose({"writers", "server", "none"});
+  if (name == kPrioritySetting) return choose({"low", "normal", "high"});
   if (name == key::kBaseFormat) return choose({"PARQUET", "ORC"});
   if (name == key::kLogFormat) return choose({"avro", "parquet"});
   if (name == key::kPartialMode) return choose({"IGNORE_DEFAULTS"});

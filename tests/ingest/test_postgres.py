@@ -132,7 +132,7 @@ def test_an_idle_slot_does_not_hold_the_log(tarn, postgres):
     [
         ("dropped", "SELECT pg_drop_replication_slot('dropped')", "does not exist"),
         ("advanced", "SELECT pg_replication_slot_advance('advanced', pg_current_wal_lsn())", "has moved on"),
-        ("remade", "DROP TABLE t; CREATE TABLE t (id INT PRIMARY KEY)", "no longer the table"),
+        ("remade", "DROP TABLE t; CREATE TABLE t (id INT PRIMARY KEY)", "not the table that the job copied"),
         ("hidden", "ALTER PUBLICATION hidden DROP TABLE t", "not in the publication"),
     ],
 )

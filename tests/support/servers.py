@@ -31,6 +31,13 @@ def wait_for(condition, what=lambda: "it did not happen", pause=0.05):
     return result
 
 
+def make_certificate(certificate, key):
+    """Signed by itself, for 127.0.0.1."""
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, "-keyout", key, "-out", certificate]
+    subprocess.run([BUILD / "env/bin/openssl", *request], check=True, capture_output=True)
+
+
 class Server:
     stop_signal = signal.SIGKILL
     drops_root = True
@@ -183,9 +190,7 @@ class Kafka(Server):
     def prepare(self):
         controller, self.secure_port = free_port(), free_port()
         self.certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
-        subject = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
-        files = ["-keyout", key, "-out", self.certificate]
-        self.call([BUILD / "env/bin/openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files])
+        make_certificate(self.certificate, key)
         (self.folder / "both.pem").write_text(key.read_text() + self.certificate.read_text())
         listeners = {"PLAINTEXT": self.port, "SASL_SSL": self.secure_port, "CONTROLLER": controller}
         login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_app="{PASSWORD}";'

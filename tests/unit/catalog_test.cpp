@@ -24,7 +24,7 @@ TEST(Catalog, ReadingCreatesNothing) {
 // Written out here, so that a change to the product's own script cannot pass for the same format.
 TEST(Catalog, Format1Opens) {
   const Scratch scratch;
-  catalog::Store(catalog_path(scratch), {R"(
+  catalog::Store(catalog::Home::of(scratch.path()), "catalog", {R"(
     CREATE TABLE objects (database TEXT COLLATE NOCASE, name TEXT COLLATE NOCASE, kind TEXT, definition TEXT, home TEXT,
                           columns TEXT, comment TEXT, outputs TEXT, PRIMARY KEY (database, name));
     CREATE TABLE databases (name TEXT COLLATE NOCASE PRIMARY KEY, comment TEXT);
@@ -45,13 +45,16 @@ TEST(Catalog, Format1Opens) {
 TEST(Catalog, AMigrationKeepsTheRowsOrFailsWhole) {
   const Scratch scratch;
   const char* first = "CREATE TABLE a (x TEXT)";
-  catalog::Store(catalog_path(scratch), {first}).write("INSERT INTO a VALUES (?)", {"kept"});
-  expect_error(ErrorKind::Corrupt, "catalog.db",
-               [&] { catalog::Store(catalog_path(scratch), {first, "DROP TABLE a; nonsense"}).read("SELECT 1", {}); });
-  catalog::Store second(catalog_path(scratch), {first, "ALTER TABLE a ADD y TEXT DEFAULT 'new'"});
+  catalog::Store(catalog::Home::of(scratch.path()), "catalog", {first}).write("INSERT INTO a VALUES (?)", {"kept"});
+  expect_error(ErrorKind::Corrupt, "catalog.db", [&] {
+    catalog::Store(catalog::Home::of(scratch.path()), "catalog", {first, "DROP TABLE a; nonsense"})
+        .read("SELECT 1", {});
+  });
+  catalog::Store second(catalog::Home::of(scratch.path()), "catalog",
+                        {first, "ALTER TABLE a ADD y TEXT DEFAULT 'new'"});
   EXPECT_THAT(second.read("SELECT * FROM a", {}), ElementsAre(ElementsAre("kept", "new")));
   expect_error(ErrorKind::Unsupported, "newer tarn",
-               [&] { catalog::Store(catalog_path(scratch), {first}).read("SELECT 1", {}); });
+               [&] { catalog::Store(catalog::Home::of(scratch.path()), "catalog", {first}).read("SELECT 1", {}); });
 }
 
 TEST(Catalog, ADamagedFileIsNamed) {

@@ -12,7 +12,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sql/arrow_import.h"
+#include "sql/access/guard.h"
+#include "sql/access/guarded_files.h"
+#include "sql/access/guarded_scan.h"
 #include "sql/errors.h"
 #include "sql/lake_transaction.h"
 #include "sql/read_only_catalog.h"
@@ -33,16 +35,21 @@ struct StorageInfo : duckdb::StorageExtensionInfo {
   std::shared_ptr<Remotes> remotes;
 };
 
+catalog::Object object_of(const Remote& remote, const TablePath& table) { return {remote.stored().name, table.text()}; }
+
 class RemoteTable : public duckdb::TableCatalogEntry {
  public:
   RemoteTable(duckdb::SchemaCatalogEntry& owner, duckdb::CreateTableInfo& info, std::shared_ptr<Remote> remote,
-              Shape shape)
-      : TableCatalogEntry(owner.ParentCatalog(), owner, info), binding_(std::move(remote), std::move(shape), *this) {}
+              Shape shape, ScanRules rules)
+      : TableCatalogEntry(owner.ParentCatalog(), owner, info),
+        binding_(std::move(remote), std::move(shape), *this),
+        rules_(std::move(rules)) {}
 
-  duckdb::TableFunction GetScanFunction(ClientContext& /*context*/,
+  duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& data) override {
+    called_by_duckdb([&] { Guard::of(context).require_reading(object_of(*binding_.remote, binding_.shape.table)); });
     data = binding_.Copy();
-    return remote_scan_function();
+    return guard_scan(remote_scan_function(), data, rules_);
   }
 
   duckdb::virtual_column_map_t GetVirtualColumns() const override { return no_column(); }
@@ -55,6 +62,7 @@ class RemoteTable : public duckdb::TableCatalogEntry {
 
  private:
   RemoteBinding binding_;
+  ScanRules rules_;
 };
 
 // For lists of everything, which one source that is down must not spoil.
@@ -81,6 +89,9 @@ class RemoteSchema : public ReadOnlySchema {
   Found LookupEntry(duckdb::CatalogTransaction transaction, const duckdb::EntryLookupInfo& lookup) override {
     if (lookup.GetCatalogType() != duckdb::CatalogType::TABLE_ENTRY) return nullptr;
     return called_by_duckdb([&]() -> Found {
+      const Guard& guard = Guard::of(transaction.GetContext());
+      const catalog::Object database(remote_->stored().name);
+      if (!guard.sees(database)) guard.require_reading(database);
       auto shape = find_remote_table(*remote_, {name, lookup.GetEntryName()});
       return shape ? &open(transaction.GetContext(), std::move(*shape)) : nullptr;
     });
@@ -91,13 +102,14 @@ class RemoteSchema : public ReadOnlySchema {
     if (wanted != duckdb::CatalogType::TABLE_ENTRY) return;
     for (const TablePath& table : tables_if_reachable(*remote_)) {
       if ((table.schema.empty() ? DEFAULT_SCHEMA : table.schema) != name) continue;
+      if (!Guard::of(context).sees(object_of(*remote_, table))) continue;
       Shape shape{table};
       try {
         remote_->with_connection([&](Database& database) { shape = database.describe(table); });
       } catch (const Error&) {
         shape.columns.clear();  // A query says why.
       }
-      visit(open(context, std::move(shape)));
+      visit(called_by_duckdb([&]() -> CatalogEntry& { return open(context, std::move(shape)); }));
     }
   }
 
@@ -109,13 +121,19 @@ class RemoteSchema : public ReadOnlySchema {
 
  private:
   CatalogEntry& open(ClientContext& context, Shape shape) {
-    const arrow::FieldVector fields = fields_of(shape);
-    const ArrowTypes columns(context, fields);
+    const Guard& guard = Guard::of(context);
+    const catalog::Object object = object_of(*remote_, shape.table);
+    if (!guard.sees(object)) guard.require_reading(object);
+    Columns columns = columns_of(context, fields_of(shape));
+    ScanRules rules;
+    if (!columns.names.empty()) rules.rows = RowRules::bind(context, object.text(), guard.restriction(object), columns);
+    if (rules.rows) columns = rules.rows->shown;
     duckdb::CreateTableInfo info(*this, shape.table.name);
-    for (std::size_t i = 0; i < fields.size(); ++i) info.columns.AddColumn({fields[i]->name(), columns.types()[i]});
-    const std::string identity = fmt::format("remote {} {}", fmt::ptr(this), shape.table.text());
-    return LakeTransaction::of(context).keep(identity,
-                                             duckdb::make_uniq<RemoteTable>(*this, info, remote_, std::move(shape)));
+    for (std::size_t i = 0; i < columns.names.size(); ++i) info.columns.AddColumn({columns.names[i], columns.types[i]});
+    const std::string identity =
+        fmt::format("remote {} {} {} {}", fmt::ptr(this), guard.version(), columns.names.size(), shape.table.text());
+    return LakeTransaction::of(context).keep(
+        identity, duckdb::make_uniq<RemoteTable>(*this, info, remote_, std::move(shape), std::move(rules)));
   }
 
   std::shared_ptr<Remote> remote_;
@@ -127,7 +145,7 @@ class RemoteCatalog : public ReadOnlyCatalog {
       : ReadOnlyCatalog(database, kPlace), remote_(std::move(remote)) {}
 
   std::string GetCatalogType() override { return remote_->stored().type; }
-  std::string GetDBPath() override { return remote_->stored().address; }
+  std::string GetDBPath() override { return is_guarded(GetDatabase()) ? "" : remote_->stored().address; }
 
   // Whether the schema exists shows when a table is looked for in it.
   duckdb::optional_ptr<duckdb::SchemaCatalogEntry> LookupSchema(duckdb::CatalogTransaction /*transaction*/,
@@ -136,10 +154,13 @@ class RemoteCatalog : public ReadOnlyCatalog {
     return entry(lookup.GetEntryName());
   }
 
-  void ScanSchemas(ClientContext& /*context*/, std::function<void(duckdb::SchemaCatalogEntry&)> visit) override {
+  void ScanSchemas(ClientContext& context, std::function<void(duckdb::SchemaCatalogEntry&)> visit) override {
+    const Guard& guard = Guard::of(context);
+    if (!guard.sees({remote_->stored().name})) return;
     std::set<std::string> names;
-    for (const TablePath& table : tables_if_reachable(*remote_))
-      names.insert(table.schema.empty() ? DEFAULT_SCHEMA : table.schema);
+    for (const TablePath& table : tables_if_reachable(*remote_)) {
+      if (guard.sees(object_of(*remote_, table))) names.insert(table.schema.empty() ? DEFAULT_SCHEMA : table.schema);
+    }
     for (const std::string& schema : names) visit(entry(schema));
   }
 

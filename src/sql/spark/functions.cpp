@@ -10,6 +10,7 @@
 #include <duckdb/parser/parsed_data/create_scalar_function_info.hpp>
 
 #include "base/text.h"
+#include "sql/access/user_functions.h"
 #include "sql/spark/aggregates.h"
 #include "sql/spark/macros.h"
 #include "sql/spark/native.h"
@@ -30,6 +31,7 @@ std::vector<ScalarFunction> scalar_functions() {
   for (const auto* group : {&spark::date_functions(), &spark::number_functions(), &spark::text_functions()}) {
     for (const spark::Native& native : *group) std::ranges::move(overloads_of(native), std::back_inserter(functions));
   }
+  std::ranges::move(user_functions(), std::back_inserter(functions));
   return functions;
 }
 
@@ -53,7 +55,9 @@ void add_overload(duckdb::ScalarFunctionSet& set, ScalarFunction function) {
 class Generator : public duckdb::DefaultFunctionGenerator {
  public:
   Generator(duckdb::SchemaCatalogEntry& schema, std::vector<ScalarFunction> scalars)
-      : DefaultFunctionGenerator(schema.catalog, schema), scalars_(std::move(scalars)) {}
+      : DefaultFunctionGenerator(schema.catalog, schema), scalars_(std::move(scalars)) {
+    for (const auto group : {spark::macros(), mask_macros()}) macros_.insert(macros_.end(), group.begin(), group.end());
+  }
 
   duckdb::unique_ptr<duckdb::CatalogEntry> CreateDefaultEntry(duckdb::ClientContext& context,
                                                               const std::string& name) override {
@@ -67,8 +71,8 @@ class Generator : public duckdb::DefaultFunctionGenerator {
       return entry;
     }
     const auto is_wanted = [&](const duckdb::DefaultMacro& macro) { return equals_ignoring_case(macro.name, name); };
-    const auto first = std::ranges::find_if(spark::macros(), is_wanted);
-    const auto count = std::ranges::count_if(spark::macros(), is_wanted);
+    const auto first = std::ranges::find_if(macros_, is_wanted);
+    const auto count = std::ranges::count_if(macros_, is_wanted);
     if (count == 0) return DefaultFunctionGenerator::CreateDefaultEntry(context, name);
     const auto info = CreateInternalMacroInfo(duckdb::array_ptr<const duckdb::DefaultMacro>(&*first, count));
     return duckdb::make_uniq<duckdb::ScalarMacroCatalogEntry>(catalog, schema, *info);
@@ -78,7 +82,7 @@ class Generator : public duckdb::DefaultFunctionGenerator {
     auto names = DefaultFunctionGenerator::GetDefaultEntries();
     for (const auto& function : scalars_) names.push_back(function.name);
     for (const auto& function : aggregates_) names.push_back(function.name);
-    for (const auto& macro : spark::macros()) names.emplace_back(macro.name);
+    for (const auto& macro : macros_) names.emplace_back(macro.name);
     return names;
   }
 
@@ -96,6 +100,7 @@ class Generator : public duckdb::DefaultFunctionGenerator {
   }
 
   std::vector<ScalarFunction> scalars_;
+  std::vector<duckdb::DefaultMacro> macros_;
   std::vector<duckdb::AggregateFunction> aggregates_ = spark::aggregate_functions();
 };
 

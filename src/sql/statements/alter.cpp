@@ -1,10 +1,13 @@
 // ALTER TABLE, ALTER VIEW and COMMENT ON.
 #include <arrow/type.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"
 #include "slice/key_reader.h"
+#include "sql/access/row_rules.h"
 #include "sql/statements/drop.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/table_write.h"
@@ -19,12 +22,27 @@ using table::TableName;
 using Changes = std::vector<ColumnChange>;
 using Kind = ColumnChange::Kind;
 
+// Rules know a column by its name.
+void refuse_orphaning_rules(const Request& request, const TableName& name, const Changes& changes) {
+  const auto rules = request.names().catalog().access().rules();
+  const catalog::Object table(name.database, name.name);
+  for (const ColumnChange& change : changes) {
+    if (change.kind != Kind::Rename && change.kind != Kind::Drop) continue;
+    const auto reads_it = [&](const catalog::Rule& rule) {
+      return rule.table == table && mentions_column(rule.expression, change.path[0]);
+    };
+    if (rules->names_column(table, change.path[0]) || std::ranges::any_of(rules->rules, reads_it))
+      fail(ErrorKind::Invalid, "a grant, policy, mask or tag names the column {}; remove that first", change.path[0]);
+  }
+}
+
 Reply change_columns(const Request& request, const TableName& name, const Changes& changes) {
   request.refuse_in_transaction();
   if (changes.empty()) return done();
-  const auto table = request.open(name);
+  const auto table = request.open(name, Privilege::Alter);
   const auto snapshot = table->snapshot();
   table::check_writable(*snapshot);
+  refuse_orphaning_rules(request, name, changes);
   std::vector<std::string> notices;
   if (table::SchemaChange(*snapshot, changes).starts_history()) {
     table->set_properties({{timeline::key::kSchemaOnRead, "true"}});
@@ -118,8 +136,13 @@ Reply rename(const Request& request, Parser& parser, const TableName& from) {
   TableReference typed = parser.table();
   parser.expect_end();
   request.refuse_in_transaction();
-  request.names().rename(from, request.names().directory().resolve_in(
-                                   typed.database.empty() ? from.database : typed.database, typed.name));
+  const TableName to =
+      request.names().directory().resolve_in(typed.database.empty() ? from.database : typed.database, typed.name);
+  // In another database, other grants would apply.
+  for (const Privilege privilege : {Privilege::Alter, Privilege::Drop, Privilege::Select})
+    request.authorize(from, privilege);
+  request.guard().require(Privilege::Create, {to.database});
+  request.names().rename(from, to);
   return done();
 }
 
@@ -133,7 +156,7 @@ Reply drop_partitions(const Request& request, Parser& parser, const TableName& n
 
 Reply unset_properties(const Request& request, Parser& parser, const TableName& name) {
   const bool may_be_missing = parser.accept("IF EXISTS");
-  const auto table = request.open(name);
+  const auto table = request.open(name, Privilege::Alter);
   std::vector<std::string> names;
   parser.expect("(");
   do {
@@ -185,7 +208,7 @@ Reply run_alter(const Request& request, Parser& parser) {
   if (parser.accept("DROP PARTITION") || parser.accept("DROP IF EXISTS PARTITION"))
     return drop_partitions(request, parser, *name);
   if (parser.sees("ADD PARTITION (") || parser.sees("ADD IF NOT EXISTS PARTITION (")) {
-    request.open(*name);
+    request.open(*name, Privilege::Alter);
     return done({"A partition appears with its first rows, so tarn ignores this statement."});
   }
   if (parser.accept("UNSET TBLPROPERTIES")) return unset_properties(request, parser, *name);
@@ -193,9 +216,9 @@ Reply run_alter(const Request& request, Parser& parser) {
     const Properties properties = parser.properties();
     parser.expect_end();
     request.refuse_in_transaction();
-    return done(request.open(*name)->set_properties(properties));
+    return done(request.open(*name, Privilege::Alter)->set_properties(properties));
   }
-  const Changes changes = parse_changes(parser, *request.open(*name)->snapshot());
+  const Changes changes = parse_changes(parser, *request.open(*name, Privilege::Alter)->snapshot());
   parser.expect_end();
   return change_columns(request, *name, changes);
 }
@@ -206,6 +229,7 @@ Reply run_comment(const Request& request, Parser& parser) {
   if (parser.accept("ON DATABASE") || parser.accept("ON SCHEMA")) {
     const std::string database = names.database(parser.name("a database"));
     request.refuse_in_transaction();
+    request.guard().require(Privilege::Alter, {database});
     names.catalog().set_database_comment(database, parse_comment(parser));
     return done();
   }
@@ -215,10 +239,11 @@ Reply run_comment(const Request& request, Parser& parser) {
   const std::string comment = parse_comment(parser);
   request.refuse_in_transaction();
   if (auto view = names.has_table(*name) ? std::nullopt : names.catalog().find_view(name->database, name->name)) {
+    request.authorize(*name, Privilege::Alter);
     view->comment = comment;
     names.catalog().add_view(*view, true);
   } else {
-    request.open(*name)->set_properties({{timeline::key::kComment, comment}});
+    request.open(*name, Privilege::Alter)->set_properties({{timeline::key::kComment, comment}});
   }
   return done();
 }

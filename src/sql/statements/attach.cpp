@@ -88,6 +88,9 @@ Reply run_attach(const Request& request, Parser& parser) {
     fail(ErrorKind::Unsupported,
          "give a TYPE of postgres, mysql, sqlite or odbc; any other database needs its ODBC driver");
   request.refuse_in_transaction();
+  request.guard().require_attaching();
+  if (dialect == connectors::Dialect::Sqlite) request.guard().require_path(Privilege::Read, given);
+  if (!stored.password_file.empty()) request.guard().require_path(Privilege::Read, stored.password_file);
   Remotes& remotes = *request.session.lake().remotes;
   if (may_exist && remotes.find(stored.name)) return done();
   require_free_name(request, stored.name);
@@ -98,8 +101,11 @@ Reply run_attach(const Request& request, Parser& parser) {
   const auto remote = std::make_shared<Remote>(stored, address.password);
   remote->with_connection([](connectors::Database& database) { database.tables(); });
   remotes.expect(remote);
-  if (!request.names().catalog().add_remote(stored) && !may_exist)
+  if (request.names().catalog().add_remote(stored)) {
+    request.guard().adopt({stored.name});
+  } else if (!may_exist) {
     fail(ErrorKind::Invalid, "there is a database {} already", stored.name);
+  }
   if (!address.password) return done();
   return done(
       {"The password is not stored, so only this process has it. For others, attach with PASSWORD_ENV or "
@@ -116,6 +122,7 @@ Reply run_detach(const Request& request, Parser& parser) {
   request.refuse_in_transaction();
   if (equals_ignoring_case(duckdb::DatabaseManager::GetDefaultDatabase(request.context()), name))
     fail(ErrorKind::Invalid, "{} is in use; run USE {} first", name, kCatalogName);
+  request.guard().require(Privilege::Drop, {name});
   request.names().catalog().remove_remote(name);
   return done();
 }

@@ -52,7 +52,9 @@ std::shared_ptr<table::Table> open_table(const Request& request, const Procedure
                                          const services::Call& call) {
   const std::string text = call.text("table", call.text("path"));
   if (text.empty()) fail(ErrorKind::Invalid, "{} needs table => 'name' or path => 'folder'", procedure.name);
-  if (!call.arguments.contains("table")) return request.open({.path = table::absolute_path(text)});
+  const bool only_reads = procedure.name.starts_with("show_") || procedure.name.starts_with("stats_");
+  const Privilege privilege = only_reads ? Privilege::Select : Privilege::Alter;
+  if (!call.arguments.contains("table")) return request.open({.path = table::absolute_path(text)}, privilege);
   const std::vector<std::string> parts = text.find('/') == std::string::npos ? split(text, '.') : std::vector{text};
   const auto part = [&](std::size_t from_end) {
     std::string name = from_end < parts.size() ? parts[parts.size() - 1 - from_end] : "";
@@ -61,7 +63,7 @@ std::shared_ptr<table::Table> open_table(const Request& request, const Procedure
   };
   const auto name = request.resolve({part(2), part(1), part(0)});
   if (!name) fail(ErrorKind::Invalid, "{} is not one of the lake's tables", text);
-  return request.open(*name);
+  return request.open(*name, privilege);
 }
 
 duckdb::Value to_value(const Literal& literal) {
@@ -83,7 +85,7 @@ Reply run_call(const Request& request, Parser& parser) {
   if (procedure == nullptr) return nullptr;
   services::Call call{{.progress = request.progress}, parse_arguments(request, parser, *procedure)};
   call.job.dry_run = call.flag("dry_run", false);
-  if (request.in_transaction())
+  if (request.in_transaction() && !request.session.step_out_of_transaction())
     fail(ErrorKind::Invalid, "a procedure cannot be in a transaction; COMMIT or ROLLBACK first");
   if (procedure->takes_table()) call.job.table = open_table(request, *procedure, call);
   call.find_partitions = [&](const std::string& condition) {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "sql/statements/change_query.h"
+#include "sql/statements/change_rights.h"
 #include "sql/statements/change_sink.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/table_write.h"
@@ -74,17 +75,22 @@ std::shared_ptr<const Change> to_change(const Request& request, const duckdb::SQ
 }
 
 Reply run_change(const Request& request, const Change& change) {
+  authorize_change(request, change);
   // A pipe, such as /dev/stdin, would be empty the second time.
   const bool can_repeat = change.statement->query.find("/dev/") == std::string::npos;
   const auto fill = [&](const WriteTarget& target) {
     if (change.statement->type == StatementType::INSERT_STATEMENT) return fill_by_insert(request, change, target);
-    return fill_by_changes(request, plan_change_query(request, change, *target.snapshot), target);
+    ChangeQuery plan = plan_change_query(request, change, *target.snapshot);
+    authorize_actions(request, change, plan, *target.snapshot);
+    return fill_by_changes(request, std::move(plan), target);
   };
-  return report(write_table(request, change.target, fill, can_repeat));
+  return report(write_table(request, change.target, fill,
+                            {can_repeat, change.statement->type != StatementType::DELETE_STATEMENT}));
 }
 
 duckdb::unique_ptr<duckdb::SQLStatement> query_of_change(const Request& request, const Change& change) {
-  const auto snapshot = request.open(change.target)->snapshot();
+  authorize_change(request, change);
+  const auto snapshot = request.open_authorized(change.target)->snapshot();
   if (change.statement->type == StatementType::INSERT_STATEMENT) {
     return insert_query(request, *change.statement, *snapshot->schema->data,
                         partition_values(*snapshot, change.clauses.partition, false));

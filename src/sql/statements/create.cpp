@@ -19,7 +19,10 @@ Reply create_database(const Request& request, Parser& parser) {
     fail(ErrorKind::Unsupported, "a database is a folder of the lake; give its tables a LOCATION instead");
   parser.expect_end();
   request.refuse_in_transaction();
-  if (!may_exist || !request.names().find_database(name)) request.names().create_database(name, comment);
+  if (may_exist && request.names().find_database(name)) return done();
+  request.guard().require(Privilege::Create, {});
+  request.names().create_database(name, comment);
+  request.guard().adopt({name});
   return done();
 }
 
@@ -49,15 +52,24 @@ void define_view(const Request& request, catalog::View view, bool replaces, bool
   const table::TableName name = names.directory().resolve_in(view.database, view.name);
   if (may_exist && names.is_taken(name)) return;
   const auto replaced = replaces ? names.catalog().find_view(name.database, name.name) : std::nullopt;
+  const catalog::Object object(name.database, name.name);
+  request.guard().require(replaced ? Privilege::Alter : Privilege::Create,
+                          replaced ? object : catalog::Object(name.database));
+  if (replaced) request.guard().require(Privilege::Select, object);
   if (!replaced) names.require_free(name);
   bind_view(request, view);
-  if (!names.catalog().add_view(view, replaces) && !may_exist) catalog::fail_taken(name);
+  if (!names.catalog().add_view(view, replaced || (replaces && request.guard().is_administrator()))) {
+    if (may_exist) return;
+    catalog::fail_taken(name);
+  }
+  if (!replaced) request.guard().adopt(object);
+  request.guard().refresh();
 
   // Only now does it show whether the view reads itself, or something that only this session has.
-  duckdb::Connection stranger(*request.context().db);
-  stranger.Query(fmt::format("USE {}.{}", kCatalogName, quote_name(view.home)));
+  const auto stranger = Guard::connect_beside(request.context());
+  stranger->Query(fmt::format("USE {}.{}", kCatalogName, quote_name(view.home)));
   const auto trial =
-      stranger.Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
+      stranger->Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
   if (!trial->HasError()) return;
   if (replaced) {
     names.catalog().add_view(*replaced, true);

@@ -174,6 +174,7 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
     if (!rows) return;
     table::Transaction transaction(table, {.skips_empty = true});
     add_rows(request, *rows, definition.columns, {}, Operation::Upsert, transaction);
+    check_quota(request, transaction, *table);
     result = transaction.commit(request.progress);
   };
   if (definition.location) {
@@ -201,6 +202,7 @@ Reply register_files(const Request& request, const table::TableName& name, Defin
          "json files can be read in place, with a LOCATION and no key",
          format);
   }
+  request.guard().require_path(Privilege::Read, *table.location);
   const std::string query = file_table_query(request.context(), format, *table.location, table.columns,
                                              table.options.partition_by, table.given);
   define_view(request, {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]},
@@ -223,12 +225,19 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
   Definition definition = parse_definition(parser);
   request.refuse_in_transaction();
   if (may_exist && request.names().is_taken(*name)) return done();
+  request.guard().require(Privilege::Create, {name->database});
   if (!definition.file_format.empty()) return register_files(request, *name, definition, may_exist);
+  for (const Privilege privilege : {Privilege::Read, Privilege::Write}) {
+    if (definition.location) request.guard().require_path(privilege, *definition.location);
+  }
+  request.guard().check_storage(name->path);
   try {
     request.names().require_free(*name);
     const auto existing =
         definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
-    return existing ? attach(request, *name, definition, *existing) : create(request, *name, definition);
+    Reply reply = existing ? attach(request, *name, definition, *existing) : create(request, *name, definition);
+    request.guard().adopt({name->database, name->name});
+    return reply;
   } catch (const Error&) {
     if (may_exist && request.names().is_taken(*name)) return done();  // Another process got in first.
     throw;

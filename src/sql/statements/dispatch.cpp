@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "services/upkeep.h"
 #include "sql/lake_transaction.h"
+#include "sql/statements/administration.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/statements.h"
 
@@ -51,7 +52,7 @@ Reply run_upkeep(const Request& request, Parser& parser) {
   const bool may_be_missing = parser.accept("IF EXISTS");
   const auto name = request.resolve(parser.table());
   if (!parser.accept("COMPUTE STATISTICS")) parser.expect_end();
-  if (name && !may_be_missing && !request.names().is_taken(*name)) request.open(*name);
+  if (name && !may_be_missing && !request.names().is_taken(*name)) request.open(*name, Privilege::Select);
   return done({"tarn does not need this statement, and ignores it."});
 }
 
@@ -95,6 +96,10 @@ Reply run_own(const Request& request, std::string_view statement) {
                                                                           {"PREPARE", run_prepare},
                                                                           {"DEALLOCATE", run_deallocate}}};
   Parser parser(statement);
+  for (const Run run :
+       {run_user_statement, run_tenant_statement, run_grant_statement, run_rule_statement, run_job_statement}) {
+    if (Reply reply = run(request, parser)) return reply;
+  }
   for (const auto& [verb, run] : kVerbs) {
     if (parser.accept(verb)) return run(request, parser);
   }
@@ -110,6 +115,7 @@ Reply commit(const Request& request, StatementPtr statement) {
   std::string instant;
   try {
     if (changes::Draft* draft = LakeTransaction::of(request.context()).draft()) {
+      request.guard().require_writes_again();
       table = draft->original();
       instant = draft->commit(request.progress);
     }

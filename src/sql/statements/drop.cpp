@@ -19,6 +19,7 @@ Reply drop_database(const Request& request, Parser& parser) {
   const bool with_contents = !parser.accept("RESTRICT") && parser.accept("CASCADE");
   parser.expect_end();
   request.refuse_in_transaction();
+  if (request.names().find_database(name)) request.guard().require(Privilege::Drop, {name});
   if (!may_be_missing || request.names().find_database(name)) request.names().drop_database(name, with_contents);
   return done();
 }
@@ -38,6 +39,7 @@ Reply drop_object(const Request& request, Parser& parser, bool is_view) {
     if (may_be_missing) return done();
     fail(ErrorKind::NotFound, "there is no {} {}.{}", is_view ? "view" : "table", name->database, name->name);
   }
+  request.guard().require(Privilege::Drop, {name->database, name->name});
   if (const auto view = names.catalog().find_view(name->database, name->name); view && is_file_table(*view))
     is_view = true;
   if (names.has_table(*name) == is_view)
@@ -56,6 +58,7 @@ Reply drop_object(const Request& request, Parser& parser, bool is_view) {
 }  // namespace
 
 Reply empty_partitions(const Request& request, const table::TableName& name, const std::vector<PartitionSpec>& specs) {
+  request.authorize(name, Privilege::Delete);
   return report(write_table(request, name, [&](const WriteTarget& target) {
     table::TransactionOptions options{.read = target.snapshot, .turn = target.turn, .skips_empty = true};
     for (const PartitionSpec& spec : specs) {

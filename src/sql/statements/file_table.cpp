@@ -1,13 +1,11 @@
 #include "sql/statements/file_table.h"
 
 #include <arrow/type.h>
-#include <arrow/type_traits.h>
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sources/convert.h"
 #include "sql/arrow_import.h"
 #include "sql/tokens.h"
 #include "timeline/config.h"
@@ -31,9 +29,7 @@ std::string file_table_query(duckdb::ClientContext& context, const std::string& 
   std::vector<std::string> in_files;
   std::vector<std::string> texts;
   for (const auto& column : columns) {
-    const std::string type = arrow::is_nested(column->type()->id())
-                                 ? ArrowTypes(context, {column}).types()[0].ToString()
-                                 : sources::type_name(*column->type());
+    const std::string type = ArrowTypes(context, {column}).types()[0].ToString();
     list.push_back(fmt::format("CAST(files.{0} AS {1}) AS {0}", quote_name(column->name()), type));
     if (column->type()->id() == arrow::Type::STRING) texts.push_back(column->name());
     if (std::ranges::count(partition_columns, column->name()) == 0) in_files.push_back(column->name());
@@ -51,6 +47,12 @@ std::string file_table_query(duckdb::ClientContext& context, const std::string& 
   }
   return fmt::format("{} SELECT {} FROM read_files({}) AS files", kMark, in_files.empty() ? "*" : join(list, ", "),
                      arguments);
+}
+
+std::string file_table_location(const catalog::View& view) {
+  const std::vector<Token> tokens = tokenize(view.query);
+  const auto call = std::ranges::find_if(tokens, [](const Token& token) { return token.is("read_files"); });
+  return tokens.at(call - tokens.begin() + 2).value();
 }
 
 bool is_file_table(const catalog::View& view) { return view.query.starts_with(kMark); }

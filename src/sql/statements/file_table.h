@@ -16,5 +16,6 @@ std::string file_table_query(duckdb::ClientContext& context, const std::string& 
                              const Properties& options);
 
 bool is_file_table(const catalog::View& view);
+std::string file_table_location(const catalog::View& view);
 
 }  // namespace tarn::sql

@@ -67,6 +67,15 @@ std::string Parser::rest(std::string_view wanted) {
   return {tokens_[std::exchange(next_, tokens_.size())].text.begin(), tokens_.back().text.end()};
 }
 
+std::vector<Token> Parser::until_closed() {
+  std::vector<Token> taken;
+  for (int depth = 0; !at_end() && (depth > 0 || !sees(")")); skip()) {
+    depth += sees("(") ? 1 : (sees(")") ? -1 : 0);
+    taken.push_back(*peek());
+  }
+  return taken;
+}
+
 std::string Parser::atom(std::string_view wanted) {
   const bool is_negative = accept("-");
   if (at_end() || peek()->kind == TokenKind::Symbol || peek()->kind == TokenKind::Unclosed) unexpected(wanted);

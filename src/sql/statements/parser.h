@@ -47,6 +47,8 @@ class Parser {
   // Takes all that is left, as typed.
   std::string rest(std::string_view wanted);
 
+  // Takes all up to the parenthesis that closes the one just taken.
+  std::vector<Token> until_closed();
   std::string name(std::string_view wanted);
   std::vector<std::string> dotted_name(std::string_view wanted);
   std::vector<std::string> names_in_parentheses();

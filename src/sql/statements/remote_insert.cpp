@@ -14,6 +14,7 @@
 #include "sql/lake_context.h"
 #include "sql/remote/remote_catalog.h"
 #include "sql/remote/remote_scan.h"
+#include "sql/statements/change_rights.h"
 #include "sql/statements/insert.h"
 
 namespace tarn::sql {
@@ -114,11 +115,13 @@ Reply insert_remotely(const Request& request, const duckdb::SQLStatement& statem
     fail(ErrorKind::Unsupported,
          "RETURNING, ON CONFLICT and DEFAULT are not supported on an attached database; a column that is left out gets "
          "its default");
-  if (request.in_transaction())
+  if (request.in_transaction() && !request.session.step_out_of_transaction())
     fail(ErrorKind::Invalid, "an INSERT into {} commits by itself, so it cannot be in a transaction", name);
+  if (!request.guard().sees({name})) request.guard().require(Privilege::Insert, {name});
   const auto shape = find_remote_table(*remote, {schema, insert.table});
   if (!shape) fail(ErrorKind::NotFound, "{} has no table {}", name, insert.table);
 
+  authorize_insert(request.guard(), {name, shape->table.text()});
   const arrow::Schema table(fields_of(*shape));
   const Reply rows = request.run(insert_query(request, statement, table, {}));
   const arrow::FieldVector fields = inserted_fields(statement, table, {}, *rows);
@@ -136,7 +139,7 @@ Reply insert_remotely(const Request& request, const duckdb::SQLStatement& statem
     if (error.kind() != ErrorKind::Unavailable) throw;
     fail(ErrorKind::CommitUnknown, "{}; the rows may or may not have been committed", error.what());
   }
-  return done({fmt::format("inserted {} into {}.{}", count, name, shape->table.text())});
+  return std::make_shared<Rows>(fmt::format("inserted {} into {}.{}", count, name, shape->table.text()), count);
 }
 
 }  // namespace tarn::sql

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sql/access/allowed.h"
 #include "sql/catalog.h"
 #include "sql/dialect.h"
 #include "sql/errors.h"
@@ -50,7 +51,7 @@ bool is_duckdbs(duckdb::ClientContext& context, const TableReference& table, boo
 catalog::Names& Request::names() const { return *session.lake().names; }
 
 void Request::refuse_in_transaction() const {
-  if (in_transaction())
+  if (in_transaction() && !session.step_out_of_transaction())
     fail(ErrorKind::Invalid, "a statement that defines tables cannot be in a transaction; COMMIT or ROLLBACK first");
 }
 
@@ -64,7 +65,16 @@ std::optional<table::TableName> Request::resolve(const TableReference& table, bo
   return names().directory().resolve_in(has_database ? table.database : current_database(context()), table.name);
 }
 
-std::shared_ptr<table::Table> Request::open(const table::TableName& name) const {
+void Request::authorize(const table::TableName& name, Privilege privilege) const {
+  if (const auto object = guard().identify(name, privilege)) guard().require_whole(privilege, *object);
+}
+
+std::shared_ptr<table::Table> Request::open(const table::TableName& name, Privilege privilege) const {
+  authorize(name, privilege);
+  return open_authorized(name);
+}
+
+std::shared_ptr<table::Table> Request::open_authorized(const table::TableName& name) const {
   if (!names().has_table(name) && names().is_taken(name))
     fail(ErrorKind::Invalid, "{} is a view, not a table", name.name);
   return names().directory().open(name);
@@ -77,6 +87,7 @@ duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>> Request::parse(std::str
 }
 
 Reply Request::run(duckdb::unique_ptr<duckdb::SQLStatement> statement) const {
+  if (!guard().is_owner()) confine(*statement);
   duckdb::case_insensitive_map_t<duckdb::BoundParameterData> values;
   for (const auto& [name, value] : parameters) {
     if (statement->named_param_map.contains(name)) values.emplace(name, duckdb::BoundParameterData(value));
@@ -95,7 +106,9 @@ Reply Request::run(duckdb::unique_ptr<duckdb::SQLStatement> statement) const {
   }
   const auto count =
       result->properties.return_type == duckdb::StatementReturnType::CHANGED_ROWS ? result->Fetch() : nullptr;
-  return count ? done({fmt::format("{} rows", count->GetValue(0, 0).ToString())}) : done();
+  if (!count) return done();
+  const auto changed = count->GetValue(0, 0).GetValue<std::int64_t>();
+  return std::make_shared<Rows>(fmt::format("{} rows", changed), changed);
 }
 
 Reply Request::run(std::string_view sql) const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "catalog/names.h"
+#include "sql/access/guard.h"
 #include "sql/rows.h"
 #include "sql/session.h"
 #include "sql/statements/parser.h"
@@ -23,13 +24,18 @@ struct Request {
   duckdb::ClientContext& context() const { return *session.connection().context; }
   catalog::Names& names() const;
 
+  Guard& guard() const { return session.guard(); }
   bool in_transaction() const { return !context().transaction.IsAutoCommit(); }
   // For a statement that would take effect whatever became of the transaction.
   void refuse_in_transaction() const;
 
   // Nothing for a temporary table or one in another of DuckDB's catalogs. A name that is new shadows none.
   std::optional<table::TableName> resolve(const TableReference& table, bool is_new = false) const;
-  std::shared_ptr<table::Table> open(const table::TableName& name) const;  // Throws NotFound.
+  // Throws Denied unless the user has the privilege, and sees all of the table.
+  void authorize(const table::TableName& name, Privilege privilege) const;
+  // These throw NotFound.
+  std::shared_ptr<table::Table> open(const table::TableName& name, Privilege privilege) const;
+  std::shared_ptr<table::Table> open_authorized(const table::TableName& name) const;
 
   // `sql` is in Spark's or DuckDB's spelling. DuckDB expands a few statements, such as PIVOT, into several.
   duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>> parse(std::string_view sql) const;

@@ -54,6 +54,7 @@ Reply show_objects(const Request& request, Parser& parser, bool with_tables) {
   const std::string database = request.names().database(place->database);
   Names names = request.names().catalog().view_names(database);
   if (with_tables) std::ranges::move(request.names().directory().tables(database), std::back_inserter(names));
+  std::erase_if(names, [&](const std::string& name) { return !request.guard().sees({database, name}); });
   if (!is_named) {
     // DuckDB's own lists would open every table of the lake.
     request.context().RunFunctionInTransaction([&] {
@@ -110,10 +111,11 @@ std::string create_statement(const TableName& name, const Snapshot& snapshot) {
 }
 
 Reply show_create(const Request& request, const TableName& name) {
+  request.authorize(name, Privilege::Select);
   const auto view =
       request.names().has_table(name) ? std::nullopt : request.names().catalog().find_view(name.database, name.name);
   const std::string text =
-      !view ? create_statement(name, *request.open(name)->snapshot())
+      !view ? create_statement(name, *request.open(name, Privilege::Select)->snapshot())
             : fmt::format("CREATE VIEW {}{}{} AS {}", full_name(name),
                           view->columns.empty() ? "" : " (" + spell_names(view->columns) + ")",
                           view->comment.empty() ? "" : " COMMENT " + quote_string(view->comment), view->query);
@@ -123,7 +125,7 @@ Reply show_create(const Request& request, const TableName& name) {
 Reply show_partitions(const Request& request, Parser& parser, const TableName& name) {
   const PartitionSpec spec = parser.accept("PARTITION") ? parser.partition_spec() : PartitionSpec();
   parser.expect_end();
-  const auto snapshot = request.open(name)->snapshot();
+  const auto snapshot = request.open(name, Privilege::Select)->snapshot();
   TextRows rows;
   for (const std::string& path : matching_partitions(*snapshot, partition_values(*snapshot, spec, true))) {
     if (!path.empty()) rows.push_back({path});
@@ -138,7 +140,7 @@ Reply show_properties(const Request& request, Parser& parser, const TableName& n
     parser.expect(")");
   }
   parser.expect_end();
-  const auto snapshot = request.open(name)->snapshot();
+  const auto snapshot = request.open(name, Privilege::Select)->snapshot();
   TextRows rows;
   for (const auto& [key, value] : snapshot->config->properties) {
     if (!wanted || key == wanted) rows.push_back({key, shown_value(key, value)});
@@ -147,7 +149,7 @@ Reply show_properties(const Request& request, Parser& parser, const TableName& n
 }
 
 Reply show_offsets(const Request& request, const TableName& name) {
-  const auto snapshot = request.open(name)->snapshot();
+  const auto snapshot = request.open(name, Privilege::Select)->snapshot();
   TextRows rows;
   for (const std::string& job : table::job_names(*snapshot)) {
     for (const auto& [partition, offset] : table::stored_offsets(*snapshot, job))
@@ -157,7 +159,7 @@ Reply show_offsets(const Request& request, const TableName& name) {
 }
 
 Reply describe_table(const Request& request, const TableName& name, bool is_extended) {
-  const auto snapshot = request.open(name)->snapshot();
+  const auto snapshot = request.open(name, Privilege::Select)->snapshot();
   const timeline::TableConfig& config = *snapshot->config;
   const arrow::FieldVector& fields = snapshot->schema->data->fields();
   const ArrowTypes types(request.context(), fields);
@@ -187,11 +189,37 @@ Reply describe_table(const Request& request, const TableName& name, bool is_exte
   return request.text_rows(columns, rows);
 }
 
+Reply show_system_table(const Request& request, const Parser& parser) {
+  static const Properties kQueries = {{"users", "tarn_users() WHERE kind = 'user'"},
+                                      {"roles", "tarn_users() WHERE kind = 'role'"},
+                                      {"tokens", "tarn_tokens()"},
+                                      {"grants", "tarn_grants()"},
+                                      {"policies", "tarn_rules() WHERE kind = 'policy'"},
+                                      {"masks", "tarn_rules() WHERE kind = 'mask'"},
+                                      {"tags", "tarn_tags()"},
+                                      {"tenants", "tarn_tenants()"},
+                                      {"jobs", "tarn_jobs()"}};
+  const auto query = parser.at_end() ? kQueries.end() : kQueries.find(lower(parser.peek()->text));
+  if (query == kQueries.end()) return nullptr;
+  if (parser.sees("GRANTS FOR") && parser.peek(2) != nullptr && parser.peek(3) == nullptr)
+    return request.run("FROM tarn_grants() WHERE grantee = " + quote_string(lower(parser.peek(2)->value())));
+  return parser.peek(1) == nullptr ? request.run("FROM " + query->second) : nullptr;
+}
+
+bool sees_whole(const Request& request, const TableName& name) {
+  const auto table = request.guard().identify(name, Privilege::Select);
+  return !table || (request.guard().has(Privilege::Select, *table) && request.guard().restriction(*table).is_none());
+}
+
 }  // namespace
 
 Reply run_show(const Request& request, Parser& parser) {
-  if (parser.accept("DATABASES") || parser.accept("SCHEMAS"))
-    return list(request, parser, "database_name", request.names().directory().databases());
+  if (Reply rows = show_system_table(request, parser)) return rows;
+  if (parser.accept("DATABASES") || parser.accept("SCHEMAS")) {
+    Names names = request.names().directory().databases();
+    std::erase_if(names, [&](const std::string& name) { return !request.guard().sees_database(name); });
+    return list(request, parser, "database_name", std::move(names));
+  }
   if (parser.accept("TABLES")) return show_objects(request, parser, true);
   if (parser.accept("VIEWS")) return show_objects(request, parser, false);
   if (parser.accept("COLUMNS IN") || parser.accept("COLUMNS FROM")) {
@@ -221,6 +249,7 @@ Reply run_describe(const Request& request, Parser& parser) {
     accept_before_name("EXTENDED");
     const std::string database = request.names().database(parser.name("a database"));
     parser.expect_end();
+    if (!request.guard().sees_database(database)) request.guard().require(Privilege::Select, {database});
     return request.text_rows({"database_name", "comment", "location"},
                              {{database, request.names().catalog().database_comment(database),
                                storage::join_path(request.names().directory().path(), database)}});
@@ -233,7 +262,8 @@ Reply run_describe(const Request& request, Parser& parser) {
   if (!parser.at_end() || (!table::is_legal_name(typed.name) && typed.name.find('/') == std::string::npos))
     return nullptr;
   const auto name = request.resolve(typed);
-  if (name && request.names().has_table(*name)) return describe_table(request, *name, is_extended);
+  if (name && sees_whole(request, *name) && request.names().has_table(*name))
+    return describe_table(request, *name, is_extended);
   return is_extended && name ? request.run("DESCRIBE " + full_name(*name)) : nullptr;
 }
 

@@ -25,5 +25,6 @@ void define_view(const Request& request, catalog::View view, bool replaces, bool
 
 // Any statement at all. It never gives null.
 Reply run_statement(const Request& request, std::string_view statement);
+Description describe_statement(const Request& request, std::string_view statement);
 
 }  // namespace tarn::sql

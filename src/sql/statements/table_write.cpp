@@ -17,16 +17,17 @@ namespace {
 
 using Fill = std::function<Filled(const WriteTarget&)>;
 
-WriteResult write_draft(const Request& request, const table::TableName& name, const Fill& fill) {
+WriteResult write_draft(const Request& request, const table::TableName& name, const Fill& fill, WriteKind kind) {
   duckdb::MetaTransaction& outer = request.context().ActiveTransaction();
   try {
     if (outer.IsReadOnly()) fail(ErrorKind::Denied, "the transaction is read-only");
-    const auto table = request.open(name);
+    const auto table = request.open_authorized(name);
     LakeTransaction& transaction = LakeTransaction::of(request.context());
     changes::Draft& draft = transaction.draft_of(table);
     const Filled filled = fill({draft.copy(), transaction.current(*table).snapshot});
     WriteResult result = draft.apply(*filled.transaction, request.progress);
     result.superseded += filled.superseded;
+    if (kind.adds_rows) request.guard().check_drafted(name.path, result.bytes_written);
     return result;
   } catch (const std::exception&) {
     request.context().CancelTransaction();
@@ -59,15 +60,23 @@ Filled fill_alone(const Request& request, const std::shared_ptr<table::Table>& t
 
 }  // namespace
 
-WriteResult write_table(const Request& request, const table::TableName& name, const Fill& fill, bool can_repeat) {
-  if (request.in_transaction()) return write_draft(request, name, fill);
-  const auto table = request.open(name);
+void check_quota(const Request& request, table::Transaction& transaction, const table::Table& table) {
+  if (!request.guard().has_storage_quota()) return;
+  transaction.prepare(request.progress);
+  request.guard().check_storage(table.path());
+}
+
+WriteResult write_table(const Request& request, const table::TableName& name, const Fill& fill, WriteKind kind) {
+  if (kind.adds_rows) request.guard().check_storage(name.path);
+  if (request.in_transaction()) return write_draft(request, name, fill, kind);
+  const auto table = request.open_authorized(name);
   auto turn = std::make_shared<table::Turn>(table->env(), table->path());
   while (true) {
     // Before it reads, or what it read would be out of date by its turn.
     turn->wait(request.progress);
     try {
       Filled filled = fill_alone(request, table, turn, fill);
+      if (kind.adds_rows) check_quota(request, *filled.transaction, *table);
       WriteResult result = filled.transaction->commit(request.progress);
       result.superseded += filled.superseded;
       // Its pin and its reservation would hold up its own upkeep.
@@ -76,7 +85,7 @@ WriteResult write_table(const Request& request, const table::TableName& name, co
       result.upkeep_problem = services::keep_up_after(table, result.instant, request.progress);
       return result;
     } catch (const LostRace&) {
-      if (!can_repeat) throw;
+      if (!kind.can_repeat) throw;
     }
     turn->lose();
   }

@@ -21,9 +21,17 @@ struct Filled {
   std::int64_t superseded = 0;  // Changes that it was never given.
 };
 
-// Outside a transaction, `fill` runs again after a conflict, if it can.
+struct WriteKind {
+  bool can_repeat = true;  // Outside a transaction, `fill` then runs again after a conflict.
+  bool adds_rows = false;  // So a storage quota can refuse it.
+};
+
+// The caller has authorized it.
 WriteResult write_table(const Request& request, const table::TableName& name,
-                        const std::function<Filled(const WriteTarget&)>& fill, bool can_repeat = true);
+                        const std::function<Filled(const WriteTarget&)>& fill, WriteKind kind = {});
+
+// Writes its files, and throws if they pass the tenant's storage quota.
+void check_quota(const Request& request, table::Transaction& transaction, const table::Table& table);
 
 Reply report(const WriteResult& result, std::vector<std::string> notices = {});
 

@@ -1,0 +1,63 @@
+// What one user may do, under one version of the rules. Immutable. What is not granted is denied.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catalog/access_rules.h"
+
+namespace tarn::catalog {
+
+// What keeps a user from seeing a table as it is stored.
+struct Restriction {
+  struct Mask {
+    std::string expression;
+    bool is_by_tag = false;
+  };
+
+  bool is_none() const { return !policies && !alters_columns(); }
+  bool alters_columns() const { return columns || !masks.empty(); }
+  bool shows(const std::string& column) const { return !columns || columns->contains(lower(column)); }
+  bool shows_plainly(const std::string& column) const { return shows(column) && !masks.contains(lower(column)); }
+
+  std::optional<std::set<std::string>> columns;      // Only these are shown.
+  std::optional<std::vector<std::string>> policies;  // A row is shown if one of these holds.
+  std::map<std::string, Mask> masks;                 // By column.
+};
+
+class Rights {
+ public:
+  // A user who does not exist has none.
+  Rights(std::shared_ptr<const AccessRules> rules, const std::string& user);
+
+  const std::shared_ptr<const AccessRules>& rules() const { return rules_; }
+  bool is_administrator() const { return is_administrator_; }
+  bool has_role(const std::string& name) const { return roles_.contains(name); }
+
+  // On all of the object, or on that column of it.
+  bool has(Privilege privilege, const Object& object, const std::string& column = "") const;
+  bool has_some(Privilege privilege, const Object& object) const;
+  // Whether the user has any privilege on it, or on something in it.
+  bool sees(const Object& object) const;
+  Restriction restriction(const Object& table) const;
+
+  // Even an administrator needs a grant for these two. `path` is absolute, with no link in it.
+  bool may_attach() const;
+  bool may_use_path(Privilege privilege, const std::string& path) const;
+
+ private:
+  bool applies(const Rule& rule) const;
+
+  std::shared_ptr<const AccessRules> rules_;
+  bool is_administrator_ = false;
+  std::set<std::string> roles_;
+  std::vector<const Grant*> grants_;
+};
+
+bool is_within(const std::string& path, const std::string& folder);
+
+}  // namespace tarn::catalog

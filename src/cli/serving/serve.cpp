@@ -1,0 +1,29 @@
+// `tarn serve` in the program that has the server.
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "cli/interrupt.h"
+#include "cli/output.h"
+#include "cli/serve_command.h"
+#include "server/server.h"
+
+namespace tarn::cli {
+
+int serve(const server::Options& options, const GlobalFlags& global) {
+  const Interrupt interrupt;
+  server::Server server(global.lake_path(), global.options, options, print_error);
+  const char* given = std::getenv("TARN_ADMIN_PASSWORD");
+  if (const auto made = server.create_first_user(given == nullptr ? "" : given))
+    print(fmt::format("Created the user admin. Its password, which is shown only now: {}\n", *made));
+  std::string lines;
+  for (const std::string& address : server.start()) lines += fmt::format("Listening on {}\n", address);
+  print(lines);
+  while (!Interrupt::requested()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  server.stop();
+  return kSuccess;
+}
+
+}  // namespace tarn::cli

@@ -1,0 +1,30 @@
+// Answers and errors as HTTP replies.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/client.h"
+#include "server/http/exchange.h"
+
+namespace tarn::server::http {
+
+enum class Format : std::uint8_t {
+  Result,   // Columns, rows as arrays, and notices.
+  Objects,  // One JSON array.
+  Lines,
+  Csv,
+  Arrow,
+};
+
+// From the parameter `format`, or else the Accept header.
+Format wanted_format(const Request& request, Format fallback);
+
+// The first rows are read at once, so that most failures still get their status.
+Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas = false);
+Reply to_reply(const std::exception& error);
+
+std::string json_text(const std::string& text);
+std::string json_counts(const WriteResult& written);
+
+}  // namespace tarn::server::http

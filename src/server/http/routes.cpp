@@ -1,0 +1,246 @@
+#include "server/http/routes.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/error.h"
+#include "server/http/results.h"
+#include "sql/table_access.h"
+#include "sql/tokens.h"
+
+namespace tarn::server::http {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kMaxNesting = 8;
+constexpr std::int64_t kMaxWaitSeconds = 60;
+
+constexpr std::string_view kOpenApi =
+#include "openapi.inc"
+    ;
+
+json read_object(const Call& call) {
+  std::string body;
+  call.request.read_body(call.hub.options.max_request_bytes, [&](std::string_view piece) { body += piece; });
+  json value = json::parse(
+      body,
+      [](int depth, json::parse_event_t, json&) {
+        if (depth > kMaxNesting) fail(ErrorKind::Invalid, "the body nests deeper than {} levels", kMaxNesting);
+        return true;
+      },
+      /*allow_exceptions=*/false);
+  if (!value.is_object()) fail(ErrorKind::Invalid, "the body must be a JSON object");
+  return value;
+}
+
+std::string text_member(const json& object, const char* name) {
+  if (!object.contains(name) || !object[name].is_string())
+    fail(ErrorKind::Invalid, "the body needs \"{}\", as a string", name);
+  return object[name];
+}
+
+Parameters to_parameters(const json& given) {
+  if (!given.is_null() && !given.is_structured()) fail(ErrorKind::Invalid, "\"params\" must be an array or an object");
+  Parameters parameters;
+  for (const auto& [key, value] : given.items()) {
+    auto& parameter = parameters[given.is_array() ? std::to_string(std::stoll(key) + 1) : key];
+    if (value.is_boolean()) {
+      parameter = value.get<bool>();
+    } else if (value.is_number_float()) {
+      parameter = value.get<double>();
+    } else if (value.is_number() && (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0)) {
+      parameter = value.get<std::int64_t>();
+    } else if (!value.is_null()) {
+      parameter = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+  }
+  return parameters;
+}
+
+// The last statement's answer is the reply.
+Reply run_sql(const Call& call) {
+  const json body = read_object(call);
+  const std::vector<Statement> statements = split_statements(text_member(body, "sql"));
+  if (statements.empty()) fail(ErrorKind::Invalid, "\"sql\" has no statement");
+  const Format format = wanted_format(call.request, Format::Result);
+  const Parameters parameters = to_parameters(body.value("params", json()));
+  if (body.contains("database")) call.client->run("USE " + sql::quote_name(text_member(body, "database")));
+  for (std::size_t i = 0; i + 1 < statements.size(); ++i) call.client->run(statements[i].text, parameters);
+  Answer answer = call.client->run(statements.back().text, parameters);
+  if (call.client->session().is_in_transaction())
+    fail(ErrorKind::Invalid, "a transaction must end in the request that begins it; it was rolled back");
+  return to_reply(call.client, std::move(answer), format, call.request.parameter("escape_formulas") == "true");
+}
+
+Reply list(const Call& call, const char* query, const Parameters& parameters = {}) {
+  return to_reply(call.client, call.client->run(query, parameters), wanted_format(call.request, Format::Objects));
+}
+
+Reply one(const Call& call, const char* query, const Parameters& parameters, const std::string& what) {
+  Reply reply = to_reply(call.client, call.client->run(query, parameters), Format::Lines);
+  if (reply.body.empty()) fail(ErrorKind::NotFound, "there is no {}", what);
+  reply.type = "application/json";
+  return reply;
+}
+
+std::pair<std::string, std::string> split_name(const std::string& table) {
+  const std::size_t dot = table.find('.');
+  if (dot == std::string::npos) return {table::kDefaultDatabase, table};
+  return {table.substr(0, dot), table.substr(dot + 1)};
+}
+
+Reply list_databases(const Call& call) {
+  return list(call, "SELECT database AS name, comment FROM tarn_databases() ORDER BY 1");
+}
+
+Reply list_tables(const Call& call) {
+  return list(
+      call,
+      "SELECT database, table_name AS name, kind FROM tarn_tables() WHERE $1 IN ('', lower(database)) ORDER BY 1, 2",
+      {{"1", lower(call.request.parameter("database"))}});
+}
+
+Reply describe_table(const Call& call) {
+  const auto [database, name] = split_name(call.request.parameter("table"));
+  return one(
+      call,
+      "SELECT database, table_name AS name, table_comment AS comment, list({'name': column_name, 'type': type, "
+      "'is_nullable': is_nullable, 'key_position': key_position, 'comment': comment} ORDER BY position) AS columns "
+      "FROM tarn_columns() WHERE lower(database) = lower($1) AND lower(table_name) = lower($2) GROUP BY 1, 2, 3",
+      {{"1", database}, {"2", name}}, "table " + call.request.parameter("table"));
+}
+
+Reply read_changes(const Call& call) {
+  const std::string table = call.request.parameter("table");
+  const std::string since = call.request.parameter("since", "earliest");
+  const std::int64_t wait_seconds = parse_integer(call.request.parameter("wait", "0")).value_or(-1);
+  if (wait_seconds < 0 || wait_seconds > kMaxWaitSeconds)
+    fail(ErrorKind::Invalid, "wait is from 0 to {} seconds", kMaxWaitSeconds);
+  const Format format = wanted_format(call.request, Format::Lines);
+  sql::FeedRange range;
+  call.client->perform("SHOW POSITION OF " + sql::quote_string(table), [&](const ProgressCallback& goes_on) {
+    range = sql::feed_range(call.client->session(), table, since);
+    const SteadyTime end = steady_now() + std::chrono::seconds(wait_seconds);
+    while (range.until <= range.since && steady_now() < end && goes_on({}) && !call.hub.admission.is_closed()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      range = sql::feed_range(call.client->session(), table, range.since);
+    }
+  });
+  const auto [database, name] = split_name(table);
+  const auto bound = [](const std::string& position) {
+    return sql::quote_string(position.empty() ? "earliest" : position);
+  };
+  const std::string query = fmt::format("FROM tarn_changes({}, {}, {})", sql::quote_string(database + "." + name),
+                                        bound(range.since), bound(range.until));
+  Reply reply = to_reply(call.client, call.client->run(query), format);
+  reply.headers["Tarn-Position"] = range.until.empty() ? "earliest" : range.until;
+  return reply;
+}
+
+Reply show_job(const Call& call, const std::string& id) {
+  return one(call, "FROM tarn_jobs() WHERE id = $1", {{"1", id}}, "job " + id);
+}
+
+Reply list_jobs(const Call& call) {
+  return list(call, "FROM tarn_jobs() WHERE $1 IN ('', state) LIMIT $2::BIGINT",
+              {{"1", call.request.parameter("state")}, {"2", call.request.parameter("limit", "1000")}});
+}
+
+Reply submit_job(const Call& call) {
+  const json body = read_object(call);
+  const auto [database, name] = split_name(text_member(body, "table"));
+  const std::string statement = fmt::format("MAINTAIN TABLE {}.{}{}", sql::quote_name(database), sql::quote_name(name),
+                                            body.value("full", json(false)) == true ? " FULL" : "");
+  const std::string id = call.client->run(statement).next_text(TextStyle::Plain, TextStyle::Plain).at(0).at(0).value();
+  Reply reply = show_job(call, id);
+  reply.status = 202;
+  reply.headers["Location"] = "/v1/jobs/" + id;
+  return reply;
+}
+
+Reply cancel_job(const Call& call) {
+  call.client->run("CANCEL JOB " + sql::quote_string(call.request.parameter("id")));
+  return show_job(call, call.request.parameter("id"));
+}
+
+struct Route {
+  const char* method;
+  const char* path;
+  Reply (*run)(const Call&);
+};
+
+constexpr auto kRoutes = std::to_array<Route>({
+    {"POST", "/v1/sql", run_sql},
+    {"GET", "/v1/databases", list_databases},
+    {"GET", "/v1/tables", list_tables},
+    {"GET", "/v1/tables/{table}", describe_table},
+    {"POST", "/v1/tables/{table}/rows", upload_rows},
+    {"GET", "/v1/tables/{table}/changes", read_changes},
+    {"GET", "/v1/jobs", list_jobs},
+    {"POST", "/v1/jobs", submit_job},
+    {"GET", "/v1/jobs/{id}", [](const Call& call) { return show_job(call, call.request.parameter("id")); }},
+    {"DELETE", "/v1/jobs/{id}", cancel_job},
+});
+
+// The values of the pattern's parts in braces.
+std::optional<Properties> match(const char* pattern, const std::string& path) {
+  const std::vector<std::string> wanted = split(pattern, '/');
+  const std::vector<std::string> parts = split(path, '/');
+  if (wanted.size() != parts.size()) return std::nullopt;
+  Properties values;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (wanted[i].starts_with('{')) {
+      values[wanted[i].substr(1, wanted[i].size() - 2)] = parts[i];
+    } else if (wanted[i] != parts[i]) {
+      return std::nullopt;
+    }
+  }
+  return values;
+}
+
+// A browser repeats Basic credentials for any site that asks it to.
+void refuse_other_sites(const Request& request) {
+  const std::string origin = request.header("origin");
+  if (!origin.empty() && !origin.ends_with("://" + request.header("host")) &&
+      lower(request.header("authorization")).starts_with("basic"))
+    fail(ErrorKind::Denied, "permission denied: a page of another site must use a token");
+}
+
+}  // namespace
+
+Reply route(Hub& hub, Request& request) {
+  if (hub.admission.is_closed()) throw Refusal(Refusal::Cause::Stopping, "the server is shutting down");
+  if (request.method == "GET" && request.path == "/healthz") {
+    try {
+      hub.estate->root().access().rules();
+    } catch (const Error&) {
+      fail(ErrorKind::Unavailable, "the catalog cannot be read");
+    }
+    return {.body = "{\"status\":\"ok\"}\n"};
+  }
+  if (request.method == "GET" && request.path == "/metrics")
+    return {.type = "text/plain; version=0.0.4", .body = hub.metrics.text()};
+  if (request.method == "GET" && request.path == "/v1/openapi.json") return {.body = std::string(kOpenApi)};
+  std::vector<std::string> allowed;
+  for (const Route& known : kRoutes) {
+    const auto values = match(known.path, request.path);
+    if (!values) continue;
+    allowed.emplace_back(known.method);
+    if (request.method != known.method) continue;
+    for (const auto& [name, value] : *values) request.parameters[name] = value;
+    refuse_other_sites(request);
+    const auto client =
+        std::make_shared<Client>(hub, hub.logins.by_header(request.header("authorization"), {"http", request.address}));
+    client->is_gone = request.is_gone;
+    return known.run({hub, request, client});
+  }
+  if (allowed.empty()) fail(ErrorKind::NotFound, "there is no route {}; /v1/openapi.json lists them", request.path);
+  Reply reply = to_reply(Error(ErrorKind::Invalid, fmt::format("{} takes {}", request.path, join(allowed, " and "))));
+  reply.status = 405;
+  reply.headers["Allow"] = join(allowed, ", ");
+  return reply;
+}
+
+}  // namespace tarn::server::http

@@ -1,0 +1,49 @@
+// Checks passwords and tokens, slows those who keep failing, and writes each attempt to the audit log. Thread safe.
+// A refusal never says whether the user exists.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "catalog/estate.h"
+#include "server/metrics.h"
+#include "sql/session.h"
+
+namespace tarn::server {
+
+struct Peer {
+  std::string protocol;
+  std::string address;
+};
+
+class Logins {
+ public:
+  Logins(catalog::Estate& estate, Metrics& metrics) : estate_(&estate), metrics_(&metrics) {}
+
+  // An `Authorization` header's value: Basic or Bearer.
+  sql::Visitor by_header(const std::string& value, const Peer& peer);
+  // `fits` is given the verifier of each password and token that the login could mean.
+  sql::Visitor by_verifier(const std::string& login, const Peer& peer,
+                           const std::function<bool(const std::string&)>& fits);
+  std::string salt_of(const std::string& login);
+
+ private:
+  struct Failures {
+    int count = 0;
+    std::int64_t next_try_ms = 0;
+  };
+
+  sql::Visitor by_token(const std::string& token, const Peer& peer);
+  void wait_for_turn(const std::string& key);
+  void record(const catalog::Account& account, const Peer& peer, const char* problem);
+
+  catalog::Estate* estate_;
+  Metrics* metrics_;
+  std::mutex mutex_;
+  std::map<std::string, Failures> failures_;      // By address and login.
+  std::map<std::string, std::int64_t> recorded_;  // When an account's success over HTTP or Flight was last logged.
+};
+
+}  // namespace tarn::server

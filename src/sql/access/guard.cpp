@@ -1,0 +1,197 @@
+#include "sql/access/guard.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "sql/access/guarded_files.h"
+
+namespace tarn::sql {
+namespace {
+
+using catalog::Object;
+
+constexpr const char* kKey = "tarn_guard";
+
+// Stands for a guard that outlives the connection.
+struct Borrowed : duckdb::ClientContextState {
+  explicit Borrowed(Guard& lent) : guard(&lent) {}
+  Guard* guard;
+};
+
+[[noreturn]] void deny(const std::string& user, Privilege privilege, const std::string& what) {
+  fail(ErrorKind::Denied, "permission denied: {} has no {} on {}", user, to_string(privilege), what);
+}
+
+bool is_plain(const std::string& path) {
+  const bool is_absolute = path.starts_with('/') || path.starts_with("s3://") || path.starts_with("s3a://");
+  return is_absolute && (path + "/").find("/../") == std::string::npos &&
+         path.find_first_of(std::string_view("\\\0", 2)) == std::string::npos;
+}
+
+}  // namespace
+
+std::string real_path(const std::string& path) {
+  if (!is_plain(path)) fail(ErrorKind::Invalid, "{} is not an absolute path or s3:// URL, free of `..`", path);
+  if (!path.starts_with('/')) return table::absolute_path(path);
+  std::error_code problem;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(path, problem);
+  return table::absolute_path(problem ? path : real.string());
+}
+
+Guard::Guard(std::shared_ptr<catalog::Estate> estate, catalog::Account account)
+    : estate_(std::move(estate)), account_(std::move(account)) {
+  refresh();
+}
+
+Guard& Guard::of(duckdb::ClientContext& context) {
+  if (const auto own = context.registered_state->Get<duckdb::ClientContextState>(kKey)) {
+    const auto* borrowed = dynamic_cast<const Borrowed*>(own.get());
+    return borrowed != nullptr ? *borrowed->guard : static_cast<Guard&>(*own);
+  }
+  if (is_guarded(*context.db)) fail(ErrorKind::Denied, "permission denied: this connection has no user");
+  static Guard owner;
+  return owner;
+}
+
+void Guard::install(duckdb::ClientContext& context, duckdb::shared_ptr<Guard> guard) {
+  context.registered_state->Insert(kKey, std::move(guard));
+}
+
+std::unique_ptr<duckdb::Connection> Guard::connect_beside(duckdb::ClientContext& context) {
+  auto connection = std::make_unique<duckdb::Connection>(*context.db);
+  connection->context->registered_state->Insert(kKey, duckdb::make_shared_ptr<Borrowed>(of(context)));
+  return connection;
+}
+
+duckdb::ClientContext& Guard::rule_context(duckdb::ClientContext& session) {
+  if (!rule_connection_) {
+    rule_connection_ = connect_beside(session);
+    rule_connection_->Query("SET TimeZone = 'UTC'");
+  }
+  return *rule_connection_->context;
+}
+
+void Guard::refresh() {
+  if (is_owner()) return;
+  auto rules = estate_->confirm(account_);
+  const std::scoped_lock lock(mutex_);
+  trusted_paths_.clear();
+  if (!rights_ || rights_->rules() != rules) rights_ = std::make_shared<catalog::Rights>(rules, account_.user);
+}
+
+std::shared_ptr<const catalog::Rights> Guard::rights() const {
+  const std::scoped_lock lock(mutex_);
+  return rights_;
+}
+
+catalog::Restriction Guard::restriction(const Object& table) const {
+  return is_owner() ? catalog::Restriction() : rights()->restriction(table);
+}
+
+void Guard::require_administrator() const {
+  if (!is_administrator()) fail(ErrorKind::Denied, "permission denied: {} is not an administrator", account_.user);
+}
+
+void Guard::require(Privilege privilege, const Object& object, const std::string& column) const {
+  if (!has(privilege, object, column))
+    deny(account_.user, privilege, column.empty() ? object.text() : fmt::format("{} ({})", object.text(), column));
+  if (is_owner() || privilege == Privilege::Select) return;
+  const std::scoped_lock lock(mutex_);
+  writes_.emplace(privilege, object, column);
+}
+
+void Guard::forget_writes() {
+  if (is_owner()) return;
+  const std::scoped_lock lock(mutex_);
+  writes_.clear();
+  drafted_bytes_ = 0;
+}
+
+void Guard::require_writes_again() const {
+  for (const auto& [privilege, object, column] : std::set(writes_)) require(privilege, object, column);
+}
+
+catalog::Restriction Guard::require_reading(const Object& table) const {
+  if (!is_owner() && !rights()->has_some(Privilege::Select, table))
+    deny(account_.user, Privilege::Select, table.text());
+  return restriction(table);
+}
+
+void Guard::require_whole(Privilege privilege, const Object& table) const {
+  require(privilege, table);
+  if (restriction(table).is_none()) return;
+  fail(ErrorKind::Denied, "permission denied: this needs all of {}, and a policy, mask or column grant limits {}",
+       table.text(), account_.user);
+}
+
+void Guard::require_attaching() const {
+  if (!is_owner() && !rights()->may_attach()) deny(account_.user, Privilege::Attach, "the lake");
+}
+
+std::optional<Object> Guard::identify(const table::TableName& table, Privilege privilege) const {
+  if (is_owner() || table.is_attached) return Object(table.database, table.name);
+  catalog::Names& names = *account_.realm.names;
+  const std::string folder = storage::parent_path(table.path);
+  const Object named(storage::file_name(folder), storage::file_name(table.path));
+  if (storage::parent_path(folder) == names.directory().path() && table::is_legal_name(named.database) &&
+      table::is_legal_name(named.name))
+    return named;
+  for (const table::TableName& attached : names.catalog().attached_within(table.path)) {
+    if (attached.path == table.path) return Object(attached.database, attached.name);
+  }
+  require_path(privilege == Privilege::Select ? Privilege::Read : Privilege::Write, table.path);
+  return std::nullopt;
+}
+
+bool Guard::may_use_path(Privilege privilege, const std::string& path) const {
+  if (is_owner()) return true;
+  if (!is_plain(path)) return false;
+  const std::string real = real_path(path);
+  // Whatever is granted: these hold every table and every password.
+  catalog::Names& root = *estate_->root().names;
+  for (const std::string& own : {root.directory().path(), storage::parent_path(root.catalog().home().folder)}) {
+    if (catalog::is_within(real, real_path(own))) return false;
+    if (privilege == Privilege::Write && catalog::is_within(real_path(own), real)) return false;
+  }
+  if (catalog::is_within(real, "/proc") || catalog::is_within(real, "/dev")) return false;
+  return (privilege == Privilege::Read && trusts_path(path)) || rights()->may_use_path(privilege, real);
+}
+
+void Guard::require_path(Privilege privilege, const std::string& path) const {
+  if (may_use_path(privilege, path)) return;
+  deny(account_.user, privilege,
+       fmt::format("the location {}{}", path, is_plain(path) ? "" : "; paths must be absolute, with no `..`"));
+}
+
+void Guard::trust_path(const std::string& path) {
+  if (is_owner()) return;
+  const std::scoped_lock lock(mutex_);
+  trusted_paths_.insert(path);
+}
+
+bool Guard::trusts_path(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  return trusted_paths_.contains(path);
+}
+
+void Guard::adopt(const Object& object) {
+  if (is_administrator()) return;
+  std::vector<catalog::Grant> grants;
+  for (const Privilege privilege : catalog::all_privileges(object))
+    grants.push_back({account_.user, privilege, object});
+  account_.realm.access().grant(grants);
+}
+
+bool Guard::has_storage_quota() const {
+  return !account_.realm.is_root() && estate_->realm(account_.realm.tenant.name).tenant.storage_bytes > 0;
+}
+
+void Guard::check_storage(const std::string& table_path, std::int64_t more_bytes) const {
+  if (!is_owner()) estate_->check_storage(account_.realm, table_path, more_bytes);
+}
+
+void Guard::check_drafted(const std::string& table_path, std::int64_t bytes) {
+  if (!is_owner()) check_storage(table_path, drafted_bytes_ += bytes);
+}
+
+}  // namespace tarn::sql

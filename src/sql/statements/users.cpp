@@ -1,0 +1,181 @@
+// CREATE, ALTER and DROP of users, roles and tokens.
+#include <algorithm>
+
+#include "base/error.h"
+#include "catalog/credentials.h"
+#include "sql/lake_context.h"
+#include "sql/statements/administration.h"
+
+namespace tarn::sql {
+namespace {
+
+using catalog::Principal;
+using Kind = Principal::Kind;
+
+constexpr std::int64_t kDayMs = 86'400'000;
+
+struct UserOptions {
+  std::optional<std::string> password;  // Empty for none.
+  std::optional<Kind> kind;
+  std::optional<std::string> tenant;
+};
+
+// The parser's own message would show the statement, with the password in it.
+UserOptions parse_options(const Request& request, Parser& parser) {
+  UserOptions options;
+  try {
+    parser.accept("WITH");
+    while (!parser.at_end()) {
+      if (parser.accept("PASSWORD NULL")) {
+        options.password = "";
+      } else if (parser.accept("PASSWORD ?") || parser.accept("PASSWORD $ 1")) {
+        options.password =
+            duckdb::StringValue::Get(request.parameters.at("1").DefaultCastAs(duckdb::LogicalType::VARCHAR));
+      } else if (parser.accept("PASSWORD") || parser.accept("IDENTIFIED BY")) {
+        options.password = parser.text("a password");
+      } else if (parser.accept("ADMIN") || parser.accept("SUPERUSER")) {
+        options.kind = Kind::Administrator;
+      } else if (parser.accept("NOADMIN") || parser.accept("NOSUPERUSER")) {
+        options.kind = Kind::User;
+      } else {
+        parser.expect("TENANT");
+        options.tenant = lower(parser.name("a tenant"));
+      }
+    }
+  } catch (const std::exception&) {
+    fail(ErrorKind::Invalid,
+         "syntax error: after the name, expected [PASSWORD 'text'] [ADMIN | NOADMIN] [TENANT name]");
+  }
+  return options;
+}
+
+void move_to_tenant(const Request& request, const UserOptions& options, Grantee& grantee) {
+  if (!options.tenant || *options.tenant == grantee.realm.tenant.name) return;
+  require_root_administrator(request, "name a tenant");
+  grantee.realm = request.session.lake().estate->realm(*options.tenant);
+}
+
+std::string verifier_of(const Request& request, const Grantee& user, const std::string& secret) {
+  if (secret.empty()) return "";
+  const std::string pepper = user.realm.access().pepper(request.session.lake().estate->root().access().pepper());
+  return catalog::make_verifier(secret, catalog::salt_of(pepper, user.name));
+}
+
+// A stolen token must not be able to outlive itself.
+void require_self_or_administrator(const Request& request, const Grantee& user) {
+  const Guard& guard = request.guard();
+  if (user.name != guard.account().user || !guard.account().token_id.empty()) guard.require_administrator();
+}
+
+Reply create_principal(const Request& request, Parser& parser, bool is_role) {
+  begin_administration(request);
+  const bool may_exist = parser.accept("IF NOT EXISTS");
+  Grantee made = parse_grantee(request, parser, /*is_new=*/true);
+  const UserOptions options = parse_options(request, parser);
+  move_to_tenant(request, options, made);
+  if (is_role && (options.password || options.kind))
+    fail(ErrorKind::Invalid, "a role has no password and is no administrator; use CREATE USER");
+  const auto is_odd = [](char c) { return c == ':' || static_cast<unsigned char>(c) < 0x20; };
+  if (made.name.empty() || made.name.size() > 128 || std::ranges::any_of(made.name, is_odd) ||
+      catalog::split_login(made.name).first != made.name)
+    fail(ErrorKind::Invalid, "a user's or role's name has 1 to 128 bytes, and no colon");
+  const Kind kind = is_role ? Kind::Role : options.kind.value_or(Kind::User);
+  if (!made.realm.access().add_principal(made.name, kind, verifier_of(request, made, options.password.value_or(""))) &&
+      !may_exist)
+    fail(ErrorKind::Invalid, "a user or role {} exists already", made.name);
+  return done();
+}
+
+Reply alter_user(const Request& request, Parser& parser) {
+  begin_administration(request, false);
+  Grantee user = parse_grantee(request, parser);
+  const UserOptions options = parse_options(request, parser);
+  move_to_tenant(request, options, user);
+  require_self_or_administrator(request, user);
+  if (options.kind) request.guard().require_administrator();
+  const std::string verifier = verifier_of(request, user, options.password.value_or(""));
+  user.realm.access().change_user(user.name, [&](Principal& stored) {
+    stored.kind = options.kind.value_or(stored.kind);
+    if (options.password) stored.verifier = verifier;
+  });
+  return done();
+}
+
+Reply drop_principal(const Request& request, Parser& parser) {
+  begin_administration(request);
+  const bool may_be_missing = parser.accept("IF EXISTS");
+  const Grantee gone = parse_grantee(request, parser);
+  parser.expect_end();
+  if (!may_be_missing || gone.realm.access().rules()->principals.contains(gone.name))
+    gone.realm.access().drop_principal(gone.name);
+  return done();
+}
+
+std::int64_t parse_expiry(const Request& request, Parser& parser, std::int64_t now_ms) {
+  if (parser.at_end()) return now_ms + (30 * kDayMs);
+  parser.expect("EXPIRES");
+  const bool is_span = parser.sees("INTERVAL");
+  parser.accept("AT");
+  const std::string text = parser.rest("an interval or a time");
+  const duckdb::Value time =
+      request
+          .run(fmt::format("SELECT epoch_ms({})", is_span ? "now() + " + text : fmt::format("({})::TIMESTAMPTZ", text)))
+          ->first_value();
+  if (time.IsNull() || time.GetValue<std::int64_t>() > now_ms + (36'500 * kDayMs))
+    fail(ErrorKind::Invalid, "a token must expire within 100 years");
+  return time.GetValue<std::int64_t>();
+}
+
+Reply create_token(const Request& request, Parser& parser) {
+  begin_administration(request, false);
+  LakeContext& lake = request.session.lake();
+  const Grantee user =
+      parser.accept("FOR") ? parse_grantee(request, parser) : Grantee{lake.realm, request.guard().account().user};
+  require_self_or_administrator(request, user);
+  const auto rules = user.realm.access().rules();
+  if (!rules->principals.contains(user.name) || rules->principals.at(user.name).kind == Kind::Role)
+    fail(ErrorKind::NotFound, "there is no user {}", user.name);
+  const std::int64_t now_ms = lake.estate->env().clock->now_ms();
+  catalog::Token token{catalog::random_text(8), user.name};
+  token.expires_ms = parse_expiry(request, parser, now_ms);
+  const std::string secret = fmt::format("{}{}_{}", catalog::kTokenPrefix, token.id, catalog::random_text(24));
+  token.digest = catalog::to_base64(catalog::sha256(secret));
+  token.verifier = verifier_of(request, user, secret);
+  for (const catalog::Token& old : rules->tokens) {
+    if (old.expires_ms < now_ms - kDayMs) user.realm.access().drop_token(old.id);
+  }
+  user.realm.access().add_token(token);
+  const duckdb::vector<duckdb::Value> row = {
+      secret, token.id, duckdb::Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(token.expires_ms * 1000))};
+  return request.value_rows({"token", "id", "expires"}, {row[0].type(), row[1].type(), row[2].type()}, 1,
+                            [&](std::size_t, std::size_t column) { return row[column]; });
+}
+
+Reply drop_token(const Request& request, Parser& parser) {
+  begin_administration(request, false);
+  if (parser.at_end() || parser.peek(1) != nullptr) fail(ErrorKind::Invalid, "give the token, or its id, in quotes");
+  const std::string id = catalog::token_id(parser.atom("a token"));
+  const Guard& guard = request.guard();
+  LakeContext& lake = request.session.lake();
+  for (const auto& realm : guard.is_root_administrator() ? lake.estate->realms() : std::vector{lake.realm}) {
+    const auto rules = realm.access().rules();
+    const auto token = std::ranges::find(rules->tokens, id, &catalog::Token::id);
+    if (token == rules->tokens.end() || !(guard.is_administrator() || token->owner == guard.account().user)) continue;
+    realm.access().drop_token(id);
+    return done();
+  }
+  fail(ErrorKind::NotFound, "there is no such token");
+}
+
+}  // namespace
+
+Reply run_user_statement(const Request& request, Parser& parser) {
+  if (parser.accept("CREATE USER")) return create_principal(request, parser, false);
+  if (parser.accept("CREATE ROLE")) return create_principal(request, parser, true);
+  if (parser.accept("ALTER USER")) return alter_user(request, parser);
+  if (parser.accept("DROP USER") || parser.accept("DROP ROLE")) return drop_principal(request, parser);
+  if (parser.accept("CREATE TOKEN")) return create_token(request, parser);
+  return parser.accept("DROP TOKEN") || parser.accept("REVOKE TOKEN") ? drop_token(request, parser) : nullptr;
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,62 @@
+#include "sql/table_access.h"
+
+#include <arrow/type.h>
+
+#include "base/error.h"
+#include "changes/change_range.h"
+#include "sql/access/row_rules.h"
+#include "sql/lake_context.h"
+#include "sql/statements/change_rights.h"
+
+namespace tarn::sql {
+namespace {
+
+table::TableName resolve(Session& session, const std::string& table) {
+  const std::size_t dot = table.find('.');
+  if (dot == std::string::npos) return session.lake().directory().resolve_in(table::kDefaultDatabase, table);
+  return session.lake().directory().resolve_in(table.substr(0, dot), table.substr(dot + 1));
+}
+
+}  // namespace
+
+table::TableName authorize_load(Session& session, const std::string& table, Operation operation,
+                                std::int64_t size_bytes) {
+  const Guard& guard = session.guard();
+  catalog::Names& names = *session.lake().names;
+  const table::TableName name = resolve(session, table);
+  const catalog::Object object(name.database, name.name);
+  if (!names.has_table(name)) {
+    guard.require(Privilege::Create, {name.database});
+    names.database(name.database);
+  } else {
+    if (operation != Operation::Delete) authorize_insert(guard, object);
+    const bool only_adds = operation == Operation::Upsert || operation == Operation::Insert;
+    if (!only_adds) guard.require_whole(Privilege::Delete, object);
+  }
+  if (operation != Operation::Delete) guard.check_storage(name.path, size_bytes);
+  return name;
+}
+
+void adopt_table(Session& session, const table::TableName& name) { session.guard().adopt({name.database, name.name}); }
+
+std::vector<ResultColumn> insert_columns(Session& session, const std::string& table) {
+  const Request request{session, [](const Progress& /*state*/) { return true; }};
+  Parser parser(table);
+  const auto name = request.resolve(parser.table());
+  if (!name) return request.run(fmt::format("FROM {} LIMIT 0", table))->columns();
+  if (const auto object = session.guard().identify(*name, Privilege::Insert))
+    authorize_insert(session.guard(), *object);
+  const Columns all = columns_of(request.context(), request.open_authorized(*name)->snapshot()->schema->data->fields());
+  std::vector<ResultColumn> columns;
+  for (std::size_t i = 0; i < all.names.size(); ++i) columns.push_back({all.names[i], all.types[i].ToString()});
+  return columns;
+}
+
+FeedRange feed_range(Session& session, const std::string& table, const std::string& since) {
+  const table::TableName name = resolve(session, table);
+  session.guard().require_reading({name.database, name.name});
+  const changes::ChangeRange range(session.lake().directory().open(name)->snapshot(), since, "");
+  return {changes::start_position(range), range.until};
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,28 @@
+// For the server's work on a table that is no statement. Call these within Session::run_as_statement.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "sql/session.h"
+#include "tarn/options.h"
+
+namespace tarn::sql {
+
+// Throws unless the session's user may so write the table, or create it if it is missing.
+table::TableName authorize_load(Session& session, const std::string& table, Operation operation,
+                                std::int64_t size_bytes);
+void adopt_table(Session& session, const table::TableName& name);
+
+// The columns that an INSERT into the table fills. `table` is spelt as in SQL.
+std::vector<ResultColumn> insert_columns(Session& session, const std::string& table);
+
+struct FeedRange {
+  std::string since;  // As positions. Either is empty before the first commit.
+  std::string until;
+};
+
+// From `since`, which may be "earliest", "latest" or a time too, to the table's last commit.
+FeedRange feed_range(Session& session, const std::string& table, const std::string& since);
+
+}  // namespace tarn::sql
