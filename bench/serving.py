@@ -19,8 +19,9 @@ from systems import BINARY
 
 ROWS = int(os.environ.get("ROWS") or 10_000_000)
 ROUNDS = 5
-TABLE = f"""CREATE TABLE t TBLPROPERTIES (primaryKey = 'id') AS SELECT range AS id, (hash(range) % 10000000000)::VARCHAR AS caller,
-    'cell-' || hash(range, 1) % 5000 AS cell, (hash(range, 2) % 3600)::INT AS seconds, (hash(range, 3) % 100000 / 100)::DECIMAL(12,4) AS fee,
+TABLE = f"""CREATE TABLE t TBLPROPERTIES (primaryKey = 'id') AS SELECT range AS id,
+    (hash(range) % 10000000000)::VARCHAR AS caller, 'cell-' || hash(range, 1) % 5000 AS cell,
+    (hash(range, 2) % 3600)::INT AS seconds, (hash(range, 3) % 100000 / 100)::DECIMAL(12,4) AS fee,
     to_timestamp(1772330400 + range // 100) AS started, ['open', 'rated'][1 + range % 2] AS status FROM range({ROWS})"""
 
 

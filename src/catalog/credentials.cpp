@@ -39,7 +39,7 @@ std::string prepared(std::string_view password) {
   std::u16string normal(password.size() * 18, u'\0');
   std::string text(normal.size() * 3, '\0');
   std::int32_t size = 0;
-  u_strFromUTF8(given.data(), std::ssize(given), &size, password.data(), std::ssize(password), &status);
+  u_strFromUTF8(given.data(), std::ssize(given), &size, password.begin(), std::ssize(password), &status);
   UStringPrepProfile* profile = usprep_openByType(USPREP_RFC4013_SASLPREP, &status);
   size = usprep_prepare(profile, given.data(), size, normal.data(), std::ssize(normal), 0, nullptr, &status);
   usprep_close(profile);

@@ -57,7 +57,7 @@ void Logins::wait_for_turn(const std::string& key) {
   Clock& clock = *estate_->env().clock;
   std::unique_lock lock(mutex_);
   const std::int64_t now_ms = clock.now_ms();
-  std::erase_if(failures_, [&](const auto& entry) { return entry.second.next_try_ms < now_ms - kMemoryMs; });
+  std::erase_if(failures_, [&](const auto& entry) { return entry.second.last_ms < now_ms - kMemoryMs; });
   const auto known = failures_.find(key);
   if (known == failures_.end()) return;
   const std::int64_t wait_ms = std::max<std::int64_t>(known->second.next_try_ms - now_ms, 0);
@@ -70,8 +70,8 @@ void Logins::wait_for_turn(const std::string& key) {
 
 sql::Visitor Logins::by_verifier(const std::string& login, const Peer& peer,
                                  const std::function<bool(const std::string&)>& fits) {
-  const std::string name = catalog::split_login(login).first.substr(0, kMaxLoginBytes);
-  const std::string key = peer.address + " " + name;
+  const auto [name, tenant] = catalog::split_login(login.substr(0, kMaxLoginBytes));
+  const std::string key = fmt::format("{} {}{}{}", peer.address, name, name.size() < login.size() ? "@" : " ", tenant);
   wait_for_turn(key);
   Clock& clock = *estate_->env().clock;
   const std::vector<Account> namesakes = estate_->accounts(login);
@@ -88,15 +88,18 @@ sql::Visitor Logins::by_verifier(const std::string& login, const Peer& peer,
     record(found[0], peer, nullptr);
     const std::scoped_lock lock(mutex_);
     // A namesake in another tenant must not be able to wipe the count.
-    if (namesakes.size() == 1 && name.size() == login.size()) failures_.erase(key);
+    if (namesakes.size() == 1) failures_.erase(key);
     return {found[0], peer.protocol, peer.address};
   }
   // What was typed for a name that no one has may well be a password.
   if (namesakes.empty()) record({estate_->root()}, peer, "there is no such user");
-  for (const Account& account : namesakes) record(account, peer, "the password is wrong");
+  // One tenant must not learn of the attempts of another's user.
+  if (namesakes.size() > 1) record({estate_->root(), name}, peer, "the password fits no one user of this name");
+  if (namesakes.size() == 1) record(namesakes[0], peer, "the password is wrong");
   std::unique_lock lock(mutex_);
   Failures& failures = failures_[key];
   const std::int64_t wait_ms = delay_ms(++failures.count);
+  failures.last_ms = clock.now_ms();
   failures.next_try_ms = std::max(failures.next_try_ms, clock.now_ms() + wait_ms);
   lock.unlock();
   clock.sleep_ms(wait_ms);

@@ -32,6 +32,7 @@ class Logins {
  private:
   struct Failures {
     int count = 0;
+    std::int64_t last_ms = 0;
     std::int64_t next_try_ms = 0;
   };
 

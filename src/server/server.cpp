@@ -15,7 +15,7 @@ using catalog::Principal;
 
 constexpr std::int64_t kAuditFlushMs = 250;
 
-const Options& checked(const Options& options) {
+Options checked(Options options) {
   const bool is_loopback = options.host.starts_with("127.") || options.host == "::1" || options.host == "localhost";
   if (!is_loopback && options.tls_certificate.empty() && !options.allows_plain_text) {
     fail(ErrorKind::Invalid,

@@ -112,7 +112,7 @@ class DatabaseEntry : public ReadOnlySchema {
       pinned = {table->env(), table->pinned_snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};
     const auto& snapshot = pinned.snapshot;
     const arrow::FieldVector& fields = snapshot->schema->data->fields();
-    ScanRules rules = scan_rules(context, object, *snapshot);
+    ScanRules rules = scan_rules(context, {table, object}, *snapshot);
     const Columns columns = rules.rows ? rules.rows->shown : columns_of(context, fields);
     duckdb::CreateTableInfo info(*this, resolved.name);
     info.comment = to_comment(snapshot->config->get(timeline::key::kComment));

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "sql/access/allowed.h"
 #include "sql/access/guarded_files.h"
+#include "sql/access/json_depth.h"
 #include "sql/catalog.h"
 #include "sql/errors.h"
 #include "sql/files_function.h"
@@ -79,6 +80,7 @@ Engine::Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Re
     loader.RegisterFunction(input_function());
     register_spark_functions(instance);
     if (is_guarded) {
+      limit_json_depth(instance);
       withdraw_functions(instance);
       register_pg_catalog(instance);
     }

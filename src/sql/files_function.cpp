@@ -84,8 +84,13 @@ std::vector<sources::FoundFile> files_of(ClientContext& context, const TableFunc
   const std::string location = input.inputs[0].ToString();
   guard.require_path(Privilege::Read, location);
   auto files = sources::find_inputs({location}, /*any_name=*/true, env_of(input)->storage);
+  // A link may lead out of the folder that a table stands for.
+  const std::size_t pattern = location.find_first_of("*?[");
+  const std::string folder =
+      pattern == std::string::npos ? location : location.substr(0, location.rfind('/', pattern) + 1);
   for (const sources::FoundFile& file : files) {
-    if (guard.trusts_path(location)) guard.trust_path(file.path);
+    if (guard.trusts_path(location) && catalog::is_within(real_path(file.path), real_path(folder)))
+      guard.trust_path(file.path);
     guard.require_path(Privilege::Read, file.path);
   }
   return files;

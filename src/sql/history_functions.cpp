@@ -44,7 +44,7 @@ StreamSource feed(ClientContext& context, const Readable& source, const changes:
   const auto latest = range.history->latest();
   return {.schema = changes::change_schema(*latest->schema),
           .open = [env = source.table->env(), range] { return changes::read_changes(env, range); },
-          .change_rules = scan_rules(context, source.object, *latest).rows};
+          .change_rules = scan_rules(context, source, *latest).rows};
 }
 
 Bound bind_tarn_changes(ClientContext& context, TableFunctionBindInput& input, Types& types, Names& names) {

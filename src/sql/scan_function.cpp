@@ -107,13 +107,30 @@ duckdb::unique_ptr<FunctionData> bind_hudi_query(ClientContext& context, duckdb:
   });
 }
 
+// Rules name today's columns, so they would be misapplied at an instant when one of those names was another column's.
+void refuse_reused_names(const Readable& source, const std::string& table, const timeline::Snapshot& then) {
+  const auto now = source.table->snapshot()->schema;
+  if (now->current_ids() == nullptr) return;
+  const timeline::ColumnId* ids = then.schema->current_ids();
+  if (ids == nullptr) ids = now->ids_at(then.commits.empty() ? "" : then.commits.rbegin()->first);
+  for (const timeline::ColumnId& column : ids->children) {
+    const bool is_reused = std::ranges::any_of(now->ids.children, [&](const timeline::ColumnId& today) {
+      return today.id != column.id && equals_ignoring_case(today.name, column.name);
+    });
+    if (is_reused)
+      fail(ErrorKind::Denied, "permission denied: the rules on {} do not fit the columns that it has at this instant",
+           table);
+  }
+}
+
 }  // namespace
 
-ScanRules scan_rules(ClientContext& context, const std::optional<catalog::Object>& object,
-                     const timeline::Snapshot& snapshot) {
+ScanRules scan_rules(ClientContext& context, const Readable& source, const timeline::Snapshot& snapshot) {
+  const auto& object = source.object;
   const Guard& guard = Guard::of(context);
   const catalog::Restriction restriction = object ? guard.restriction(*object) : catalog::Restriction();
-  if (restriction.is_none()) return {};
+  if (!object || restriction.is_none()) return {};
+  refuse_reused_names(source, object->text(), snapshot);
   const arrow::Schema& schema = *snapshot.schema->data;
   ScanRules rules{RowRules::bind(context, object->text(), restriction, columns_of(context, schema.fields()))};
   // The others count or place hidden rows.
@@ -132,7 +149,7 @@ duckdb::unique_ptr<FunctionData> bind_scan(ClientContext& context, duckdb::Table
                                            const Readable& source, duckdb::unique_ptr<ScanBinding> binding,
                                            duckdb::vector<duckdb::LogicalType>& types,
                                            duckdb::vector<std::string>& names) {
-  const ScanRules rules = scan_rules(context, source.object, *binding->snapshot);
+  const ScanRules rules = scan_rules(context, source, *binding->snapshot);
   const Columns columns =
       rules.rows ? rules.rows->shown : columns_of(context, binding->snapshot->schema->data->fields());
   types = columns.types;

@@ -48,8 +48,7 @@ struct Readable {
 // The table that a function's first argument names. No argument may be null.
 Readable open_argument(duckdb::ClientContext& context, const duckdb::TableFunctionBindInput& input);
 
-ScanRules scan_rules(duckdb::ClientContext& context, const std::optional<catalog::Object>& object,
-                     const timeline::Snapshot& snapshot);
+ScanRules scan_rules(duckdb::ClientContext& context, const Readable& source, const timeline::Snapshot& snapshot);
 
 // Makes the function being bound a scan.
 duckdb::unique_ptr<duckdb::FunctionData> bind_scan(duckdb::ClientContext& context,

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <duckdb.hpp>
 #include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/client_data.hpp>
+#include <duckdb/transaction/duck_transaction.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
 
 #include "base/error.h"
-#include "catalog/credentials.h"
 #include "sql/access/guard.h"
+#include "sql/access/redaction.h"
 #include "sql/errors.h"
 #include "sql/input_function.h"
 #include "sql/lake_context.h"
@@ -24,23 +27,11 @@ duckdb::Value to_value(const std::optional<Literal>& parameter) {
   return std::visit([](const auto& value) { return duckdb::Value(value); }, *parameter);
 }
 
-// For the audit log.
-std::string without_secrets(std::string_view statement) {
-  const std::vector<Token> tokens = tokenize(statement);
-  const auto marks = {"PASSWORD", "IDENTIFIED", "TOKEN", "ATTACH", "SECRET"};
-  const auto is_mark = [&](const Token& token) {
-    return std::ranges::any_of(marks, [&](const char* mark) { return token.is(mark); });
-  };
-  std::string text;
-  const char* copied = statement.begin();
-  for (auto token = std::ranges::find_if(tokens, is_mark); token != tokens.end(); ++token) {
-    const bool follows_password = token != tokens.begin() && (token - 1)->is("PASSWORD") && tokens[1].is("USER");
-    if (!follows_password && (token->kind == TokenKind::Word || token->kind == TokenKind::Symbol) &&
-        !token->text.starts_with(catalog::kTokenPrefix))
-      continue;
-    text.append(std::exchange(copied, token->text.end()), token->text.begin()) += "'***'";
-  }
-  return text.append(copied, statement.end());
+void use_default_database(duckdb::ClientContext& context) {
+  context.RunFunctionInTransaction([&] {
+    duckdb::ClientData::Get(context).catalog_search_path->Set(
+        duckdb::CatalogSearchEntry(kCatalogName, table::kDefaultDatabase), duckdb::CatalogSetPathType::SET_SCHEMA);
+  });
 }
 
 }  // namespace
@@ -53,10 +44,7 @@ Session::Session(duckdb::DuckDB& database, std::shared_ptr<LakeContext> lake, st
   if (visitor_) Guard::install(context, duckdb::make_shared_ptr<Guard>(lake_->estate, visitor_->account));
   context.config.print_progress_bar = false;
   context.config.wait_time = 0;
-  context.RunFunctionInTransaction([&] {
-    duckdb::ClientData::Get(context).catalog_search_path->Set(
-        duckdb::CatalogSearchEntry(kCatalogName, table::kDefaultDatabase), duckdb::CatalogSetPathType::SET_SCHEMA);
-  });
+  use_default_database(context);
 }
 
 // DuckDB skips this while an exception unwinds, and would leave a streaming query's tasks running on freed memory.
@@ -98,6 +86,36 @@ void Session::roll_back() {
   if (is_in_transaction()) connection_->context->transaction.Rollback(nullptr);
 }
 
+void Session::commit_temporary_changes() {
+  connection_->context->CancelTransaction();
+  if (is_in_transaction()) calling_duckdb([&] { connection_->context->transaction.Commit(); });
+}
+
+bool Session::has_temporary_changes() {
+  if (!is_in_transaction()) return false;
+  duckdb::ClientContext& context = *connection_->context;
+  auto own = context.ActiveTransaction().TryGetTransaction(*duckdb::ClientData::Get(context).temporary_objects);
+  return own && own->Cast<duckdb::DuckTransaction>().ChangesMade();
+}
+
+void Session::discard() {
+  duckdb::ClientContext& context = *connection_->context;
+  context.CancelTransaction();
+  std::string script = "RESET SESSION TimeZone";
+  context.RunFunctionInTransaction([&] {
+    auto& temporary = duckdb::Catalog::GetSchema(context, TEMP_CATALOG, DEFAULT_SCHEMA);
+    temporary.Scan(duckdb::CatalogType::TABLE_ENTRY, [&](duckdb::CatalogEntry& entry) {
+      const char* kind = entry.type == duckdb::CatalogType::VIEW_ENTRY ? "VIEW" : "TABLE";
+      if (!entry.internal) script += fmt::format("; DROP {} temp.main.{}", kind, quote_name(entry.name));
+    });
+  });
+  if (const auto result = connection_->Query(script); result->HasError()) throw from_duckdb(result->GetErrorObject());
+  context.config.user_variables.clear();
+  duckdb::ClientData::Get(context).prepared_statements.clear();
+  settings_ = {.steps_out_of_transactions = settings_.steps_out_of_transactions};
+  use_default_database(context);
+}
+
 void Session::set_input(std::optional<Input> input) { sql::set_input(*connection_->context, std::move(input)); }
 
 bool Session::step_out_of_transaction() {
@@ -131,6 +149,8 @@ void Session::record(std::string_view statement, const std::exception* failure) 
                             .protocol = visitor.protocol,
                             .address = visitor.address,
                             .statement = without_secrets(statement)};
+  for (const catalog::Object& table : guard().take_reads())
+    event.detail += (event.detail.empty() ? "reads " : ", ") + table.text();
   // Other messages may quote the statement, or a row.
   if (const auto* error = dynamic_cast<const Error*>(failure)) {
     if (error->kind() == ErrorKind::Denied) event.outcome = "denied";

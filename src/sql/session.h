@@ -73,10 +73,14 @@ class Session : public std::enable_shared_from_this<Session> {
 
   std::string time_zone();
   bool is_in_transaction();
-  // These are no statements, so nothing can refuse or cancel them. The second does nothing outside a transaction.
+  // These are no statements, so nothing can refuse or cancel them. Outside a transaction, the last two do nothing.
   void begin(bool is_read_only);
   void roll_back();
+  void commit_temporary_changes();  // For a transaction with no write to the lake.
   bool has_uncommitted_writes();
+  bool has_temporary_changes();
+  // Drops the temporary tables and views, the variables, and what was set or prepared.
+  void discard();
   // Returns false unless the settings allow it. The transaction starts afresh after the statement.
   bool step_out_of_transaction();
   void set_input(std::optional<Input> input);

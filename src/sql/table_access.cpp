@@ -48,6 +48,7 @@ std::vector<ResultColumn> insert_columns(Session& session, const std::string& ta
     authorize_insert(session.guard(), *object);
   const Columns all = columns_of(request.context(), request.open_authorized(*name)->snapshot()->schema->data->fields());
   std::vector<ResultColumn> columns;
+  columns.reserve(all.names.size());
   for (std::size_t i = 0; i < all.names.size(); ++i) columns.push_back({all.names[i], all.types[i].ToString()});
   return columns;
 }

@@ -22,8 +22,10 @@ TABLES = ("t", "dw.t")
 
 # The secret is in the key, and in the partition, of the rows of the south.
 SETUP = f"""
-    CREATE TABLE t (id STRING, region STRING, n INT, zone STRING) PARTITIONED BY (zone) TBLPROPERTIES (primaryKey = 'id');
-    INSERT INTO t VALUES ('plain', 'north', 1, 'z'), ('{SECRET}', 'south', 2, '{SECRET}'), ('{SECRET}b', 'south', 3, '{SECRET}');
+    CREATE TABLE t (id STRING, region STRING, n INT, zone STRING) PARTITIONED BY (zone)
+        TBLPROPERTIES (primaryKey = 'id');
+    INSERT INTO t VALUES ('plain', 'north', 1, 'z'), ('{SECRET}', 'south', 2, '{SECRET}'),
+        ('{SECRET}b', 'south', 3, '{SECRET}');
     UPDATE t SET n = n + 10;
     DELETE FROM t WHERE n = 13;
     CREATE VIEW v AS SELECT id, zone FROM t;
@@ -48,11 +50,21 @@ RULES = {
     "columns": [*GRANTS[2:], *on_both("GRANT SELECT (region, n), UPDATE, DELETE, ALTER ON {} TO r")],
     "policy": [*GRANTS, *on_both("CREATE POLICY p ON {} TO r USING (region = 'north')")],
     "others_policy": [*GRANTS, *on_both("CREATE POLICY p ON {} TO admin USING (true)")],
-    "mask": [*GRANTS, *on_both("CREATE MASK a ON {} (id) TO r USING (mask(id))", "CREATE MASK b ON {} (zone) USING (NULL)")],
-    "failing_mask": [*GRANTS, *on_both("CREATE MASK a ON {} (id) USING (id::INT)", "CREATE MASK b ON {} (zone) USING (error(zone))")],
-    "tag": [*GRANTS, *on_both("SET TAG private ON {} (id, zone)"), "CREATE MASK m ON TAG private USING (mask_hash(value))"],
+    "mask": [
+        *GRANTS,
+        *on_both("CREATE MASK a ON {} (id) TO r USING (mask(id))", "CREATE MASK b ON {} (zone) USING (NULL)"),
+    ],
+    "failing_mask": [
+        *GRANTS,
+        *on_both("CREATE MASK a ON {} (id) USING (id::INT)", "CREATE MASK b ON {} (zone) USING (error(zone))"),
+    ],
+    "tag": [
+        *GRANTS,
+        *on_both("SET TAG private ON {} (id, zone)"),
+        "CREATE MASK m ON TAG private USING (mask_hash(value))",
+    ],
     "tenant": ["DROP USER ann", "CREATE TENANT acme", f"CREATE USER ann PASSWORD '{PASSWORD}' ADMIN TENANT acme"],
-}  # fmt: skip
+}
 # These leave some of the table to be read.
 PARTIAL = {"columns": 2, "policy": 1, "others_policy": 0, "mask": 2, "tag": 2}
 
@@ -127,6 +139,9 @@ def over_copy(server, user):
 
         def ask(statement):
             try:
+                # COPY refuses these before they run.
+                if statement.startswith(("UPDATE", "DELETE", "MERGE", "CALL")):
+                    return repr(connection.execute(statement).statusmessage)
                 with connection.cursor().copy(f"COPY ({statement}) TO STDOUT") as copy:
                     return b"".join(copy).decode()
             except psycopg.Error as error:

@@ -11,7 +11,7 @@ def test_a_lake_takes_its_catalog_along_and_remembers_where(tarn, postgres):
         "CREATE TABLE t AS SELECT 1 AS id; CREATE VIEW Seen AS FROM t; CREATE USER ann; GRANT SELECT ON * TO ann",
     )
     postgres(
-        f"CREATE USER {postgres.name} PASSWORD '{PASSWORD}'; GRANT CREATE ON DATABASE {postgres.name} TO {postgres.name}"
+        f"CREATE USER {postgres.name} PASSWORD '{PASSWORD}';GRANT CREATE ON DATABASE {postgres.name} TO {postgres.name}"
     )
     url = postgres.url_of(f"{postgres.name}:{PASSWORD.replace('/', '%2F')}")
     tarn("--catalog", url, "sql", "-c", "ALTER VIEW seen RENAME TO moved; COMMENT ON DATABASE default IS 'x'")
@@ -27,7 +27,8 @@ def test_a_lake_takes_its_catalog_along_and_remembers_where(tarn, postgres):
 
 def test_the_server_outlives_its_catalogs_connection(tarn, postgres):
     with Served(tarn, "--catalog", postgres.url) as server:
-        others = f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{postgres.name}' AND pid <> pg_backend_pid()"
+        others = f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = '{postgres.name}' AND pid <> pg_backend_pid()"""
         with postgres.server.connect(None) as keeper:
             keeper.execute(f"ALTER DATABASE {postgres.name} ALLOW_CONNECTIONS false")
             postgres(others)

@@ -139,3 +139,14 @@ def test_a_client_that_gives_up_stops_its_query(server):
             cursor.adbc_cancel()
         assert isinstance(running.exception(), adbc.Error)
         server.wait_until_running(0)
+
+
+def test_a_setting_that_no_longer_holds_is_forgotten(shop):
+    with shop.flight() as connection, connection.cursor() as cursor:
+        cursor.execute("SET VARIABLE v = ?", [7])
+        cursor.execute("USE shop")
+        shop.sql("DROP DATABASE shop CASCADE")
+        with pytest.raises(adbc.Error, match="no longer holds"):
+            cursor.execute("SELECT 1")
+        cursor.execute("SELECT getvariable('v')")
+        assert cursor.fetchall() == [(7,)]

@@ -23,16 +23,25 @@ NEEDS = {
         "CALL run_clean('shop.orders')",
         "MAINTAIN TABLE shop.orders",
     ],
-    "SELECT, ALTER ON shop.*": ["COMMENT ON DATABASE shop IS 'x'", "COMMENT ON VIEW shop.cheap IS 'x'", "CREATE OR REPLACE VIEW shop.cheap AS SELECT 1"],
-    "CREATE ON DATABASE shop": ["CREATE TABLE shop.mine AS SELECT 1 AS id", "CREATE VIEW shop.own AS FROM shop.mine", "DROP TABLE shop.mine"],
+    "SELECT, ALTER ON shop.*": [
+        "COMMENT ON DATABASE shop IS 'x'",
+        "COMMENT ON VIEW shop.cheap IS 'x'",
+        "CREATE OR REPLACE VIEW shop.cheap AS SELECT 1",
+    ],
+    "CREATE ON DATABASE shop": [
+        "CREATE TABLE shop.mine AS SELECT 1 AS id",
+        "CREATE VIEW shop.own AS FROM shop.mine",
+        "DROP TABLE shop.mine",
+    ],
     "CREATE DATABASE": ["CREATE DATABASE mine", "CREATE TABLE mine.t (id INT)", "DROP DATABASE mine CASCADE"],
     "ALL ON DATABASE shop": ["ALTER TABLE shop.orders RENAME TO sales"],
     "DROP ON DATABASE shop": ["DROP VIEW shop.cheap", "DROP TABLE shop.orders", "DROP DATABASE shop"],
-}  # fmt: skip
+}
 NEVER = [
     "ATTACH ':memory:' AS m", "INSTALL httpfs", "LOAD parquet", "SET threads = 1", "SET GLOBAL TimeZone = 'UTC'",
     "SET default_collation = 'nocase'", "RESET memory_limit", "PRAGMA enable_profiling", "CHECKPOINT", "VACUUM",
-    "CREATE TABLE memory.t (i INT)", "CREATE TEMP MACRO mask(x) AS x", "CREATE SECRET (TYPE http)", "FROM duckdb_settings()",
+    "CREATE TABLE memory.t (i INT)", "CREATE TEMP MACRO mask(x) AS x", "CREATE SECRET (TYPE http)",
+    "FROM duckdb_settings()",
     "EXPLAIN ANALYZE CREATE TABLE memory.t AS SELECT 1", "CALL enable_logging()", "FROM query('FROM duckdb_secrets()')",
     "EXPORT DATABASE 'out'", "FROM arrow_scan(NULL, NULL, NULL)", "SELECT write_log('x')",
 ]  # fmt: skip
@@ -152,7 +161,8 @@ def test_masks(people):
     assert people.sql(f"SELECT {masks}, length(mask_hash(name)), mask(NULL) FROM people WHERE id = 1") == [
         ["xx Xx", "x三 Li", "张三 Lx", "张x Xx", "张三 Li", 64, None]
     ]
-    people.sql("""CREATE ROLE billing; CREATE MASK m ON people (phone) EXCEPT billing USING (mask_show_last_n(phone, 4));
+    people.sql("""CREATE ROLE billing;
+        CREATE MASK m ON people (phone) EXCEPT billing USING (mask_show_last_n(phone, 4));
         SET TAG private ON people (name, phone, id); CREATE MASK t ON TAG private TO ann USING (upper(value))""")
     query = "SELECT id, name, phone FROM people WHERE phone::VARCHAR LIKE '%5678'"
     assert people.sql(query, user="ann") == [[None, "BO-2", "nnnnnnn5678"]]
@@ -166,7 +176,8 @@ def test_policies_add_up_and_can_name_the_user(people):
     people.sql("GRANT south TO ann")
     assert people.sql("SELECT id FROM people ORDER BY id", user="ann") == [[1], [2]]
     people.sql(
-        "DROP POLICY own; CREATE POLICY a ON people TO south USING (id = 1); CREATE POLICY b ON people TO ann USING (id = 2)"
+        "DROP POLICY own; CREATE POLICY a ON people TO south USING (id = 1);"
+        "CREATE POLICY b ON people TO ann USING (id = 2)"
     )
     assert people.sql("SELECT count(*), (SELECT min(id) FROM people WHERE id > 1) FROM people", user="ann") == [[2, 2]]
     for rule, message in (
@@ -276,3 +287,45 @@ def test_attaching_needs_its_grant(server, postgres):
     server.sql("GRANT INSERT ON DATABASE dw TO ann")
     assert server.sql("INSERT INTO dw.t VALUES (1); FROM dw.t", user="ann") == [[1]]
     assert postgres.name not in repr(server.sql("FROM duckdb_databases()", user="ann"))
+
+
+def test_a_table_of_files_does_not_follow_links_out_of_its_folder(server, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("in/a.csv", "private.csv"):
+        (tmp_path / name).write_text("name\nx\n")
+    server.sql(
+        f"GRANT READ ON LOCATION '{tmp_path}/in' TO admin; CREATE TABLE files USING csv LOCATION '{tmp_path}/in'"
+    )
+    server.add_user("ann", "SELECT ON files")
+    assert server.sql("FROM files", user="ann") == [["x"]]
+    (tmp_path / "in/b.csv").symlink_to(tmp_path / "private.csv")
+    assert "location" in server.fails("FROM files", user="ann")
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "ALTER TABLE t RENAME COLUMN a TO c; ALTER TABLE t ADD COLUMN a STRING; GRANT SELECT (id, a) ON t TO ann",
+        "ALTER TABLE t RENAME COLUMN b TO c; ALTER TABLE t RENAME COLUMN a TO b; GRANT SELECT ON t TO ann;"
+        "CREATE MASK m ON t (b) USING (NULL)",
+    ],
+)
+def test_a_reused_name_does_not_open_the_past(server, rules):
+    server.add_user("ann")
+    server.sql("CREATE TABLE t (id INT PRIMARY KEY, a STRING, b STRING); INSERT INTO t VALUES (1, 'secret', 'plain')")
+    ((instant,),) = server.sql("SELECT _hoodie_commit_time FROM t")
+    server.sql(rules)
+    assert "secret" not in repr(server.sql("FROM t", user="ann"))
+    for past in (f"t TIMESTAMP AS OF '{instant}'", f"hudi_query('t', as_of => '{instant}')"):
+        assert "do not fit" in server.fails(f"FROM {past}", user="ann")
+
+
+def test_a_new_policy_fails_an_open_transaction(people):
+    people.sql("GRANT DELETE ON people TO ann")
+    with people.postgres("ann", autocommit=False) as connection:
+        connection.execute("DELETE FROM people")
+        people.sql("CREATE POLICY own ON people USING (keeper = current_user)")
+        with pytest.raises(errors.InsufficientPrivilege, match="changed during"):
+            connection.commit()
+    assert people.sql("SELECT count(*) FROM people") == [[2]]
+    assert "not a role" in people.fails("DROP ROLE ann", 400)

@@ -145,3 +145,20 @@ def test_a_stop_lets_running_statements_end(tarn):
             idle.execute("SELECT 1")
         server.process.wait()
     assert tarn.query("FROM t").num_rows == 1
+
+
+def test_deep_json_is_refused(server):
+    deep = "(repeat('[', 200000) || repeat(']', 200000))"
+    for call in ("json_structure({0})", "json_contains({0}, {0})", "json_merge_patch({0}, {0})", "from_json('1', {0})"):
+        assert "1000 deep" in server.fails("SELECT " + call.format(deep), 400)
+    for value in (
+        "{}::JSON",
+        "[{}::JSON]",
+        "[[{}::JSON]]",
+        "{{'a': {}::JSON}}",
+        "MAP {{'a': {}::JSON}}",
+        "array_value({}::JSON)",
+    ):
+        assert "VARIANT" in server.fails(f"SELECT ({value.format(deep)})::VARIANT")
+    shallow = """SELECT json_type('["' || repeat('[', 5000) || '"]'), from_json('[1]', '["INT"]')"""
+    assert server.sql(shallow) == [["ARRAY", [1]]]

@@ -122,3 +122,21 @@ def test_the_audit_log(tarn, catalog):
         ["ann", "statement", "denied", "postgres", "CREATE DATABASE d"],
         ["owner", "grant", "ok", "local", "GRANT CREATE DATABASE TO ann"],
     ]
+
+
+def test_the_audit_log_names_what_was_read(shop):
+    shop.sql(f'SELECT 1 AS token, * /* {"x" * 5000} */ FROM "shop"."cheap"')
+    shop.fails("CREATE USER bo IDENTIFIED BY mistyped", 400)
+    events = shop.sql("SELECT statement, detail FROM tarn_audit() ORDER BY time DESC LIMIT 2")
+    assert events[0][0] == "CREATE USER bo IDENTIFIED BY '***'"
+    assert "shop.orders" in events[1][1]
+
+
+def test_a_good_login_ends_a_tenant_users_delay(server):
+    server.sql("CREATE TENANT acme")
+    server.add_user("bo", options="TENANT acme")
+    for _ in range(4):
+        server.fails("SELECT 1", 401, user="bo@acme", password="wrong")
+    server.sql("SELECT 1", user="bo@acme")
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(lambda _: server.sql("SELECT 1", user="bo@acme"), range(12))) == [[[1]]] * 12

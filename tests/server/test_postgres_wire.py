@@ -16,11 +16,13 @@ from psycopg import errors
 from support.served import FOREVER, PASSWORD
 
 VALUES = [
-    *(True, False, 0, -32768, 70000, -(2**63), 10**30, 1.5, -1e300, math.inf, "", "it's \\ \"茶\"\n", b"", b"\0\\x'\xff"),
+    *(True, False, 0, -32768, 70000, -(2**63), 10**30, 1.5, -1e300, math.inf),
+    *("", "it's \\ \"茶\"\n", b"", b"\0\\x'\xff"),
     *map(Decimal, ["0", "0.0001", "-12345678.900", "10000", "0.00000000123", "9" * 38]),
     *(date(1, 1, 1), date(1999, 12, 31), date(9999, 12, 31), time(23, 59, 59, 5)),
-    *(datetime(1969, 12, 31, 23, 59, 59, 999999), datetime(2026, 3, 1, 2, tzinfo=UTC), datetime(1900, 1, 1, tzinfo=UTC)),
-    *(timedelta(days=3, seconds=5, microseconds=7), timedelta(seconds=-1), UUID(int=2**127 + 5)),
+    *(datetime(1969, 12, 31, 23, 59, 59, 999999), datetime(2026, 3, 1, 2, tzinfo=UTC)),
+    *(datetime(1900, 1, 1, tzinfo=UTC), UUID(int=2**127 + 5)),
+    *(timedelta(days=3, seconds=5, microseconds=7), timedelta(seconds=-1)),
     *([1, None, 3], [Decimal("1.5")], [date(2026, 1, 2)], [True, False], [b"\\", b"a"]),
 ]  # fmt: skip
 TEXTS = ["a", None, "NULL", "", ' b,"c" ', "\\", "{[']}"]
@@ -255,3 +257,75 @@ def test_bytes_that_are_no_startup_are_refused(server, data):
         connection.sendall(data)
         assert connection.recv(1000).startswith(b"E")
     assert server.sql("SELECT 1") == [[1]]
+
+
+def test_temporary_tables_follow_the_transaction(server):
+    with server.postgres(autocommit=False) as connection:
+        connection.execute("CREATE TEMP TABLE staged AS SELECT 1 AS n")
+        connection.commit()
+        connection.execute("INSERT INTO staged VALUES (2)")
+        connection.execute("SAVEPOINT s")
+        connection.execute("INSERT INTO staged VALUES (3)")
+        with pytest.raises(errors.FeatureNotSupported, match="follows a write"):
+            connection.execute("ROLLBACK TO s")
+        connection.rollback()
+        assert connection.execute("FROM staged").fetchall() == [(1,)]
+
+
+def test_what_pandas_sends_to_make_a_table(server):
+    engine = sa.create_engine("postgresql+psycopg://", creator=lambda: server.postgres(autocommit=False))
+    table = sa.Table(
+        "frame", sa.MetaData(), sa.Column("index", sa.BigInteger, index=True), sa.Column("x", sa.Float(53))
+    )
+    with engine.begin() as connection:
+        table.create(connection)
+        connection.execute(table.insert(), [{"index": 0, "x": 0.1}])
+    engine.dispose()
+    assert server.sql("FROM frame") == [[0, 0.1]]
+
+
+def test_only_queries_of_the_catalog_are_rewritten(server):
+    server.sql("CREATE TABLE pg_mine (id INT); INSERT INTO pg_mine VALUES (1)")
+    with server.postgres() as connection:
+        for rest in ("version()", "id FROM pg_mine"):
+            row = connection.execute(f"""SELECT '{{"a":1}}'::text, 'ab' ~ 'a', {rest}""").fetchone()
+            assert row[:2] == ('{"a":1}', False)
+        assert connection.execute("SELECT '{a}'::text FROM pg_namespace").fetchone() == ("{a}",)
+
+
+def test_settings_of_the_connection(shop):
+    options = "-c default_transaction_read_only=on -c statement_timeout=5min --search_path=shop"
+    with shop.postgres(options=options) as connection:
+        assert connection.execute("SELECT count(*) FROM orders").fetchone() == (2,)
+        with pytest.raises(errors.InsufficientPrivilege, match="read-only"):
+            connection.execute("DELETE FROM orders")
+        with connection.transaction():
+            connection.execute("SET LOCAL statement_timeout = '1min'")
+        assert connection.execute("SHOW statement_timeout").fetchone() == ("5min",)
+        connection.execute("SET SESSION CHARACTERISTICS AS TRANSACTION READ WRITE")
+        connection.execute("CREATE TEMP TABLE orders (n INT); CREATE TEMP VIEW v AS FROM orders; USE default")
+        connection.execute("SET TimeZone = 'Asia/Shanghai'; SET VARIABLE v = 1")
+        connection.execute("DISCARD ALL")
+        state = "SELECT count(*), current_setting('TimeZone'), getvariable('v') FROM orders"
+        assert connection.execute(state).fetchone() == (2, "UTC", None)
+    with pytest.raises(psycopg.OperationalError, match="no database shopp"):
+        shop.postgres(dbname="shopp")
+    with pytest.raises(psycopg.OperationalError, match="option work_mem"):
+        shop.postgres(options="-c work_mem=1GB")
+
+
+def test_what_copy_cannot_do_is_refused_first(shop):
+    with shop.postgres() as connection:
+        for copy, message in (
+            ("shop.orders FROM STDIN (HEADER MATCH)", "header"),
+            ("(DELETE FROM shop.orders) TO STDOUT", "gives rows"),
+        ):
+            with pytest.raises(psycopg.Error, match=message):
+                connection.execute(f"COPY {copy}")
+    assert shop.sql("SELECT count(*) FROM shop.orders") == [[2]]
+
+
+def test_a_numeric_cannot_stand_for_endless_zeros(server):
+    with server.postgres() as connection:
+        answer = connection.pgconn.exec_params(b"SELECT $1", [struct.pack(">4h", 0, 32767, 0, 0)], [1700], [1])
+        assert b"at most 80 digits" in answer.error_message

@@ -25,7 +25,8 @@ def live_files(table):
 
 def make_backlog(tarn, name, logs, services="server", rows=10):
     updates = [f"INSERT INTO {name} VALUES (0, {number})" for number in range(logs)]
-    create = f"CREATE TABLE {name} {KEYED.format(services)} AS SELECT range AS id, hash(range)::VARCHAR AS text FROM range({rows})"
+    query = f"SELECT range AS id, hash(range)::VARCHAR AS text FROM range({rows})"
+    create = f"CREATE TABLE {name} {KEYED.format(services)} AS {query}"
     tarn("sql", "-c", ";".join([create, *updates]))
     return library.connect(str(tarn.lake)).table(name)
 

@@ -74,9 +74,18 @@ std::shared_ptr<Client> connect(Hub& hub, const af::ServerCallContext& context) 
   if (const std::string database = header(context, "database"); !database.empty())
     client->run("USE " + sql::quote_name(database));
   std::unique_lock lock(login.mutex);
-  const std::vector<std::string> settings = login.settings;
+  const std::vector<Bound> settings = login.settings;
   lock.unlock();
-  for (const std::string& statement : settings) client->run(statement);
+  for (const Bound& setting : settings) {
+    try {
+      client->run(setting.statement, setting.parameters);
+    } catch (const Error& error) {
+      if (dynamic_cast<const Refusal*>(&error) != nullptr || error.kind() == ErrorKind::Cancelled) throw;
+      lock.lock();
+      login.forget(setting.statement);
+      fail(error.kind(), "the earlier `{}` no longer holds, and is forgotten: {}", setting.statement, error.what());
+    }
+  }
   return client;
 }
 

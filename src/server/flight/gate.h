@@ -19,10 +19,14 @@ inline constexpr const char* kGateName = "tarn";
 
 // A client runs several statements at once, so each gets a new session, in which the login's SET and USE run first.
 struct Login {
+  void forget(const std::string& statement) {
+    std::erase_if(settings, [&](const Bound& setting) { return setting.statement == statement; });
+  }
+
   sql::Visitor visitor;
   bool is_kept = false;  // It began with a handshake, and lasts beyond one call.
   std::mutex mutex;
-  std::vector<std::string> settings;
+  std::vector<Bound> settings;
 };
 
 class Gate : public arrow::flight::ServerMiddlewareFactory {

@@ -32,6 +32,7 @@ Batch to_batch(const std::shared_ptr<arrow::Schema>& schema, const TextRows& row
 
 TextRows ask(Client& client, const std::string& query, const std::vector<std::optional<std::string>>& values) {
   std::vector<Argument> arguments;
+  arguments.reserve(values.size());
   for (const auto& value : values) arguments.push_back({value, "VARCHAR"});
   const Bound bound = server::bind(query, arguments);
   Answer answer = client.run(bound.statement, bound.parameters);

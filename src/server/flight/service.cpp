@@ -1,6 +1,7 @@
 #include "server/flight/service.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include "base/error.h"
 #include "server/flight/gate.h"
@@ -234,10 +235,10 @@ class FlightSql : public Service {
       fail(ErrorKind::Unsupported, "over Flight SQL, each statement commits by itself");
     if (!is_setting) return answer;
     const std::scoped_lock lock(login.mutex);
-    std::erase(login.settings, bound.statement);
+    login.forget(bound.statement);
     if (login.settings.size() >= kMaxSettings)
       fail(ErrorKind::Invalid, "a login keeps at most {} different SET and USE statements", kMaxSettings);
-    login.settings.push_back(bound.statement);
+    login.settings.push_back(bound);
     return answer;
   }
 

@@ -128,6 +128,7 @@ std::int64_t ingest(Client& client, const fs::StatementIngest& command, const sq
       fmt::format("INSERT {} {} BY NAME", wanted.if_exists == IfExists::kReplace ? "OVERWRITE" : "INTO", table);
   if (may_create && (wanted.if_exists == IfExists::kFail || !exists(client, database, command.table))) {
     std::vector<std::string> options;
+    options.reserve(command.options.size());
     for (const auto& [name, value] : command.options)
       options.push_back(sql::quote_string(name) + " = " + sql::quote_string(value));
     statement = fmt::format("CREATE TABLE {} {} AS", table,

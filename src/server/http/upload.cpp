@@ -87,6 +87,7 @@ Reply upload_rows(const Call& call) {
     if (result.created) sql::adopt_table(session, name);
   });
   std::vector<std::string> notices;
+  notices.reserve(result.notices.size());
   for (const std::string& notice : result.notices) notices.push_back(json_text(reworded(notice, spool.path())));
   return {.body = fmt::format("{{\"read\":{},\"created\":{},{},\"notices\":[{}]}}\n", result.read, result.created,
                               json_counts(result.write), join(notices, ","))};

@@ -127,11 +127,15 @@ Writer numeric_bytes(std::string_view text) {
 }
 
 std::string numeric_text(Reader& in) {
+  constexpr int kMaxDigits = 80;
   std::vector<std::uint16_t> groups(in.count());
   const int weight = in.int16();
   const std::uint16_t sign = in.count();
   const int scale = in.count();
   if (sign != 0 && sign != kNegative) return sign == 0xC000 ? "NaN" : (sign == 0xD000 ? "Infinity" : "-Infinity");
+  // Eight bytes could otherwise stand for 100 KB of zeros.
+  if (weight * 4 >= kMaxDigits || scale > kMaxDigits)
+    fail(ErrorKind::Invalid, "a numeric has at most {} digits on each side of its point", kMaxDigits);
   for (std::uint16_t& group : groups) group = in.count();
   const auto at = [&](int place) {
     return weight - place >= 0 && weight - place < std::ssize(groups) ? groups[weight - place] : 0;

@@ -199,6 +199,7 @@ class Conversation {
 
   void describe(Prepared& prepared) {
     std::vector<Argument> arguments;
+    arguments.reserve(prepared.stated.size());
     for (const std::uint32_t oid : prepared.stated)
       arguments.push_back({std::nullopt, parameter_type(oid, std::nullopt)});
     sql::Description description;
@@ -242,8 +243,8 @@ class Conversation {
   std::string forget_statements(const std::string& statement) {
     sql::Parser parser(statement);
     if (parser.accept("DISCARD ALL")) {
+      state_.discard();
       statements_.clear();
-      state_.begin("RESET ALL");
       return "DISCARD ALL";
     }
     if (!parser.accept("DEALLOCATE")) return "";
@@ -275,13 +276,19 @@ class Conversation {
     const auto [statement, tag] = state_.begin(portal.bound.statement);
     portal.tag = tag.empty() ? forget_statements(statement) : tag;
     if (!portal.tag.empty()) return;
-    if (const auto copy = parse_copy(statement)) {
+    const auto copy = parse_copy(statement);
+    if (copy && !copy->is_in && !only_reads(copy->query))
+      fail(ErrorKind::Invalid, "COPY needs a query that gives rows");
+    if (state_.takes_only_reads() && (copy ? copy->is_in : !only_reads(statement)))
+      fail(ErrorKind::Denied, "permission denied: the session is read-only");
+    if (copy) {
       portal.tag = fmt::format("COPY {}", run_copy(*copy, portal));
       return;
     }
     portal.start(client_, statement);
     const sql::Rows& rows = portal.answer->rows();
-    if (rows.written()) state_.note_write();
+    if (rows.written() || (!portal.answer->has_rows() && client_.session().has_temporary_changes()))
+      state_.note_write();
     for (const std::string& notice : rows.remarks()) send_report(wire_, 'N', "NOTICE", "00000", notice);
   }
 

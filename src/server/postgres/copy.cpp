@@ -55,6 +55,7 @@ CopyFormat to_format(Properties options) {
   format.quote = take_character("quote", '"');
   format.null_text = take("null", kind == "csv" ? "" : "\\N");
   const std::string header = lower(take("header", "false"));
+  if (header == "match") options["header"] = "";
   format.has_header = header != "false" && header != "off" && header != "0";
   if (take_character("escape", format.quote) != format.quote) options["escape"] = "";
   if (!lower(take("encoding", "utf8")).starts_with("utf")) options["encoding"] = "";

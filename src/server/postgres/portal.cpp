@@ -1,10 +1,12 @@
 #include "server/postgres/portal.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "server/postgres/values.h"
 #include "sql/postgres/types.h"
+#include "sql/statements/parser.h"
 #include "sql/tokens.h"
 
 namespace tarn::server::postgres {
@@ -44,6 +46,13 @@ std::string verb_of(const std::string& statement) {
   std::ranges::transform(verb, verb.begin(),
                          [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 32) : c; });
   return verb;
+}
+
+bool only_reads(const std::string& statement) {
+  static const std::set<std::string> kVerbs = {"SELECT", "FROM",    "VALUES",    "TABLE", "(",
+                                               "PIVOT",  "UNPIVOT", "SUMMARIZE", "SHOW",  "DESCRIBE",
+                                               "DESC",   "EXPLAIN", "USE",       "SET",   "RESET"};
+  return kVerbs.contains(verb_of(statement)) && !sql::Parser(statement).sees("SET TAG");
 }
 
 void Portal::start(Client& client, const std::string& statement) {
@@ -87,6 +96,7 @@ void Portal::send(Wire& wire, std::int64_t limit) {
   if (failure_) std::rethrow_exception(failure_);
   if (!tag.empty()) return wire.send('C', Writer().text(tag).bytes);
   std::vector<std::uint32_t> oids;
+  oids.reserve(columns.size());
   for (const ResultColumn& column : columns) oids.push_back(sql::postgres_column(column.type).oid);
   std::int64_t count = 0;
   for (Writer out; !held_.empty() || fetch(); ++count, held_.pop_front()) {

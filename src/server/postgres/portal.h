@@ -18,6 +18,8 @@ void describe_columns(Wire& wire, const std::vector<ResultColumn>& columns, cons
 
 // Its first words in capitals, as a command tag has them.
 std::string verb_of(const std::string& statement);
+// Whether it changes nothing beyond the session's settings.
+bool only_reads(const std::string& statement);
 
 struct Portal {
   void start(Client& client, const std::string& statement);

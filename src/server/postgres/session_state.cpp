@@ -66,25 +66,66 @@ std::optional<bool> parse_modes(sql::Parser& parser) {
   return is_read_only;
 }
 
+// libpq's `options`: each is `-c name=value` or `--name=value`.
+Properties with_options(Properties startup) {
+  const auto options = startup.extract("options");
+  for (const std::string& word : split(options ? options.mapped() : "", ' ')) {
+    if (word.empty() || word == "-c") continue;
+    const std::size_t start = word.starts_with('-') ? 2 : 0;
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos || equals <= start)
+      fail(ErrorKind::Invalid, "'{}' in the connection's options is not name=value", word);
+    const std::string name = lower(word.substr(start, equals - start));
+    if (name != "timezone" && name != "search_path" && !initial_settings().contains(name))
+      fail(ErrorKind::Unsupported, "the connection's option {} is not supported", name);
+    startup[name] = word.substr(equals + 1);
+  }
+  return startup;
+}
+
 }  // namespace
 
-SessionState::SessionState(Client& client, const Properties& startup)
-    : client_(&client), settings_(initial_settings()) {
-  for (const auto& [name, value] : startup) {
-    if (lower(name) == "timezone") client.run("SET TimeZone = " + sql::quote_string(value));
+SessionState::SessionState(Client& client, Properties startup)
+    : client_(&client), startup_(with_options(std::move(startup))) {
+  apply_startup();
+}
+
+void SessionState::apply_startup() {
+  settings_ = initial_settings();
+  client_->timeout.reset();
+  const auto given = [&](const char* name) { return startup_.contains(name) ? startup_.at(name) : ""; };
+  // Clients send their user's name, or `postgres`, when they are given no database.
+  const std::string wanted = given("database");
+  const auto database = client_->visitor().account.realm.names->find_database(wanted);
+  if (!database && !wanted.empty() && wanted != given("user") && wanted != "postgres" && wanted != "tarn")
+    fail(ErrorKind::NotFound, "there is no database {}; connect to tarn, or to one that exists", wanted);
+  if (database && *database != table::kDefaultDatabase) client_->run("USE " + sql::quote_name(*database));
+  for (const auto& [name, value] : startup_) {
+    if (lower(name) == "timezone") client_->run("SET TimeZone = " + sql::quote_string(value));
+    if (lower(name) == "search_path") client_->run("SET search_path = " + sql::quote_string(value));
     // libpq's programs offer the terminal's encoding, and take the server's.
     if (lower(name) != "client_encoding") set(lower(name), value);
   }
-  // Clients send their user's name, or `postgres`, when they are given no database.
-  const auto database = startup.contains("database")
-                            ? client.visitor().account.realm.names->find_database(startup.at("database"))
-                            : std::nullopt;
-  if (database && *database != table::kDefaultDatabase) client.run("USE " + sql::quote_name(*database));
+}
+
+void SessionState::discard() {
+  if (client_->session().is_in_transaction()) fail(ErrorKind::Invalid, "DISCARD ALL cannot run in a transaction");
+  client_->session().discard();
+  apply_startup();
+}
+
+bool SessionState::takes_only_reads() const {
+  return settings_.at("default_transaction_read_only") == "on" && !client_->session().is_in_transaction();
 }
 
 bool SessionState::set(const std::string& name, const std::string& value) {
   const auto known = settings_.find(name);
   if (known == settings_.end()) return false;
+  if (name == "default_transaction_read_only") {
+    const auto yes = {"on", "true", "yes", "1"};
+    known->second = std::ranges::count(yes, lower(value)) > 0 ? "on" : "off";
+    return true;
+  }
   if (name == "statement_timeout") {
     client_->timeout = parse_timeout(value);
   } else if (std::ranges::count(kIdle, name) == 0) {
@@ -106,11 +147,13 @@ bool SessionState::run_set(sql::Parser& parser) {
     if (is_read_only_ && client_->session().is_in_transaction() && writes_ == 0) restart_transaction();
     return true;
   }
-  if (!parser.accept("SESSION")) parser.accept("LOCAL");
+  const bool is_local = !parser.accept("SESSION") && parser.accept("LOCAL");
   if (parser.at_end() || !settings_.contains(lower(parser.peek()->value()))) return false;
   const std::string name = lower(parser.name("a setting"));
   if (!parser.accept("TO")) parser.expect("=");
   const std::string value = parser.atom("a value");
+  if (is_local && !client_->session().is_in_transaction()) return true;
+  if (is_local) before_local_.try_emplace(name, settings_.at(name));
   return set(name, lower(value) == "default" && name == "statement_timeout" ? "0" : value);
 }
 
@@ -136,9 +179,11 @@ std::string SessionState::control_transaction(sql::Parser& parser) {
   parser.expect_end();
   const bool stands = commits && !std::exchange(has_failed_, false);
   has_failed_ = false;
+  for (const auto& [name, value] : std::exchange(before_local_, {})) set(name, value);
   // Whatever becomes of a COMMIT, the transaction is over.
   const std::shared_ptr<void> end(nullptr, [&](void*) { session.roll_back(); });
   if (stands && session.has_uncommitted_writes()) client_->run("COMMIT");
+  if (stands) session.commit_temporary_changes();
   return stands ? "COMMIT" : "ROLLBACK";
 }
 

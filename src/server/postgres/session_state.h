@@ -14,7 +14,7 @@ namespace tarn::server::postgres {
 class SessionState {
  public:
   // `startup` is what the client sent as it connected.
-  SessionState(Client& client, const Properties& startup);
+  SessionState(Client& client, Properties startup);
 
   struct Translation {
     std::string statement;  // What is left to run, if anything.
@@ -28,6 +28,11 @@ class SessionState {
   void note_write() { ++writes_; }
   void note_failure() { has_failed_ = client_->session().is_in_transaction(); }
 
+  // Outside a transaction, in a session that was set to be read-only.
+  bool takes_only_reads() const;
+  // Back to how the session began.
+  void discard();
+
   char status() const;
   // The settings that clients follow, as far as they have changed since the last call.
   Properties changed_settings();
@@ -38,9 +43,12 @@ class SessionState {
   bool set(const std::string& name, const std::string& value);
   bool run_set(sql::Parser& parser);
   void restart_transaction();
+  void apply_startup();
 
   Client* client_;
+  Properties startup_;
   Properties settings_;
+  Properties before_local_;  // The values that SET LOCAL has replaced.
   Properties reported_;
   bool has_failed_ = false;
   bool is_read_only_ = false;

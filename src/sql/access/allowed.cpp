@@ -30,7 +30,7 @@ constexpr std::string_view kFunctions =
     " read_json read_json_auto read_ndjson read_ndjson_auto read_parquet read_text repeat repeat_row sniff_csv"
     " sql_auto_complete summary unnest ";
 
-constexpr std::array kWithdrawnScalars = {"write_log", "json_serialize_plan"};
+constexpr std::array kWithdrawnScalars = {"write_log", "json_serialize_plan", "json_deserialize_sql"};
 
 constexpr std::array kSettings = {"timezone",           "calendar",       "schema",           "search_path",
                                   "default_null_order", "explain_output", "integer_division", "tarn_direct_parquet",

@@ -96,25 +96,40 @@ void Guard::require(Privilege privilege, const Object& object, const std::string
   if (!has(privilege, object, column))
     deny(account_.user, privilege, column.empty() ? object.text() : fmt::format("{} ({})", object.text(), column));
   if (is_owner() || privilege == Privilege::Select) return;
+  auto policies = restriction(object).policies;
   const std::scoped_lock lock(mutex_);
   writes_.emplace(privilege, object, column);
+  policies_written_under_.try_emplace(object, std::move(policies));
 }
 
 void Guard::forget_writes() {
   if (is_owner()) return;
   const std::scoped_lock lock(mutex_);
   writes_.clear();
+  policies_written_under_.clear();
   drafted_bytes_ = 0;
 }
 
 void Guard::require_writes_again() const {
   for (const auto& [privilege, object, column] : std::set(writes_)) require(privilege, object, column);
+  for (const auto& [table, policies] : policies_written_under_) {
+    if (restriction(table).policies != policies)
+      fail(ErrorKind::Denied, "permission denied: the policies on {} changed during the transaction", table.text());
+  }
+}
+
+std::set<Object> Guard::take_reads() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(reads_, {});
 }
 
 catalog::Restriction Guard::require_reading(const Object& table) const {
-  if (!is_owner() && !rights()->has_some(Privilege::Select, table))
-    deny(account_.user, Privilege::Select, table.text());
-  return restriction(table);
+  if (is_owner()) return {};
+  if (!rights()->has_some(Privilege::Select, table)) deny(account_.user, Privilege::Select, table.text());
+  catalog::Restriction found = restriction(table);
+  const std::scoped_lock lock(mutex_);
+  reads_.insert(table);
+  return found;
 }
 
 void Guard::require_whole(Privilege privilege, const Object& table) const {
@@ -132,7 +147,7 @@ std::optional<Object> Guard::identify(const table::TableName& table, Privilege p
   if (is_owner() || table.is_attached) return Object(table.database, table.name);
   catalog::Names& names = *account_.realm.names;
   const std::string folder = storage::parent_path(table.path);
-  const Object named(storage::file_name(folder), storage::file_name(table.path));
+  Object named(storage::file_name(folder), storage::file_name(table.path));
   if (storage::parent_path(folder) == names.directory().path() && table::is_legal_name(named.database) &&
       table::is_legal_name(named.name))
     return named;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -33,6 +34,8 @@ class Guard : public duckdb::ClientContextState {
   // A transaction's writes take effect at its commit, so that needs their privileges again.
   void forget_writes();
   void require_writes_again() const;
+  // The tables that were asked for since the last call, for the audit log.
+  std::set<catalog::Object> take_reads();
 
   bool is_owner() const { return !estate_; }
   const catalog::Account& account() const { return account_; }
@@ -89,6 +92,8 @@ class Guard : public duckdb::ClientContextState {
   std::shared_ptr<const catalog::Rights> rights_;
   std::set<std::string> trusted_paths_;
   mutable std::set<std::tuple<Privilege, catalog::Object, std::string>> writes_;
+  mutable std::map<catalog::Object, std::optional<std::vector<std::string>>> policies_written_under_;
+  mutable std::set<catalog::Object> reads_;
   std::int64_t drafted_bytes_ = 0;
   std::unique_ptr<duckdb::Connection> rule_connection_;
 };

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "sql/postgres/definitions.h"
 #include "sql/tokens.h"
 
 namespace tarn::sql {
@@ -26,14 +27,14 @@ bool is_any(const Token& token, std::initializer_list<std::string_view> words) {
 
 bool names_catalog(Tokens tokens) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool is_catalogs =
-        tokens[i].is("pg_catalog") || is_any(tokens[i], {"regclass", "regtype", "to_regtype"}) ||
-        (i > 0 && is_any(tokens[i - 1], {"from", "join"}) && lower(tokens[i].text).starts_with("pg_"));
-    if (is_catalogs || starts(tokens.subspan(i), "version ( )") || starts(tokens.subspan(i), "current_setting ("))
+    if (is_any(tokens[i], {"pg_catalog", "regclass", "regtype", "to_regtype", "pg_get_keywords"})) return true;
+    if (i > 0 && is_any(tokens[i - 1], {"from", "join"}) && postgres_views().contains(lower(tokens[i].text)))
       return true;
   }
   return false;
 }
+
+bool asks_setting(Tokens tokens) { return starts(tokens, "version ( )") || starts(tokens, "current_setting ("); }
 
 // psql asks each table for these, which a lake never has, in queries that only PostgreSQL can run.
 std::optional<std::string> query_of_nothing(Tokens tokens) {
@@ -55,8 +56,11 @@ class Rewriter {
  public:
   Rewriter(Tokens tokens, const Properties& settings) : rest_(tokens), settings_(settings) {}
 
-  std::string run() {
-    while (!rest_.empty()) step();
+  // The rest of a user's own statement must keep its meaning.
+  std::string run(bool is_catalogs) {
+    while (!rest_.empty()) {
+      if (is_catalogs ? !mend() : !asks_setting(rest_) || !mend_call()) copy_token();
+    }
     std::string text;
     for (const Piece& piece : pieces_) text += (piece.touches_previous ? "" : " ") + piece.text;
     return text;
@@ -160,16 +164,22 @@ class Rewriter {
 
   bool mend_array() {
     const std::string text = rest_[0].kind == TokenKind::String ? rest_[0].value() : "";
-    if (!text.starts_with('{') || !text.ends_with('}') || !starts(rest_, "_ : :")) return false;
+    if (!text.starts_with('{') || !text.ends_with('}') ||
+        (!starts(rest_, "_ : : _ [") && !starts(rest_, "_ : : pg_catalog . _ [")))
+      return false;
     rest_ = rest_.subspan(1);
     add(quote_string("[" + text.substr(1, text.size() - 2) + "]"), TokenKind::String);
     return true;
   }
 
-  void step() {
-    if (mend_operator() || accept("collate pg_catalog . _") || accept("collate _") || accept("pg_catalog .")) return;
+  bool mend() {
+    if (mend_operator() || accept("collate pg_catalog . _") || accept("collate _") || accept("pg_catalog ."))
+      return true;
     if (starts(rest_, "information_schema . _pg_expandarray")) rest_ = rest_.subspan(2);
-    if (mend_cast() || mend_call() || mend_array()) return;
+    return mend_cast() || mend_call() || mend_array();
+  }
+
+  void copy_token() {
     const Token& token = rest_[0];
     pieces_.push_back({std::string(token.text), token.text.begin() == copied_to_, token.kind});
     copied_to_ = token.text.end();
@@ -186,9 +196,11 @@ class Rewriter {
 
 std::string from_postgres_dialect(std::string_view statement, const Properties& settings) {
   const std::vector<Token> tokens = tokenize(statement);
-  if (!names_catalog(tokens)) return std::string(statement);
-  if (auto query = query_of_nothing(tokens)) return *query;
-  return Rewriter(tokens, settings).run();
+  if (names_catalog(tokens)) return query_of_nothing(tokens).value_or(Rewriter(tokens, settings).run(true));
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (asks_setting(Tokens(tokens).subspan(i))) return Rewriter(tokens, settings).run(false);
+  }
+  return std::string(statement);
 }
 
 }  // namespace tarn::sql

@@ -56,6 +56,17 @@ Reply run_upkeep(const Request& request, Parser& parser) {
   return done({"tarn does not need this statement, and ignores it."});
 }
 
+// Tools such as pandas index the tables that they make.
+Reply run_create_index(const Request& request, Parser& parser) {
+  parser.accept("IF NOT EXISTS");
+  if (!parser.sees("ON")) parser.name("a name for the index");
+  parser.expect("ON");
+  const auto name = request.resolve(parser.table());
+  if (!name) return nullptr;
+  request.open(*name, Privilege::Alter);
+  return done({"tarn indexes a table's key and nothing else, and ignores this statement."});
+}
+
 Reply run_deallocate(const Request& request, Parser& parser) {
   parser.accept("PREPARE");
   request.session.settings().prepared.erase(lower(parser.name("a prepared statement")));
@@ -76,8 +87,9 @@ Reply run_prepare(const Request& request, Parser& parser) {
 
 Reply run_own(const Request& request, std::string_view statement) {
   using Run = Reply (*)(const Request&, Parser&);
-  static constexpr std::array<std::pair<const char*, Run>, 19> kVerbs = {{{"ATTACH", run_attach},
+  static constexpr std::array<std::pair<const char*, Run>, 20> kVerbs = {{{"ATTACH", run_attach},
                                                                           {"DETACH", run_detach},
+                                                                          {"CREATE INDEX", run_create_index},
                                                                           {"CREATE", run_create},
                                                                           {"CALL", run_call},
                                                                           {"ALTER", run_alter},

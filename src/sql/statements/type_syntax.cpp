@@ -48,6 +48,11 @@ TypePtr plain_type(Parser& parser) {
       parser.number("a length");
       parser.expect(")");
     }
+    if (type->id() == arrow::Type::FLOAT && parser.accept("(")) {
+      const int bits = parser.number("a precision");
+      parser.expect(")");
+      return bits > 24 ? arrow::float64() : type;
+    }
     return type;
   }
   if (parser.accept("DECIMAL") || parser.accept("NUMERIC") || parser.accept("DEC")) return decimal_type(parser);

@@ -101,13 +101,16 @@ Reply alter_user(const Request& request, Parser& parser) {
   return done();
 }
 
-Reply drop_principal(const Request& request, Parser& parser) {
+Reply drop_principal(const Request& request, Parser& parser, bool is_role) {
   begin_administration(request);
   const bool may_be_missing = parser.accept("IF EXISTS");
   const Grantee gone = parse_grantee(request, parser);
   parser.expect_end();
-  if (!may_be_missing || gone.realm.access().rules()->principals.contains(gone.name))
-    gone.realm.access().drop_principal(gone.name);
+  const auto rules = gone.realm.access().rules();
+  const auto found = rules->principals.find(gone.name);
+  if (found != rules->principals.end() && (found->second.kind == catalog::Principal::Kind::Role) != is_role)
+    fail(ErrorKind::Invalid, "{} is not a {}", gone.name, is_role ? "role" : "user");
+  if (!may_be_missing || found != rules->principals.end()) gone.realm.access().drop_principal(gone.name);
   return done();
 }
 
@@ -173,7 +176,8 @@ Reply run_user_statement(const Request& request, Parser& parser) {
   if (parser.accept("CREATE USER")) return create_principal(request, parser, false);
   if (parser.accept("CREATE ROLE")) return create_principal(request, parser, true);
   if (parser.accept("ALTER USER")) return alter_user(request, parser);
-  if (parser.accept("DROP USER") || parser.accept("DROP ROLE")) return drop_principal(request, parser);
+  if (parser.accept("DROP USER")) return drop_principal(request, parser, false);
+  if (parser.accept("DROP ROLE")) return drop_principal(request, parser, true);
   if (parser.accept("CREATE TOKEN")) return create_token(request, parser);
   return parser.accept("DROP TOKEN") || parser.accept("REVOKE TOKEN") ? drop_token(request, parser) : nullptr;
 }
