@@ -2,7 +2,8 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving
+.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
+  bench-lookups
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -68,6 +69,9 @@ bench-ingest: setup build
 
 bench-serving: setup build
 	PYTHONPATH=tests:build/release/python $(PYTHON) bench/serving.py
+
+bench-lookups: setup build
+	PYTHONPATH=build/release/python $(PYTHON) bench/lookups.py
 
 bench-upkeep: setup build
 	for keys in fixed growing; do \

@@ -71,6 +71,8 @@ class Connection {
   Result query(std::string_view statement, const ProgressCallback& progress = {});
   // The same, with values for its parameters. Those that it does not use are ignored.
   Result execute(std::string_view statement, const Parameters& parameters, const ProgressCallback& progress = {});
+  // Reads `rows` into memory and releases it. The statement sees them as tarn_input().
+  Result query_over(ArrowArrayStream* rows, std::string_view statement);
   // Whether closing the connection now would roll back a write.
   bool has_uncommitted_writes() const;
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tarn/lookup.h"
 #include "tarn/maintenance.h"
 #include "tarn/options.h"
 #include "tarn/scan.h"
@@ -31,6 +32,9 @@ class Table {
   std::vector<std::string> set_properties(const Properties& changes) const;
 
   Scan scan(const ScanOptions& options = {}) const;
+
+  // Returns once its rows are loaded.
+  Lookup open_lookup(const LookupOptions& options = {}) const;
 
   // Where the job's last commit ended, which is where it is to go on from.
   Offsets offsets(const std::string& job) const;

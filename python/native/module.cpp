@@ -118,6 +118,48 @@ void bind_sql(nb::module_& module) {
   });
 }
 
+// Its thread must end when the lake closes, and not with the GIL held.
+class OpenLookup : public Resource {
+ public:
+  explicit OpenLookup(Lookup lookup) : Resource("the lookup is closed"), lookup_(std::move(lookup)) {}
+
+  // Held only for the copy, so that threads look up at once.
+  Lookup get(Call& call) {
+    const Hold hold(*this, call);
+    return lookup_.value();  // NOLINT(bugprone-unchecked-optional-access): a closed one cannot be held.
+  }
+
+ private:
+  void release() override { lookup_.reset(); }
+
+  std::optional<Lookup> lookup_;
+};
+
+void bind_lookup(nb::module_& module) {
+  using Self = const Handle<OpenLookup>&;
+  nb::class_<Handle<OpenLookup>>(module, "Lookup")
+      .def(
+          "key_schema",
+          [](Self self) {
+            return schema_capsule([&](ArrowSchema* out) { run([&](Call& call) { self->get(call).key_schema(out); }); });
+          })
+      .def("find",
+           [](Self self, nb::handle capsule) {
+             ArrowArrayStream* keys = stream_in(capsule);
+             ArrowArrayStream found{};
+             const string position = compute([&](Call& call) { return self->get(call).find(keys, &found); });
+             return nb::make_tuple(Handle<Rows>{Rows::alone(&found)}, position);
+           })
+      .def("refresh", [](Self self) { run([&](Call& call) { self->get(call).refresh(); }); })
+      .def("status",
+           [](Self self) {
+             const LookupStatus now = compute([&](Call& call) { return self->get(call).status(); });
+             return nb::make_tuple(now.position, now.is_in_memory, now.memory_bytes, now.loads, now.rows_applied,
+                                   to_python(now.problem));
+           })
+      .def("close", [](Self self) { run([&](Call&) { self->close(); }); });
+}
+
 void bind_table(nb::module_& module) {
   nb::class_<Handle<Writer>>(module, "Writer")
       .def("write",
@@ -164,6 +206,15 @@ void bind_table(nb::module_& module) {
            [](const Table& self, const nb::dict& given) {
              const ScanOptions options = to_scan_options(given);
              return compute([&](Call&) { return self.scan(options); });
+           })
+      .def("open_lookup",
+           [](const Table& self, Owner owner, const std::vector<string>& by, const nb::dict& given, bool follows,
+              bool holds_rows) {
+             const ScanOptions scan = to_scan_options(given);
+             return compute([&](Call& call) {
+               return owned<OpenLookup>(
+                   owner, self.open_lookup({by, scan.columns, scan.filter, follows, holds_rows, call.progress()}));
+             });
            })
       .def("begin", [](const Table& self,
                        Owner owner) { return compute([&](Call&) { return owned<Writer>(owner, self.begin()); }); })
@@ -244,6 +295,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   nanobind::register_exception_translator(python::translate);
   python::bind_rows(module);
   python::bind_sql(module);
+  python::bind_lookup(module);
   python::bind_table(module);
   python::bind_lake(module);
   module.def("version", &tarn::version);

@@ -25,6 +25,7 @@ from tarn.errors import (
     UnsupportedError,
 )
 from tarn.lake import Lake, connect
+from tarn.lookup import Found, Lookup, LookupStatus
 from tarn.reports import Diagnosis, Finding, LoadResult, ServiceResult, WriteResult
 from tarn.results import Changes, Result, Rows
 from tarn.scan import Scan, ScanTask
@@ -44,10 +45,13 @@ __all__ = [
     "Diagnosis",
     "Error",
     "Finding",
+    "Found",
     "InternalError",
     "InvalidError",
     "Lake",
     "LoadResult",
+    "Lookup",
+    "LookupStatus",
     "NotFoundError",
     "Result",
     "Rows",

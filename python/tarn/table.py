@@ -14,6 +14,7 @@ from tarn._inputs import rows_of
 from tarn._keys import KeySet, key_columns
 from tarn._options import Names, Path, Time, as_instant, as_names, as_properties
 from tarn.errors import InvalidError
+from tarn.lookup import Lookup
 from tarn.reports import Diagnosis, Finding, ServiceResult, WriteResult
 from tarn.results import Changes, Result
 from tarn.scan import Scan
@@ -152,6 +153,25 @@ class Table:
         needed = [name for name in wanted if name.lower() not in map(str.lower, shown)]
         found = KeySet(wanted).rows_in(self.scan(shown + needed, filter=filter, as_of=as_of))
         return _kept(found.drop_columns(needed))
+
+    def open_lookup(
+        self,
+        by: Names | None = None,
+        columns: Names | None = None,
+        *,
+        filter: Filter | None = None,
+        follow: bool = True,
+        hold_rows: bool = True,
+    ) -> Lookup:
+        """Keeps the table ready for many lookups by its key, or by other columns, and follows its commits."""
+        options: dict[str, Any] = {
+            "columns": None if columns is None else as_names(columns),
+            "filter": conditions(filter, self.schema) if filter else [],
+            "as_of": "",
+            "mode": "snapshot",
+        }
+        names = [] if by is None else as_names(by)
+        return Lookup(self._open().open_lookup(self._engine.owner, names, options, bool(follow), bool(hold_rows)))
 
     def changes(self, since: Time | None = None, *, consumer: str | None = None) -> Changes:
         """The changes after `since`: "earliest", "latest", an instant or a time.

@@ -1,8 +1,12 @@
 #include "tarn/connection.h"
 
+#include <arrow/c/bridge.h>
+#include <arrow/table.h>
+
 #include <algorithm>
 
 #include "api/stream.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "sql/session.h"
 #include "sql/tokens.h"
@@ -26,6 +30,14 @@ Result Connection::query(std::string_view statement, const ProgressCallback& pro
 
 Result Connection::execute(std::string_view statement, const Parameters& parameters, const ProgressCallback& progress) {
   return Result(session_->run(statement, parameters, progress));
+}
+
+Result Connection::query_over(ArrowArrayStream* rows, std::string_view statement) {
+  const auto all =
+      unwrap(unwrap(arrow::ImportRecordBatchReader(rows), ErrorKind::Invalid)->ToTable(), ErrorKind::Invalid);
+  session_->set_input(sql::Input{all->schema(), [all] { return std::make_shared<arrow::TableBatchReader>(all); }});
+  const std::shared_ptr<void> forget(nullptr, [&](void*) { session_->set_input(std::nullopt); });
+  return query(statement);
 }
 
 bool Connection::has_uncommitted_writes() const { return session_->has_uncommitted_writes(); }

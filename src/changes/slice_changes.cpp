@@ -85,28 +85,62 @@ bool log_has_any(Env& env, const Version& version, const timeline::DataFile& log
                              [&](KeyHash hash) { return std::binary_search(held->begin(), held->end(), hash); });
 }
 
-table::KeyedRows fetch(Env& env, const Version& version, const Hashes& wanted, const CompareOptions& options) {
-  const timeline::Snapshot& snapshot = version.snapshot;
-  const auto slices = snapshot.slices(version.slice.partition);
-  const std::size_t place = std::ranges::find(slices, version.slice.file_id, &FileSlice::file_id) - slices.begin();
-  std::optional<index::KeyIndex> index;
-  if (!snapshot.config->get(timeline::key::kWriters).empty()) index.emplace(env, snapshot, version.slice.partition);
+// Finds some keys in one version of a slice, through the key index if there is one.
+class KeySearch {
+ public:
+  KeySearch(Env& env, const Version& version, const Hashes& wanted, const CompareOptions& options)
+      : env_(env), snapshot_(version.snapshot), wanted_(wanted), needed_(version.slice) {
+    const auto slices = snapshot_.slices(version.slice.partition);
+    place_ = std::ranges::find(slices, version.slice.file_id, &FileSlice::file_id) - slices.begin();
+    if (!snapshot_.config->get(timeline::key::kWriters).empty())
+      index_.emplace(env, snapshot_, version.slice.partition);
+    if (options.needs_positions || snapshot_.config->has_old_logs() || needed_.logs.empty()) return;
 
-  // Logs without the wanted keys change only other rows.
-  FileSlice needed = version.slice;
-  if (!options.needs_positions && !snapshot.config->has_old_logs() && !needed.logs.empty()) {
-    const auto hits = index && index->covers(place) ? index->try_look_up(wanted) : std::nullopt;
-    std::vector<bool> is_hit(needed.logs.size() + 1);
-    for (const index::Hit& hit : hits.value_or(Pooled<index::Hit>())) is_hit[hit.slice == place ? hit.file : 0] = true;
-    needed.logs.clear();
+    // Logs without the wanted keys change only other rows.
+    const auto hits = index_ && index_->covers(place_) ? index_->try_look_up(wanted) : std::nullopt;
+    std::vector<bool> is_hit(needed_.logs.size() + 1);
+    for (const index::Hit& hit : hits.value_or(Pooled<index::Hit>())) is_hit[hit.slice == place_ ? hit.file : 0] = true;
+    needed_.logs.clear();
     for (std::size_t i = 0; i < version.slice.logs.size(); ++i) {
       const timeline::DataFile& log = version.slice.logs[i];
-      if (hits ? is_hit[i + 1] : log_has_any(env, version, log, wanted)) needed.logs.push_back(log);
+      if (hits ? is_hit[i + 1] : log_has_any(env, version, log, wanted)) needed_.logs.push_back(log);
     }
   }
-  return table::fetch_rows(env, snapshot, needed, wanted, table::key_and_data_columns(*snapshot.schema),
-                           [&](auto hashes) { return index ? index->find_in_base(place, hashes) : std::nullopt; });
-}
+
+  table::KeyedRows fetch(const std::vector<int>& columns) const {
+    return table::fetch_rows(env_, snapshot_, needed_, wanted_, columns, find_in_base());
+  }
+
+  // The keys of the live base rows, sorted, and the other live rows. Nothing unless the index can tell.
+  std::optional<std::pair<Hashes, table::KeyedRows>> fetch_from_logs(const std::vector<int>& columns) const {
+    const auto in_base = needed_.base ? find_in_base()(wanted_) : std::nullopt;
+    if (!in_base) return std::nullopt;
+    const slice::SliceReader reader(env_, snapshot_, needed_, find_in_base());
+    Hashes live;
+    for (const auto& match : in_base->matches) {
+      if (match.position >= reader.base()->layout().rows()) return std::nullopt;
+      if (reader.resolution() == nullptr || !reader.resolution()->is_superseded(match.position))
+        live.push_back(wanted_[match.key]);
+    }
+    sort(live);
+    const auto nowhere = [](auto) { return std::optional(slice::BaseMatches()); };
+    return std::pair(std::move(live), table::fetch_rows(snapshot_, reader, wanted_, columns, nowhere));
+  }
+
+ private:
+  slice::FindInBase find_in_base() const {
+    return [this](auto hashes) { return index_ ? index_->find_in_base(place_, hashes) : std::nullopt; };
+  }
+
+  Env& env_;
+  const timeline::Snapshot& snapshot_;
+  const Hashes& wanted_;
+  FileSlice needed_;
+  std::size_t place_ = 0;
+  std::optional<index::KeyIndex> index_;
+};
+
+Hashes hashes_of(const table::KeyedRows& rows) { return {rows.keys.hashes().begin(), rows.keys.hashes().end()}; }
 
 std::string base_name(const Version& version) { return version.slice.base ? version.slice.base->name : ""; }
 
@@ -117,10 +151,32 @@ SliceChanges compare_slices(Env& env, const Version& before, const Version& afte
                                                               : keys_of_rewrite(env, before, after, options);
   SliceChanges changes;
   env.cpu.for_each(2, [&](std::size_t side) {
-    (side == 0 ? changes.before : changes.after) = fetch(env, side == 0 ? before : after, wanted, options);
+    (side == 0 ? changes.before : changes.after) =
+        KeySearch(env, side == 0 ? before : after, wanted, options)
+            .fetch(table::key_and_data_columns(*(side == 0 ? before : after).snapshot.schema));
   });
   changes.diff = table::diff_rows(changes.before, changes.after);
   return changes;
+}
+
+Replacement find_replacement(Env& env, const Version& before, const Version& after, const CompareOptions& options,
+                             const std::vector<int>& columns) {
+  const bool keeps_base = base_name(before) == base_name(after) && !after.slice.is_empty();
+  const Hashes wanted =
+      keeps_base ? keys_of_new_blocks(env, after, options) : keys_of_rewrite(env, before, after, options);
+  const KeySearch earlier(env, before, wanted, options);
+  const KeySearch later(env, after, wanted, options);
+  auto was = keeps_base ? earlier.fetch_from_logs({}) : std::nullopt;
+  auto is = was ? later.fetch_from_logs(columns) : std::nullopt;
+  // A reader tells rows apart only by key, so a key must not both keep a base row and lose another.
+  const auto is_kept = [&](KeyHash key) { return std::binary_search(is->first.begin(), is->first.end(), key); };
+  if (was && is && std::includes(was->first.begin(), was->first.end(), is->first.begin(), is->first.end())) {
+    Replacement found{hashes_of(was->second), std::move(is->second)};
+    std::set_difference(was->first.begin(), was->first.end(), is->first.begin(), is->first.end(),
+                        std::back_inserter(found.removed));
+    if (std::ranges::none_of(found.removed, is_kept)) return found;
+  }
+  return {hashes_of(earlier.fetch({})), later.fetch(columns)};
 }
 
 }  // namespace tarn::changes

@@ -27,4 +27,14 @@ struct CompareOptions {
 
 SliceChanges compare_slices(Env& env, const Version& before, const Version& after, const CompareOptions& options);
 
+// Rows that stay as they were may be among both.
+struct Replacement {
+  std::vector<slice::KeyHash> removed;  // The key of each row that is gone.
+  table::KeyedRows added;
+};
+
+// For a reader that already has the earlier rows, so that they are not read. Either slice may be empty.
+Replacement find_replacement(Env& env, const Version& before, const Version& after, const CompareOptions& options,
+                             const std::vector<int>& columns);
+
 }  // namespace tarn::changes

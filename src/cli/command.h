@@ -43,6 +43,7 @@ Command add_sql(CLI::App& tarn);
 Command add_load(CLI::App& tarn);
 Command add_ingest(CLI::App& tarn);
 Command add_changes(CLI::App& tarn);
+Command add_lookup(CLI::App& tarn);
 Command add_diff(CLI::App& tarn);
 Command add_maintain(CLI::App& tarn);
 Command add_doctor(CLI::App& tarn);

@@ -64,7 +64,7 @@ int run(int argc, char** argv) {
   tarn.get_formatter()->enable_footer_formatting(false);
 
   const std::vector<Command> commands = {
-      add_sql(tarn),      add_load(tarn),   add_ingest(tarn),  add_changes(tarn), add_diff(tarn),
+      add_sql(tarn),      add_load(tarn),   add_ingest(tarn),  add_changes(tarn), add_lookup(tarn), add_diff(tarn),
       add_maintain(tarn), add_doctor(tarn), add_upgrade(tarn), add_serve(tarn),   add_demo(tarn),
   };
   tarn.footer(kExamples);

@@ -95,10 +95,11 @@ sql::Description Client::describe(const std::string& statement) {
   return description;
 }
 
-void Client::perform(const std::string& statement, const std::function<void(const ProgressCallback&)>& work) {
+void Client::perform(const std::string& statement, const std::function<void(const ProgressCallback&)>& work,
+                     bool logs_success) {
   const auto ticket = admit(statement);
   const ProgressCallback goes_on = [&](const Progress& /*state*/) { return !ticket->is_stopped(); };
-  ticket->run([&] { session_->run_as_statement(statement, [&] { work(goes_on); }); });
+  ticket->run([&] { session_->run_as_statement(statement, [&] { work(goes_on); }, logs_success); });
 }
 
 }  // namespace tarn::server

@@ -52,7 +52,8 @@ class Client {
   Answer run_over(const sql::Input& input, const std::string& statement);
   sql::Description describe(const std::string& statement);
   // Runs work that is no statement as if it were this one. The work is to stop once its callback says so.
-  void perform(const std::string& statement, const std::function<void(const ProgressCallback&)>& work);
+  void perform(const std::string& statement, const std::function<void(const ProgressCallback&)>& work,
+               bool logs_success = true);
 
   sql::Session& session() const { return *session_; }
   const sql::Visitor& visitor() const { return visitor_; }

@@ -7,6 +7,7 @@
 
 #include "server/admission.h"
 #include "server/logins.h"
+#include "server/lookups.h"
 #include "sql/engine.h"
 
 namespace tarn::server {
@@ -20,7 +21,8 @@ struct Hub {
         estate(std::move(served)),
         engines(estate),
         logins(*estate, metrics),
-        admission(*estate, options, metrics) {}
+        admission(*estate, options, metrics),
+        lookups(metrics) {}
 
   bool has_tls() const { return !options.tls_certificate.empty(); }
 
@@ -31,6 +33,7 @@ struct Hub {
   sql::GuardedEngines engines;
   Logins logins;
   Admission admission;
+  Lookups lookups;
 };
 
 // One protocol's port. It listens from its making. Its end waits for its connections, so close the admission first.

@@ -21,6 +21,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"tarn_logins_total", "counter", "Checks of a password or token"},
     {"tarn_statements_running", "gauge", "Statements that are running or being read"},
     {"tarn_statements_total", "counter", "Statements that have ended"},
+    {"tarn_lookup_keys_total", "counter", "Keys that were looked up"},
     {"tarn_jobs_waiting", "gauge", "Table service jobs that are queued or running"},
     {"tarn_jobs_total", "counter", "Attempts at a table service job by this server"},
     {"tarn_memory_bytes", "gauge", "Resident memory, apart from mapped files"},

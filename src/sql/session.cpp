@@ -161,7 +161,7 @@ void Session::record(std::string_view statement, const std::exception* failure) 
   if (is_grant || visitor.protocol == "local") audit.flush();
 }
 
-void Session::run_as_statement(std::string_view statement, const std::function<void()>& work) {
+void Session::run_as_statement(std::string_view statement, const std::function<void()>& work, bool logs_success) {
   const auto step_back = [&] {
     if (std::exchange(has_stepped_out_, false)) begin(false);
   };
@@ -176,7 +176,7 @@ void Session::run_as_statement(std::string_view statement, const std::function<v
     throw;
   }
   step_back();
-  record(statement, nullptr);
+  if (logs_success) record(statement, nullptr);
 }
 
 std::shared_ptr<Rows> Session::run(std::string_view statement, const Parameters& parameters,

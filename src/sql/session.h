@@ -66,7 +66,8 @@ class Session : public std::enable_shared_from_this<Session> {
                             const ProgressCallback& progress = {});
   Description describe(std::string_view statement);
   // Runs work that is no statement as if it were this one: under the rules of now, and into the audit log.
-  void run_as_statement(std::string_view statement, const std::function<void()>& work);
+  // With `logs_success` off, only a failure is logged.
+  void run_as_statement(std::string_view statement, const std::function<void()>& work, bool logs_success = true);
   // For the audit log. `failure` may be null.
   void record(std::string_view statement, const std::exception* failure);
   void cancel();

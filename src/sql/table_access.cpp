@@ -53,10 +53,15 @@ std::vector<ResultColumn> insert_columns(Session& session, const std::string& ta
   return columns;
 }
 
-FeedRange feed_range(Session& session, const std::string& table, const std::string& since) {
+Reading authorize_reading(Session& session, const std::string& table) {
   const table::TableName name = resolve(session, table);
-  session.guard().require_reading({name.database, name.name});
-  const changes::ChangeRange range(session.lake().directory().open(name)->snapshot(), since, "");
+  const catalog::Object object(name.database, name.name);
+  catalog::Restriction restriction = session.guard().require_reading(object);
+  return {session.lake().directory().open(name), object, std::move(restriction)};
+}
+
+FeedRange feed_range(Session& session, const std::string& table, const std::string& since) {
+  const changes::ChangeRange range(authorize_reading(session, table).table->snapshot(), since, "");
   return {changes::start_position(range), range.until};
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "catalog/rights.h"
 #include "sql/session.h"
 #include "tarn/options.h"
 
@@ -16,6 +17,15 @@ void adopt_table(Session& session, const table::TableName& name);
 
 // The columns that an INSERT into the table fills. `table` is spelt as in SQL.
 std::vector<ResultColumn> insert_columns(Session& session, const std::string& table);
+
+struct Reading {
+  std::shared_ptr<table::Table> table;
+  catalog::Object object;
+  catalog::Restriction restriction;
+};
+
+// Throws unless the user may read some of the table.
+Reading authorize_reading(Session& session, const std::string& table);
 
 struct FeedRange {
   std::string since;  // As positions. Either is empty before the first commit.

@@ -67,9 +67,14 @@ slice::KeyColumns read_keys(const timeline::Snapshot& snapshot, const slice::Sli
 KeyedRows fetch_rows(Env& env, const timeline::Snapshot& snapshot, const timeline::FileSlice& slice,
                      std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
                      const slice::FindInBase& find_in_base) {
+  if (slice.is_empty() || wanted.empty()) return KeyedRowsBuilder(types_of(*snapshot.schema, columns)).finish();
+  return fetch_rows(snapshot, slice::SliceReader(env, snapshot, slice, find_in_base), wanted, columns, find_in_base);
+}
+
+KeyedRows fetch_rows(const timeline::Snapshot& snapshot, const slice::SliceReader& reader,
+                     std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
+                     const slice::FindInBase& find_in_base) {
   KeyedRowsBuilder found(types_of(*snapshot.schema, columns));
-  if (slice.is_empty() || wanted.empty()) return found.finish();
-  const slice::SliceReader reader(env, snapshot, slice, find_in_base);
   const std::vector<bool> search = parts_to_search(reader, wanted, find_in_base);
   const slice::HashFinder finder(wanted);
   std::vector<std::uint32_t> positions;

@@ -44,5 +44,9 @@ slice::KeyColumns read_keys(const timeline::Snapshot& snapshot, const slice::Sli
 KeyedRows fetch_rows(Env& env, const timeline::Snapshot& snapshot, const timeline::FileSlice& slice,
                      std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
                      const slice::FindInBase& find_in_base);
+// The same from a slice that is open. Here `find_in_base` only chooses the parts of the base file that are searched.
+KeyedRows fetch_rows(const timeline::Snapshot& snapshot, const slice::SliceReader& reader,
+                     std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
+                     const slice::FindInBase& find_in_base);
 
 }  // namespace tarn::table

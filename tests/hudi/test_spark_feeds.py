@@ -9,6 +9,7 @@ from support.command import literal
 from support.rows import META_COLUMNS, assert_same_rows
 from support.sql_table import GLOBAL_KEYS, PARTIAL_BLOCKS, SqlTable
 from support.table_files import completed_instants
+from tarn import Table
 
 table_types = pytest.mark.parametrize("table_type", ["mor", "cow"])
 INCREMENTAL = {"hoodie.datasource.query.type": "incremental"}
@@ -112,3 +113,15 @@ def test_cdc_of_moved_rows_and_of_sparks_own_commits(tarn, spark, table_type):
 
 def test_cdc_queries_where_partial_blocks_are_asked_for(tarn, spark):
     check_cdc(SqlTable(tarn, spark, "mor", options=cdc_options("DATA_BEFORE_AFTER") | PARTIAL_BLOCKS), HISTORY)
+
+
+@table_types
+def test_a_lookup_follows_sparks_commits(tarn, spark, table_type):
+    table = SqlTable(tarn, spark, table_type)
+    table.run(next(iter(HISTORY)))
+    with Table(table.path).open_lookup(columns=["val"], follow=False) as lookup:
+        spark.sql(table.path, "INSERT INTO {table} VALUES (0, 6L, 'spark', 'a'), (1, 4L, 'late', 'a')")
+        spark.sql(table.path, "DELETE FROM {table} WHERE id = 2")
+        lookup.refresh()
+        assert lookup.find([0, 1, 2]).to_arrow()["val"].to_pylist() == ["spark", "first"]
+        assert lookup.status.loads == 1

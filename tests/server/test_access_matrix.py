@@ -9,7 +9,9 @@ from contextlib import closing, contextmanager
 
 import adbc_driver_manager as adbc
 import psycopg
+import pyarrow as pa
 import pytest
+from pyarrow import flight
 
 from support.command import Tarn, literal
 from support.served import PASSWORD, Served
@@ -189,6 +191,20 @@ def other_routes(server, user):
     """What does not go through SQL of the user's."""
     for format in ("jsonl", "csv", "arrow"):
         yield server.http("GET", f"/v1/tables/t/changes?format={format}", user=user).content.decode(errors="replace")
+        for request in ({"keys": [SECRET]}, {"keys": [12], "by": ["n"]}, {"keys": ["south"], "by": ["region"]}):
+            reply = server.http("POST", f"/v1/tables/t/lookup?format={format}", user=user, json=request)
+            yield reply.content.decode(errors="replace")
+    with flight.connect(server.flight_url) as client:
+        login = flight.FlightCallOptions(headers=[client.authenticate_basic_token(user, PASSWORD)])
+        writer, reader = client.do_exchange(flight.FlightDescriptor.for_command('{"lookup": "t", "by": ["n"]}'), login)
+        try:
+            keys = pa.record_batch({"n": [12]})
+            writer.begin(keys.schema)
+            writer.write_batch(keys)
+            writer.done_writing()
+            yield repr(reader.read_all().to_pylist())
+        except (pa.ArrowException, OSError) as error:
+            yield str(error)
 
 
 def over_command(tarn, statements, *flags):

@@ -126,6 +126,7 @@ def test_every_route_answers_as_the_document_says(shop):
     bodies = {
         "runSql": {"sql": "DELETE FROM shop.orders WHERE id = 2"},
         "uploadRows": [{"id": 3, "item": "x", "fee": 1, "day": None}],
+        "lookUp": {"keys": [1]},
         "submitJob": {"table": "shop.orders", "full": True},
     }
     for pattern, methods in document["paths"].items():

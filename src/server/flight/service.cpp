@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "server/flight/gate.h"
+#include "server/flight/lookups.h"
 #include "server/flight/metadata.h"
 #include "server/flight/writes.h"
 #include "sql/statements/parser.h"
@@ -86,6 +87,14 @@ class FlightSql : public Service {
   void drop_idle() override {
     results_.drop_idle();
     prepared_.drop_idle();
+  }
+
+  arrow::Status DoExchange(Context context, std::unique_ptr<af::FlightMessageReader> reader,
+                           std::unique_ptr<af::FlightMessageWriter> writer) override {
+    return catching([&] {
+      exchange_lookups(hub_, *connect(hub_, context), *reader, *writer);
+      return arrow::Status::OK();
+    });
   }
 
   Info GetFlightInfoStatement(Context context, const fs::StatementQuery& command, Descriptor descriptor) override {

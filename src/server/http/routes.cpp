@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "server/http/results.h"
+#include "server/json_requests.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"
 
@@ -14,54 +15,23 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kMaxNesting = 8;
 constexpr std::int64_t kMaxWaitSeconds = 60;
 
 constexpr std::string_view kOpenApi =
 #include "openapi.inc"
     ;
 
-json read_object(const Call& call) {
-  std::string body;
-  call.request.read_body(call.hub.options.max_request_bytes, [&](std::string_view piece) { body += piece; });
-  json value = json::parse(
-      body,
-      [](int depth, json::parse_event_t, json&) {
-        if (depth > kMaxNesting) fail(ErrorKind::Invalid, "the body nests deeper than {} levels", kMaxNesting);
-        return true;
-      },
-      /*allow_exceptions=*/false);
-  if (!value.is_object()) fail(ErrorKind::Invalid, "the body must be a JSON object");
-  return value;
-}
-
-std::string text_member(const json& object, const char* name) {
-  if (!object.contains(name) || !object[name].is_string())
-    fail(ErrorKind::Invalid, "the body needs \"{}\", as a string", name);
-  return object[name];
-}
-
 Parameters to_parameters(const json& given) {
   if (!given.is_null() && !given.is_structured()) fail(ErrorKind::Invalid, "\"params\" must be an array or an object");
   Parameters parameters;
-  for (const auto& [key, value] : given.items()) {
-    auto& parameter = parameters[given.is_array() ? std::to_string(std::stoll(key) + 1) : key];
-    if (value.is_boolean()) {
-      parameter = value.get<bool>();
-    } else if (value.is_number_float()) {
-      parameter = value.get<double>();
-    } else if (value.is_number() && (!value.is_number_unsigned() || value.get<std::int64_t>() >= 0)) {
-      parameter = value.get<std::int64_t>();
-    } else if (!value.is_null()) {
-      parameter = value.is_string() ? value.get<std::string>() : value.dump();
-    }
-  }
+  for (const auto& [key, value] : given.items())
+    parameters[given.is_array() ? std::to_string(std::stoll(key) + 1) : key] = to_literal(value);
   return parameters;
 }
 
 // The last statement's answer is the reply.
 Reply run_sql(const Call& call) {
-  const json body = read_object(call);
+  const json body = parse_object(call.body());
   const std::vector<Statement> statements = split_statements(text_member(body, "sql"));
   if (statements.empty()) fail(ErrorKind::Invalid, "\"sql\" has no statement");
   const Format format = wanted_format(call.request, Format::Result);
@@ -149,7 +119,7 @@ Reply list_jobs(const Call& call) {
 }
 
 Reply submit_job(const Call& call) {
-  const json body = read_object(call);
+  const json body = parse_object(call.body());
   const auto [database, name] = split_name(text_member(body, "table"));
   const std::string statement = fmt::format("MAINTAIN TABLE {}.{}{}", sql::quote_name(database), sql::quote_name(name),
                                             body.value("full", json(false)) == true ? " FULL" : "");
@@ -177,6 +147,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/tables", list_tables},
     {"GET", "/v1/tables/{table}", describe_table},
     {"POST", "/v1/tables/{table}/rows", upload_rows},
+    {"POST", "/v1/tables/{table}/lookup", look_up},
     {"GET", "/v1/tables/{table}/changes", read_changes},
     {"GET", "/v1/jobs", list_jobs},
     {"POST", "/v1/jobs", submit_job},
@@ -209,6 +180,12 @@ void refuse_other_sites(const Request& request) {
 }
 
 }  // namespace
+
+std::string Call::body() const {
+  std::string text;
+  request.read_body(hub.options.max_request_bytes, [&](std::string_view piece) { text += piece; });
+  return text;
+}
 
 Reply route(Hub& hub, Request& request) {
   if (hub.admission.is_closed()) throw Refusal(Refusal::Cause::Stopping, "the server is shutting down");

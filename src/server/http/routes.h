@@ -11,12 +11,17 @@ namespace tarn::server::http {
 // It throws what is to be the reply's error.
 Reply route(Hub& hub, Request& request);
 
+inline constexpr const char* kArrowType = "application/vnd.apache.arrow.stream";
+
 struct Call {
+  std::string body() const;
+
   Hub& hub;
   const Request& request;
   std::shared_ptr<Client> client;
 };
 
 Reply upload_rows(const Call& call);
+Reply look_up(const Call& call);
 
 }  // namespace tarn::server::http

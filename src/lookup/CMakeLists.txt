@@ -1,0 +1,1 @@
+tarn_module(lookup tarn_changes tarn_sources)
