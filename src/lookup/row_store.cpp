@@ -92,7 +92,7 @@ void RowStore::reserve() {
   if (needed <= reserved_bytes_) return;
   const std::size_t more = needed - reserved_bytes_ + kStepBytes;
   reserved_bytes_ += more;
-  if ((all_held_bytes += more) > limit_bytes_) throw DoesNotFit();
+  if (all_held_bytes.fetch_add(more) + more > limit_bytes_) throw DoesNotFit();
 }
 
 // A key that changes often would leave a long trail, so rows that no reader can see are dropped from its start.

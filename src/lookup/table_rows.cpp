@@ -149,6 +149,7 @@ void read_matching(const std::shared_ptr<Env>& env, const SnapshotPtr& snapshot,
 void read_identities(Env& env, const timeline::Snapshot& snapshot, const Layout& layout, const std::string& partition,
                      const std::vector<slice::KeyHash>& identities, const RowSink& sink) {
   std::vector<slice::KeyHash> keys;
+  keys.reserve(identities.size());
   for (const slice::KeyHash identity : identities) keys.push_back(identity_of(identity, slice::hash_key(partition)));
   std::sort(keys.begin(), keys.end());
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());

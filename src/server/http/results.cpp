@@ -67,6 +67,7 @@ class Body {
     if (format_ == Format::Csv) api::append_csv_header(text, columns, escapes_formulas_);
     if (format_ != Format::Result) return text;
     std::vector<std::string> items;
+    items.reserve(columns.size());
     for (const ResultColumn& column : columns)
       items.push_back(fmt::format(R"({{"name":{},"type":{}}})", json_text(column.name), json_text(column.type)));
     return fmt::format(R"({{"columns":[{}],"rows":[)", join(items, ","));
