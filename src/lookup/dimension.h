@@ -28,6 +28,9 @@ class Dimension {
   Dimension& operator=(const Dimension&) = delete;
 
   std::shared_ptr<arrow::Schema> key_schema() const { return current()->layout->key_schema(); }
+  bool has_schema(const timeline::TableSchema& schema) const {
+    return current()->layout->fingerprint() == schema.fingerprint;
+  }
   // Throws Invalid if there are more rows than `most_rows`. `progress` is asked while files are read.
   Found find(const arrow::RecordBatch& keys, const ProgressCallback& progress = {}, std::size_t most_rows = -1) const;
   void refresh();

@@ -62,7 +62,10 @@ slice::KeyHash identity_of(slice::KeyHash record_key, slice::KeyHash partition) 
 }
 
 Layout::Layout(const timeline::Snapshot& snapshot, const LookupOptions& options)
-    : key_type_{.kind = avro::Kind::Record}, row_type_{.kind = avro::Kind::Record}, filter_(options.filter) {
+    : fingerprint_(snapshot.schema->fingerprint),
+      key_type_{.kind = avro::Kind::Record},
+      row_type_{.kind = avro::Kind::Record},
+      filter_(options.filter) {
   const arrow::Schema& table = *snapshot.schema->data;
   arrow::FieldVector fields;
   const auto place_of = [&](const std::string& name) {

@@ -55,6 +55,7 @@ class Layout {
   Layout(const timeline::Snapshot& snapshot, const LookupOptions& options);
 
   const std::shared_ptr<arrow::Schema>& key_schema() const { return key_schema_; }
+  const std::string& fingerprint() const { return fingerprint_; }  // Of the table's schema.
   // Positions in the table's full schema, the key's first.
   const std::vector<int>& columns() const { return columns_; }
   std::vector<int> key_columns() const { return {columns_.begin(), columns_.begin() + std::ssize(key_type_.fields)}; }
@@ -69,6 +70,7 @@ class Layout {
   std::shared_ptr<arrow::RecordBatch> unpack(const Matches& matches, const Probes& probes) const;
 
  private:
+  std::string fingerprint_;
   std::vector<int> columns_;
   format::avro::Type key_type_;
   format::avro::Type row_type_;

@@ -110,7 +110,9 @@ lookup::Found Lookups::find(Client& client, const LookupRequest& request, const 
     // A rule may read any column.
     if (!table.restriction.is_none()) held.columns.reset();
     const auto dimension = open(table.table, held, goes_on);
-    if (request.is_fresh) dimension->refresh();
+    // Rules name today's columns, and an earlier one of that name may have been another.
+    if (request.is_fresh || (!table.restriction.is_none() && !dimension->has_schema(*table.table->snapshot()->schema)))
+      dimension->refresh();
     found = dimension->find(keys, goes_on, kMaxRows);
     if (!table.restriction.is_none()) found.rows = sql::guard_rows(client.session(), table.object, *found.rows);
     found.rows = projected(filtered(found.rows, request.options.filter), request.options.columns);

@@ -80,3 +80,11 @@ def test_flight(shop):
     shop.sql("REVOKE ALL ON shop.orders FROM ann")
     with pytest.raises(flight.FlightUnauthorizedError):
         ask()
+
+
+def test_rules_are_not_applied_to_earlier_columns_of_the_same_names(shop):
+    shop.add_user("ann", "SELECT ON shop.orders")
+    assert look_up(shop, keys=[1])[0]["item"] == "tea"
+    shop.sql("""ALTER TABLE shop.orders RENAME COLUMN day TO sold; ALTER TABLE shop.orders RENAME COLUMN item TO day;
+        CREATE MASK m ON shop.orders (day) USING (NULL)""")
+    assert look_up(shop, "ann", keys=[1]) == [{"id": 1, "day": None, "fee": 1.5, "sold": "2026-03-01", "_key_index": 0}]
