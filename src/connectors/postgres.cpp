@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/postgres_oids.h"
 
 namespace tarn::connectors {
 namespace {
@@ -19,24 +20,7 @@ constexpr const char* kSession =
     "SET DateStyle = ISO; SET TimeZone = UTC; SET IntervalStyle = postgres; SET extra_float_digits = 3; "
     "SET bytea_output = hex; SET standard_conforming_strings = on; SET lc_monetary = 'C'";
 
-// The numbers that pg_type gives the built-in types.
-enum Oid : std::uint16_t {
-  kBool = 16,
-  kBytea = 17,
-  kInt8 = 20,
-  kInt2 = 21,
-  kInt4 = 23,
-  kText = 25,
-  kFloat4 = 700,
-  kFloat8 = 701,
-  kChar = 1042,
-  kVarchar = 1043,
-  kDate = 1082,
-  kTimestamp = 1114,
-  kTimestampTz = 1184,
-  kNumeric = 1700,
-  kUuid = 2950,
-};
+using namespace oid;
 
 std::uint32_t element_of(std::uint32_t array) {
   static const std::map<std::uint32_t, std::uint32_t> elements = {

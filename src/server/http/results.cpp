@@ -25,7 +25,7 @@ struct Spelling {
 
 constexpr auto kSpellings = std::to_array<Spelling>({{Format::Lines, "jsonl", "application/x-ndjson"},
                                                      {Format::Csv, "csv", "text/csv"},
-                                                     {Format::Arrow, "arrow", "application/vnd.apache.arrow.stream"}});
+                                                     {Format::Arrow, "arrow", kArrowType}});
 
 std::string json_error(const std::exception& error) {
   return fmt::format(R"("error":{{"kind":"{}","message":{}}})", codes_of(error).name, json_text(error.what()));

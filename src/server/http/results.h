@@ -9,6 +9,8 @@
 
 namespace tarn::server::http {
 
+inline constexpr const char* kArrowType = "application/vnd.apache.arrow.stream";
+
 enum class Format : std::uint8_t {
   Result,   // Columns, rows as arrays, and notices.
   Objects,  // One JSON array.

@@ -11,8 +11,6 @@ namespace tarn::server::http {
 // It throws what is to be the reply's error.
 Reply route(Hub& hub, Request& request);
 
-inline constexpr const char* kArrowType = "application/vnd.apache.arrow.stream";
-
 struct Call {
   std::string body() const;
 

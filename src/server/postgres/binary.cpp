@@ -13,7 +13,7 @@
 namespace tarn::server::postgres {
 namespace {
 
-using namespace sql::oid;
+using namespace oid;
 
 constexpr std::int64_t kDayUs = 86'400'000'000;
 constexpr std::int64_t kNegative = 0x4000;

@@ -14,7 +14,7 @@
 namespace tarn::server::postgres {
 namespace {
 
-using namespace sql::oid;
+using namespace oid;
 using Items = std::vector<std::optional<std::string>>;
 
 void replace(std::string& text, std::string_view from, std::string_view to) {

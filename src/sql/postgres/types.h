@@ -6,31 +6,9 @@
 #include <string>
 #include <string_view>
 
-namespace tarn::sql {
+#include "connectors/postgres_oids.h"
 
-// The numbers that pg_type gives them.
-namespace oid {
-enum : std::uint16_t {
-  kBool = 16,
-  kBytea = 17,
-  kInt8 = 20,
-  kInt2 = 21,
-  kInt4 = 23,
-  kText = 25,
-  kOid = 26,
-  kJson = 114,
-  kFloat4 = 700,
-  kFloat8 = 701,
-  kDate = 1082,
-  kTime = 1083,
-  kTimestamp = 1114,
-  kTimestampTz = 1184,
-  kInterval = 1186,
-  kNumeric = 1700,
-  kUuid = 2950,
-  kJsonb = 3802,
-};
-}  // namespace oid
+namespace tarn::sql {
 
 struct PostgresType {
   std::uint32_t oid;
