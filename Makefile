@@ -2,8 +2,8 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
-  bench-lookups
+.PHONY: setup build connectors demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
+  bench-lookups bench-flink
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -13,6 +13,7 @@ export PYTHONNOUSERSITE := 1
 unexport PYTHONPATH PYTHONHOME
 
 PYTHON := build/venv/bin/python
+FLINK_JAR := connectors/flink/target/tarn-flink.jar
 REPORTS := $(CURDIR)/build/reports
 
 # $(call run_tests,PRESET,PYTEST ARGUMENTS)
@@ -29,11 +30,17 @@ build:
 	@tools/setup.sh python
 	@tools/build.sh release all
 
+connectors: $(FLINK_JAR)
+
+$(FLINK_JAR): connectors/flink/pom.xml $(shell find connectors/flink/src)
+	@tools/setup.sh java
+	JAVA_HOME="$$(realpath build/jdk)" build/mvn --batch-mode --quiet --file connectors/flink clean package
+
 demo:
 	@tools/build.sh release tarn
 	build/release/bin/tarn demo
 
-test: setup build
+test: setup build connectors
 	$(call run_tests,release)
 
 test-full: export TARN_TEST_SEEDS ?= 300
@@ -72,6 +79,10 @@ bench-serving: setup build
 
 bench-lookups: setup build
 	PYTHONPATH=build/release/python $(PYTHON) bench/lookups.py
+
+bench-flink: setup build connectors
+	@tools/setup.sh paimon
+	PYTHONPATH=tests:tools:build/release/python $(PYTHON) bench/flink_join.py
 
 bench-upkeep: setup build
 	for keys in fixed growing; do \

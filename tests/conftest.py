@@ -49,3 +49,5 @@ def pytest_collection_modifyitems(items):
         if {"spark", "old_spark"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.spark)
             item.add_marker(pytest.mark.xdist_group("spark"))  # One worker, so one JVM.
+        elif "cluster" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.xdist_group("flink"))

@@ -2,7 +2,7 @@
 # Runs every check of the source, cheapest first, and fails at the end if one did. `lint.sh format` rewrites instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-tools/setup.sh python
+tools/setup.sh python clients flink paimon
 
 # Files that match a pattern, new ones included.
 sources() {
@@ -13,9 +13,24 @@ sources() {
 mapfile -d '' cpp < <(sources '*.cpp' '*.h')
 mapfile -d '' shell < <(sources '*.sh' .ci/run)
 mapfile -d '' typed < <(sources '*.py' '*.pyi' ':!tests')
+mapfile -d '' java < <(sources '*.java')
 ((${#cpp[@]})) || { echo "lint: no sources found; this needs a git checkout" >&2 && exit 1; }
 
+# Both of Java's tools reach into its compiler.
+JAVA=(build/jdk/bin/java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC)
+for package in api code comp file main model parser processing tree util; do
+  JAVA+=("--add-opens=jdk.compiler/com.sun.tools.javac.$package=ALL-UNNAMED")
+done
+format_java() { "${JAVA[@]}" -cp 'build/java-format/lib/*' com.google.googlejavaformat.java.Main "$@" "${java[@]}"; }
+lint_java() {
+  local IFS=: tools=(build/java-lint/lib/*.jar) libraries=(build/{flink,clients,paimon}/lib/*.jar build/java-lint/lib/caffeine-*)
+  "${JAVA[@]}" com.sun.tools.javac.Main -Werror -Xlint:all,-path,-classfile,-processing -d build/java-classes -cp "${libraries[*]}" \
+    -XDcompilePolicy=simple --should-stop=ifError=FLOW -processorpath "${tools[*]}" \
+    '-Xplugin:ErrorProne -Xep:DefaultPackage:OFF -Xep:StatementSwitchToExpressionSwitch:OFF -Xep:PatternMatchingInstanceof:OFF' "${java[@]}"
+}
+
 if [[ ${1:-} == format ]]; then
+  format_java --replace
   build/env/bin/clang-format -i "${cpp[@]}"
   build/venv/bin/ruff check --quiet --select I --fix .
   build/venv/bin/ruff format --quiet .
@@ -31,6 +46,8 @@ check clang-format build/env/bin/clang-format --dry-run --Werror "${cpp[@]}"
 check "ruff format" build/venv/bin/ruff format --quiet --diff .
 check "ruff check" build/venv/bin/ruff check --quiet .
 check shellcheck build/venv/bin/shellcheck --external-sources "${shell[@]}"
+check google-java-format format_java --dry-run --set-exit-if-changed
+check "Error Prone" lint_java
 check mypy build/venv/bin/mypy "${typed[@]}"
 tools/build.sh release
 check clang-tidy build/venv/bin/python tools/tidy.py

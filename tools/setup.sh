@@ -7,6 +7,8 @@
 #   minio   an S3 server for the tests                  build/minio
 #   servers the tests' databases, ODBC driver and Kafka build/postgresql, build/mysql, build/psqlodbc, build/kafka
 #   clients the server's Java clients                   build/clients
+#   flink   Flink's mini-cluster, and Java's linters    build/flink, build/java-format, build/java-lint
+#   paimon  the benchmark's peer in Flink               build/paimon
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
 BUILD=${TOOLS%/*}/build
@@ -30,6 +32,13 @@ MINIO_PACKAGE=minio-server=2025.01.20.14.49.07
 SERVER_PACKAGES=(postgresql=18.6 mysql-server=9.6.0 psqlodbc=17_00_0002)
 KAFKA_ARTIFACT=org.apache.kafka:kafka_2.13:4.4.0
 CLIENT_ARTIFACTS=(org.postgresql:postgresql:42.7.15 org.apache.arrow:{flight-core,arrow-memory-netty}:19.0.0)
+FLINK_ARTIFACTS=(org.apache.flink:flink-{clients,table-api-java-bridge,table-planner-loader,table-runtime}:1.20.3
+  org.apache.flink:flink-connector-{base,files}:1.20.3 org.slf4j:slf4j-simple:1.7.36)
+# Error Prone brings an older formatter, so each has a folder. These are the last releases for Java 17.
+JAVA_FORMAT_ARTIFACT=com.google.googlejavaformat:google-java-format:1.28.0
+JAVA_LINT_ARTIFACT=com.google.errorprone:error_prone_core:2.42.0
+PAIMON_ARTIFACTS=(org.apache.paimon:paimon-flink-1.20:1.3.1 org.apache.hadoop:hadoop-client-{api,runtime}:3.3.4
+  org.apache.flink:flink-statebackend-rocksdb:1.20.3)
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 mapfile -t PACKAGES < <(list_of "$TOOLS/environment.txt")
@@ -154,6 +163,15 @@ END
     -DoutputDirectory=lib >&2
 }
 
+# setup_artifacts NAME ARTIFACT...
+setup_artifacts() {
+  local folder
+  folder=$TARN_CACHE/$1-$(key_of "${@:2}")
+  setup_java
+  install_once "$folder" install_artifacts "${@:2}"
+  link_to "$folder" "$BUILD/$1"
+}
+
 setup_servers() {
   local package folder home=$TARN_CACHE
   # Root's tests run the databases as `nobody`, who cannot enter root's home.
@@ -164,24 +182,23 @@ setup_servers() {
     install_once "$folder" create_environment "$package"
     link_to "$folder" "$BUILD/${package%%[-=]*}"
   done
-  setup_java
-  folder=$TARN_CACHE/kafka-$(key_of "$KAFKA_ARTIFACT")
-  install_once "$folder" install_artifacts "$KAFKA_ARTIFACT"
-  link_to "$folder" "$BUILD/kafka"
+  setup_artifacts kafka "$KAFKA_ARTIFACT"
 }
 
-setup_clients() {
-  local folder
-  folder=$TARN_CACHE/clients-$(key_of "${CLIENT_ARTIFACTS[@]}")
-  setup_java
-  install_once "$folder" install_artifacts "${CLIENT_ARTIFACTS[@]}"
-  link_to "$folder" "$BUILD/clients"
+setup_clients() { setup_artifacts clients "${CLIENT_ARTIFACTS[@]}"; }
+
+setup_flink() {
+  setup_artifacts flink "${FLINK_ARTIFACTS[@]}"
+  setup_artifacts java-format "$JAVA_FORMAT_ARTIFACT"
+  setup_artifacts java-lint "$JAVA_LINT_ARTIFACT"
 }
+
+setup_paimon() { setup_artifacts paimon "${PAIMON_ARTIFACTS[@]}"; }
 
 [[ $(uname -sm) == "Linux x86_64" ]] || die "tarn builds on Linux x86_64 only, and this is $(uname -sm)"
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
-(($#)) || set -- duckdb python java minio servers clients
+(($#)) || set -- duckdb python java minio servers clients flink
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers and clients"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink and paimon"
   "setup_$part"
 done

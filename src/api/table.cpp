@@ -1,6 +1,5 @@
 #include "tarn/table.h"
 
-#include <arrow/array/util.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
@@ -9,22 +8,12 @@
 #include "services/doctor.h"
 #include "services/upgrade.h"
 #include "services/upkeep.h"
-#include "sources/conform.h"
 #include "table/offsets.h"
 #include "table/scan.h"
 #include "table/transaction.h"
+#include "api/add_rows.h"
 
 namespace tarn {
-namespace {
-
-// RecordBatch::MakeEmpty gives the wrong type to a dictionary that is ordered, or has unsigned indices.
-std::shared_ptr<arrow::RecordBatch> without_rows(const std::shared_ptr<arrow::Schema>& schema) {
-  arrow::ArrayVector columns;
-  for (const auto& field : schema->fields()) columns.push_back(unwrap(arrow::MakeArrayOfNull(field->type(), 0)));
-  return arrow::RecordBatch::Make(schema, 0, std::move(columns));
-}
-
-}  // namespace
 
 struct Transaction::State {
   std::shared_ptr<table::Table> table;
@@ -94,30 +83,7 @@ Transaction::~Transaction() = default;
 void Transaction::write(Operation operation, ArrowArrayStream* rows) {
   const auto reader = unwrap(arrow::ImportRecordBatchReader(rows), ErrorKind::Invalid);
   auto transaction = state_->take();
-  std::int64_t rows_before = 0;
-  auto batch = without_rows(reader->schema());
-  for (; batch; batch = unwrap(reader->Next(), ErrorKind::Invalid)) {
-    check(batch->ValidateFull(), ErrorKind::Invalid);
-    // Where a null leaves a value alone, an upsert may leave columns out, as an insert may.
-    const bool is_partial =
-        operation == Operation::Upsert && transaction->config().merge.partial != timeline::PartialMode::Never;
-    const auto conformed =
-        sources::conform(*batch, *transaction->schema(), {.operation = is_partial ? Operation::Insert : operation});
-    std::vector<table::BadRow> bad;
-    if (conformed.bad.empty()) {
-      bad = transaction->add({operation, conformed.rows, state_->next_sequence++});
-    } else {
-      bad.push_back({conformed.bad[0].row, conformed.bad[0].column, "", conformed.bad[0].reason});
-    }
-    if (!bad.empty()) {
-      const std::int64_t row = rows_before + bad[0].row + 1;
-      throw Error(ErrorKind::Invalid,
-                  fmt::format("row {}, column {}{}: {}", row, bad[0].column,
-                              bad[0].key.empty() ? "" : ", key " + bad[0].key, bad[0].reason),
-                  {.line = row, .key = bad[0].key});
-    }
-    rows_before += batch->num_rows();
-  }
+  api::add_rows(*transaction, operation, *reader, state_->next_sequence);
   state_->inner = std::move(transaction);
 }
 

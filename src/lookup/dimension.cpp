@@ -57,6 +57,14 @@ Matches find_through(RowCache& cache, const std::shared_ptr<Env>& env, const Lay
   return matches;
 }
 
+// Only a store knows a removed row's key, unless that is the table's own and an added row has it too.
+bool loses_unknown_key(const GroupChange& change, const Layout& layout, const timeline::TableConfig& config) {
+  std::vector<slice::KeyHash> added;
+  if (layout.key_schema()->field_names() == config.key_fields) added = change.added.identities;
+  std::sort(added.begin(), added.end());
+  return !std::includes(added.begin(), added.end(), change.removed.begin(), change.removed.end());
+}
+
 }  // namespace
 
 Dimension::Dimension(std::shared_ptr<table::Table> table, LookupOptions options)
@@ -85,7 +93,7 @@ Found Dimension::find(const arrow::RecordBatch& keys, const ProgressCallback& pr
       fail(ErrorKind::Invalid, "these keys have more than {} rows; ask for fewer at once", most_rows);
     if (progress && !progress({.stage = "reading"})) fail(ErrorKind::Cancelled, "cancelled");
   };
-  Found found{.position = state->position};
+  Found found{.position = state->position, .version = state->log.version()};
   std::vector<RowCache::EntryPtr> entries;
   const Matches matches =
       state->store ? state->store->find(probes.keys, *state->version, most_rows)
@@ -93,6 +101,13 @@ Found Dimension::find(const arrow::RecordBatch& keys, const ProgressCallback& pr
   check(matches.rows.size());
   found.rows = state->layout->unpack(matches, probes);
   return found;
+}
+
+ChangedKeys Dimension::changed_since(const std::string& version) const {
+  const auto state = current();
+  const auto keys = state->log.since(version);
+  const auto rows = state->layout->unpack_keys(keys.value_or(std::vector<std::string_view>()));
+  return {{rows, state->position, state->log.version()}, !keys};
 }
 
 std::shared_ptr<RowStore> Dimension::fill(const SnapshotPtr& snapshot, const std::shared_ptr<const Layout>& layout,
@@ -120,6 +135,7 @@ std::shared_ptr<RowStore> Dimension::fill(const SnapshotPtr& snapshot, const std
 void Dimension::load(const ProgressCallback& progress) {
   const SnapshotPtr snapshot = table_->pinned_snapshot();
   State state{std::make_shared<Layout>(*snapshot, options_), snapshot->last_position()};
+  state.log = KeyLog(table_->env()->random->nonce());
   try {
     if (options_.holds_rows) {
       state.store = fill(snapshot, state.layout, progress);
@@ -136,7 +152,7 @@ void Dimension::load(const ProgressCallback& progress) {
 
 // A key that several file groups hold does not tell which of its rows has gone, so all of them are read again.
 void Dimension::apply_to_store(State& state, const timeline::Snapshot& snapshot,
-                               const std::vector<GroupChange>& changes) {
+                               const std::vector<GroupChange>& changes, KeyLog::Keys& changed) {
   RowStore& store = *state.store;
   const auto add = [&](const PackedRows& some) {
     for (std::size_t i = 0; i < some.rows.size(); ++i) store.add(some.rows[i], some.identities[i]);
@@ -146,12 +162,12 @@ void Dimension::apply_to_store(State& state, const timeline::Snapshot& snapshot,
     for (auto first = change.removed.begin(), end = first; first != change.removed.end(); first = end) {
       end = std::upper_bound(first, change.removed.end(), *first);
       if (store.count(*first) != static_cast<std::size_t>(end - first)) doubtful[change.partition].push_back(*first);
-      store.remove_all(*first);
+      store.remove_all(*first, [&](std::string_view row) { changed.add(state.layout->key_of(row)); });
     }
     add(change.added);
   }
   for (const auto& [partition, identities] : doubtful) {
-    for (const slice::KeyHash identity : identities) store.remove_all(identity);
+    for (const slice::KeyHash identity : identities) store.remove_all(identity, [](std::string_view /*row*/) {});
     read_identities(*table_->env(), snapshot, *state.layout, partition, identities, add);
   }
   state.version = store.publish();
@@ -168,7 +184,13 @@ bool Dimension::apply(const SnapshotPtr& snapshot) {
   state.position = snapshot->last_position();
   seen_ = {};  // A failure from here on leaves the store half changed.
   try {
-    if (state.store) apply_to_store(state, *snapshot, *changes);
+    KeyLog::Keys changed;
+    for (const GroupChange& change : *changes) {
+      for (std::size_t i = 0; i < change.added.rows.size(); ++i) changed.add(state.layout->key_of(change.added.rows[i]));
+      if (state.cache && loses_unknown_key(change, *state.layout, *snapshot->config)) changed.add_unknown();
+    }
+    if (state.store) apply_to_store(state, *snapshot, *changes, changed);
+    state.log.append(std::move(changed));
     if (state.cache) state.cache->advance(snapshot, *changes, *state.layout);
     for (const GroupChange& change : *changes)
       rows_applied_ += std::ssize(change.removed) + std::ssize(change.added.identities);

@@ -11,12 +11,19 @@
 #include "lookup/row_cache.h"
 #include "lookup/row_store.h"
 #include "table/table.h"
+#include "lookup/key_log.h"
 
 namespace tarn::lookup {
 
 struct Found {
   std::shared_ptr<arrow::RecordBatch> rows;
   std::string position;
+  std::string version;  // The rows are no older. See KeyLog.
+};
+
+struct ChangedKeys {
+  Found keys;
+  bool is_any = false;  // Which is not known, and none is given.
 };
 
 class Dimension {
@@ -33,6 +40,8 @@ class Dimension {
   }
   // Throws Invalid if there are more rows than `most_rows`. `progress` is asked while files are read.
   Found find(const arrow::RecordBatch& keys, const ProgressCallback& progress = {}, std::size_t most_rows = -1) const;
+  std::string version() const { return current()->log.version(); }
+  ChangedKeys changed_since(const std::string& version) const;
   void refresh();
   LookupStatus status() const;
 
@@ -44,6 +53,7 @@ class Dimension {
     std::shared_ptr<RowStore> store;
     std::shared_ptr<const RowStore::Version> version;
     std::shared_ptr<RowCache> cache;
+    KeyLog log;
   };
 
   std::shared_ptr<const State> current() const;
@@ -53,7 +63,7 @@ class Dimension {
   std::shared_ptr<RowStore> fill(const SnapshotPtr& snapshot, const std::shared_ptr<const Layout>& layout,
                                  const ProgressCallback& progress);
   bool apply(const SnapshotPtr& snapshot);
-  void apply_to_store(State& state, const timeline::Snapshot& snapshot, const std::vector<GroupChange>& changes);
+  void apply_to_store(State& state, const timeline::Snapshot& snapshot, const std::vector<GroupChange>& changes, KeyLog::Keys& changed);
 
   const std::shared_ptr<table::Table> table_;
   const LookupOptions options_;

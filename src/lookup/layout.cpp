@@ -54,6 +54,15 @@ slice::ArrayPtr to_key_type(const slice::ArrayPtr& given, const arrow::Field& fi
   return arrow::MakeArray(data);
 }
 
+arrow::ArrayVector decode(const avro::Type& record, const std::vector<std::string_view>& rows) {
+  std::vector<format::ByteReader> readers;
+  readers.reserve(rows.size());
+  for (const std::string_view row : rows) readers.emplace_back(row);
+  std::vector<int> all(record.fields.size());
+  std::iota(all.begin(), all.end(), 0);
+  return avro::decode_rows(record, all, readers);
+}
+
 }  // namespace
 
 slice::KeyHash identity_of(slice::KeyHash record_key, slice::KeyHash partition) {
@@ -120,6 +129,10 @@ std::string_view Layout::key_of(std::string_view row) const {
   return row.substr(0, row.size() - reader.remaining());
 }
 
+std::shared_ptr<arrow::RecordBatch> Layout::unpack_keys(const std::vector<std::string_view>& keys) const {
+  return arrow::RecordBatch::Make(key_schema_, std::ssize(keys), decode(key_type_, keys));
+}
+
 Probes Layout::to_probes(const arrow::RecordBatch& keys) const {
   if (keys.num_rows() > std::numeric_limits<std::int32_t>::max()) fail(ErrorKind::Invalid, "too many keys at once");
   const auto by_name = [&](const auto& field) {
@@ -145,12 +158,7 @@ Probes Layout::to_probes(const arrow::RecordBatch& keys) const {
 }
 
 std::shared_ptr<arrow::RecordBatch> Layout::unpack(const Matches& matches, const Probes& probes) const {
-  std::vector<format::ByteReader> readers;
-  readers.reserve(matches.rows.size());
-  for (const std::string_view row : matches.rows) readers.emplace_back(row);
-  std::vector<int> all(columns_.size());
-  std::iota(all.begin(), all.end(), 0);
-  const arrow::ArrayVector stored = avro::decode_rows(row_type_, all, readers);
+  const arrow::ArrayVector stored = decode(row_type_, matches.rows);
   std::vector<std::int32_t> places(matches.probes.size());
   std::ranges::transform(matches.probes, places.begin(), [&](std::uint32_t probe) { return probes.places[probe]; });
 

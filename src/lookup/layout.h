@@ -64,6 +64,7 @@ class Layout {
   PackedRows pack(const arrow::ArrayVector& columns, std::span<const slice::KeyHash> record_keys,
                   const std::string& partition) const;
   std::string_view key_of(std::string_view row) const;
+  std::shared_ptr<arrow::RecordBatch> unpack_keys(const std::vector<std::string_view>& keys) const;
 
   Probes to_probes(const arrow::RecordBatch& keys) const;
   // Applies the filter and the projection, and adds the key's index.

@@ -144,10 +144,11 @@ std::size_t RowStore::count(slice::KeyHash identity) const {
   return found;
 }
 
-void RowStore::remove_all(slice::KeyHash identity) {
+void RowStore::remove_all(slice::KeyHash identity, const std::function<void(std::string_view row)>& on_removal) {
   for_each_of(identity, [&](Header& header) {
     store(header.removed, next_version_);
     ++dead_rows_;
+    on_removal(header.row());
   });
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -39,7 +40,7 @@ class RowStore {
 
   void add(std::string_view row, slice::KeyHash identity);
   std::size_t count(slice::KeyHash identity) const;
-  void remove_all(slice::KeyHash identity);
+  void remove_all(slice::KeyHash identity, const std::function<void(std::string_view row)>& on_removal);
   // Readers of the result see all that was done so far.
   std::shared_ptr<const Version> publish();
 

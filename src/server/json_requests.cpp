@@ -13,13 +13,6 @@ using nlohmann::json;
 
 constexpr int kMaxNesting = 8;
 
-std::vector<std::string> names_in(const json& object, const char* name) {
-  const json& names = object[name];
-  if (!names.is_array() || !std::ranges::all_of(names, &json::is_string))
-    fail(ErrorKind::Invalid, "\"{}\" must be an array of names", name);
-  return names;
-}
-
 Condition to_condition(const json& test) {
   static const std::map<std::string, Comparison> kComparisons = {
       {"=", Comparison::In},           {"in", Comparison::In},
@@ -55,6 +48,12 @@ std::string text_member(const json& object, const char* name) {
   return object[name];
 }
 
+std::vector<std::string> text_list(const json& object, const char* name) {
+  if (!object.contains(name) || !object[name].is_array() || !std::ranges::all_of(object[name], &json::is_string))
+    fail(ErrorKind::Invalid, "\"{}\" must be an array of names", name);
+  return object[name];
+}
+
 std::optional<Literal> to_literal(const json& value) {
   if (value.is_null()) return std::nullopt;
   if (value.is_boolean()) return value.get<bool>();
@@ -65,8 +64,8 @@ std::optional<Literal> to_literal(const json& value) {
 }
 
 void read_lookup_options(const json& object, LookupRequest& request) {
-  if (object.contains("by")) request.options.by = names_in(object, "by");
-  if (object.contains("columns")) request.options.columns = names_in(object, "columns");
+  if (object.contains("by")) request.options.by = text_list(object, "by");
+  if (object.contains("columns")) request.options.columns = text_list(object, "columns");
   if (object.contains("fresh")) request.is_fresh = object["fresh"] == true;
   for (const json& test : object.value("filter", json::array())) request.options.filter.push_back(to_condition(test));
 }

@@ -14,6 +14,7 @@ namespace tarn::server {
 // These throw Invalid.
 nlohmann::json parse_object(const std::string& text);
 std::string text_member(const nlohmann::json& object, const char* name);
+std::vector<std::string> text_list(const nlohmann::json& object, const char* name);
 std::optional<Literal> to_literal(const nlohmann::json& value);
 
 // From `by`, `columns`, `filter` and `fresh`, where the object has them.

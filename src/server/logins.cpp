@@ -16,6 +16,7 @@ constexpr std::int64_t kLongestDelayMs = 2000;
 constexpr std::int64_t kLongestWaitMs = 5000;
 constexpr std::int64_t kMemoryMs = 900'000;
 constexpr std::int64_t kRepeatMs = 60'000;
+constexpr std::size_t kMaxVerifiers = 4096;
 constexpr std::size_t kMaxLoginBytes = 256;
 
 std::int64_t delay_ms(int failures) { return std::min(kFirstDelayMs << std::min(failures - 1, 8), kLongestDelayMs); }
@@ -134,10 +135,22 @@ sql::Visitor Logins::by_header(const std::string& value, const Peer& peer) {
   if (colon == std::string::npos)
     throw Refusal(Refusal::Cause::Login,
                   "authentication failed: give a user and password (Basic), or a token (Bearer)");
-  const std::string login = pair.substr(0, colon);
-  const std::string given = catalog::make_verifier(pair.substr(colon + 1), salt_of(login));
-  return by_verifier(login, peer,
-                     [&](const std::string& stored) { return catalog::equal_in_constant_time(stored, given); });
+  return by_password(pair.substr(0, colon), pair.substr(colon + 1), peer);
+}
+
+sql::Visitor Logins::by_password(const std::string& login, const std::string& password, const Peer& peer) {
+  const std::string salt = salt_of(login);
+  const std::string hash = catalog::sha256(hash_key_ + catalog::sha256(salt) + password);
+  std::unique_lock lock(mutex_);
+  std::string given = verifiers_.contains(hash) ? verifiers_.at(hash) : "";
+  lock.unlock();
+  if (given.empty()) given = catalog::make_verifier(password, salt);
+  sql::Visitor visitor = by_verifier(
+      login, peer, [&](const std::string& stored) { return catalog::equal_in_constant_time(stored, given); });
+  lock.lock();
+  if (verifiers_.size() >= kMaxVerifiers) verifiers_.clear();
+  verifiers_[hash] = given;
+  return visitor;
 }
 
 }  // namespace tarn::server

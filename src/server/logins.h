@@ -10,6 +10,7 @@
 #include "catalog/estate.h"
 #include "server/metrics.h"
 #include "sql/session.h"
+#include "catalog/credentials.h"
 
 namespace tarn::server {
 
@@ -37,6 +38,7 @@ class Logins {
   };
 
   sql::Visitor by_token(const std::string& token, const Peer& peer);
+  sql::Visitor by_password(const std::string& login, const std::string& password, const Peer& peer);
   void wait_for_turn(const std::string& key);
   void record(const catalog::Account& account, const Peer& peer, const char* problem);
 
@@ -45,6 +47,9 @@ class Logins {
   std::mutex mutex_;
   std::map<std::string, Failures> failures_;      // By address and login.
   std::map<std::string, std::int64_t> recorded_;  // When an account's success over HTTP or Flight was last logged.
+  // Verifiers of passwords that were right, by a keyed hash. Making one takes longer than a lookup does.
+  std::map<std::string, std::string> verifiers_;
+  const std::string hash_key_ = catalog::random_text(32);
 };
 
 }  // namespace tarn::server

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/error.h"
 #include "server/client.h"
@@ -85,17 +86,8 @@ std::shared_ptr<lookup::Dimension> Lookups::open(const std::shared_ptr<table::Ta
   return kept->dimension;
 }
 
-// A stream asks many times a second, which would drown the log.
-bool Lookups::is_due_for_audit(const Client& client, const std::string& table) {
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(audited_, [now = steady_now()](const auto& entry) { return now - entry.second > 1min; });
-  return !audited_.contains(client.visitor().account.user_id + table);
-}
-
-lookup::Found Lookups::find(Client& client, const LookupRequest& request, const arrow::RecordBatch& keys) {
-  lookup::Found found;
-  const auto work = [&](const ProgressCallback& goes_on) {
-    const sql::Reading table = sql::authorize_reading(client.session(), request.table);
+std::shared_ptr<lookup::Dimension> Lookups::open_for(const sql::Reading& table, const LookupRequest& request,
+                                                     const ProgressCallback& goes_on) {
     LookupOptions held{request.options.by, request.options.columns};
     if (held.by.empty()) held.by = table.table->snapshot()->config->key_fields;
     for (const std::string& column : held.by) {
@@ -109,7 +101,21 @@ lookup::Found Lookups::find(Client& client, const LookupRequest& request, const 
     }
     // A rule may read any column.
     if (!table.restriction.is_none()) held.columns.reset();
-    const auto dimension = open(table.table, held, goes_on);
+  return open(table.table, held, goes_on);
+}
+
+// A stream asks many times a second, which would drown the log.
+bool Lookups::is_due_for_audit(const Client& client, const std::string& table) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(audited_, [now = steady_now()](const auto& entry) { return now - entry.second > 1min; });
+  return !audited_.contains(client.visitor().account.user_id + table);
+}
+
+lookup::Found Lookups::find(Client& client, const LookupRequest& request, const arrow::RecordBatch& keys) {
+  lookup::Found found;
+  const auto work = [&](const ProgressCallback& goes_on) {
+    const sql::Reading table = sql::authorize_reading(client.session(), request.table);
+    const auto dimension = open_for(table, request, goes_on);
     // Rules name today's columns, and an earlier one of that name may have been another.
     if (request.is_fresh || (!table.restriction.is_none() && !dimension->has_schema(*table.table->snapshot()->schema)))
       dimension->refresh();
@@ -125,6 +131,21 @@ lookup::Found Lookups::find(Client& client, const LookupRequest& request, const 
   }
   metrics_->add("tarn_lookup_keys_total", static_cast<double>(keys.num_rows()));
   return found;
+}
+
+lookup::ChangedKeys Lookups::wait_for_change(Client& client, const LookupRequest& request, const std::string& version,
+                                             const std::function<bool()>& goes_on) {
+  std::shared_ptr<lookup::Dimension> dimension;
+  bool is_restricted = false;
+  const auto begin = [&](const ProgressCallback& may_load) {
+    const sql::Reading table = sql::authorize_reading(client.session(), request.table);
+    is_restricted = !table.restriction.is_none();
+    dimension = open_for(table, request, may_load);
+  };
+  client.perform("FOLLOW " + request.table, begin, /*logs_success=*/false);
+  while (dimension->version() == version && goes_on()) std::this_thread::sleep_for(10ms);
+  // The keys may be those of hidden rows, and a rule can change what a user sees with no commit.
+  return dimension->changed_since(is_restricted ? "" : version);
 }
 
 }  // namespace tarn::server

@@ -9,6 +9,7 @@
 
 #include "lookup/dimension.h"
 #include "server/admission.h"
+#include "sql/table_access.h"
 
 namespace tarn::server {
 
@@ -25,6 +26,9 @@ class Lookups {
   explicit Lookups(Metrics& metrics);
 
   lookup::Found find(Client& client, const LookupRequest& request, const arrow::RecordBatch& keys);
+  // Returns once the lookup has passed that version, or `goes_on` says no.
+  lookup::ChangedKeys wait_for_change(Client& client, const LookupRequest& request, const std::string& version,
+                                      const std::function<bool()>& goes_on);
 
  private:
   struct Kept {
@@ -35,6 +39,8 @@ class Lookups {
 
   std::shared_ptr<lookup::Dimension> open(const std::shared_ptr<table::Table>& table, const LookupOptions& options,
                                           const ProgressCallback& goes_on);
+  std::shared_ptr<lookup::Dimension> open_for(const sql::Reading& table, const LookupRequest& request,
+                                              const ProgressCallback& goes_on);
   void drop_idle();
   bool is_due_for_audit(const Client& client, const std::string& table);
 

@@ -51,6 +51,7 @@ struct ListedColumn {
   bool is_nullable = true;
   std::string key_position;
   std::string comment;
+  bool is_identifying = false;
 };
 
 std::vector<ListedColumn> table_columns(const Lister& lister, const table::TableName& name, std::string& comment) {
@@ -61,13 +62,21 @@ std::vector<ListedColumn> table_columns(const Lister& lister, const table::Table
   const catalog::Restriction restriction = lister.guard.restriction({name.database, name.name});
   std::vector<std::string> key = snapshot->config->key_fields;
   if (!std::ranges::all_of(key, [&](const std::string& part) { return restriction.shows_plainly(part); })) key.clear();
+  // A key is unique only within its partition, unless the index is global.
+  std::vector<std::string> identity = key;
+  if (!key.empty() && !snapshot->config->has_global_keys())
+    std::ranges::copy(snapshot->config->partition_fields, std::back_inserter(identity));
+  const auto is_plain = [&](const std::string& part) {
+    return restriction.shows_plainly(part) && snapshot->schema->data->GetFieldIndex(part) >= 0;
+  };
+  if (!std::ranges::all_of(identity, is_plain)) identity.clear();
   std::vector<ListedColumn> columns;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (!restriction.shows(fields[i]->name())) continue;
     const auto place = std::ranges::find(key, fields[i]->name());
     columns.push_back({fields[i]->name(), types.types()[i].ToString(), fields[i]->nullable() && place == key.end(),
                        place == key.end() ? "" : to_string(place - key.begin() + 1),
-                       format::avro::comment_of(*fields[i])});
+                       format::avro::comment_of(*fields[i]), std::ranges::count(identity, fields[i]->name()) > 0});
   }
   return columns;
 }
@@ -108,7 +117,7 @@ ListedRows columns(const Lister& lister) {
       const ListedColumn& column = found[i];
       const PostgresColumn seen = postgres_column(column.type);
       rows.push_back({database, name, column.name, to_string(i + 1), column.type, flag(column.is_nullable),
-                      column.key_position, column.comment, comment, to_string(seen.oid), to_string(seen.modifier)});
+                      column.key_position, column.comment, comment, to_string(seen.oid), to_string(seen.modifier), flag(column.is_identifying)});
     }
   }
   return rows;
@@ -229,7 +238,7 @@ std::vector<duckdb::TableFunction> system_tables(const std::shared_ptr<LakeConte
   add("tarn_tables", "database table_name kind", all_at_once(objects), false);
   add("tarn_columns",
       "database table_name column_name position:int type is_nullable:bool key_position:int comment table_comment "
-      "postgres_type:int postgres_modifier:int",
+      "postgres_type:int postgres_modifier:int is_identifying:bool",
       all_at_once(columns), false);
   add("tarn_users", "name kind is_admin:bool roles", all_at_once(users), true);
   add("tarn_tokens", "id user_name expires:time", all_at_once(tokens), true);

@@ -7,17 +7,23 @@
 #include "sql/access/row_rules.h"
 #include "sql/lake_context.h"
 #include "sql/statements/change_rights.h"
+#include "table/pins.h"
 
 namespace tarn::sql {
 namespace {
 
 table::TableName resolve(Session& session, const std::string& table) {
-  const std::size_t dot = table.find('.');
-  if (dot == std::string::npos) return session.lake().directory().resolve_in(table::kDefaultDatabase, table);
-  return session.lake().directory().resolve_in(table.substr(0, dot), table.substr(dot + 1));
+  const auto [database, name] = split_table_name(table);
+  return session.lake().directory().resolve_in(database, name);
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> split_table_name(const std::string& table) {
+  const std::size_t dot = table.find('.');
+  if (dot == std::string::npos) return {table::kDefaultDatabase, table};
+  return {table.substr(0, dot), table.substr(dot + 1)};
+}
 
 table::TableName authorize_load(Session& session, const std::string& table, Operation operation,
                                 std::int64_t size_bytes) {
@@ -35,6 +41,10 @@ table::TableName authorize_load(Session& session, const std::string& table, Oper
   }
   if (operation != Operation::Delete) guard.check_storage(name.path, size_bytes);
   return name;
+}
+
+std::shared_ptr<table::Table> authorize_upsert(Session& session, const std::string& table, std::int64_t size_bytes) {
+  return session.lake().directory().open(authorize_load(session, table, Operation::Upsert, size_bytes));
 }
 
 void adopt_table(Session& session, const table::TableName& name) { session.guard().adopt({name.database, name.name}); }
@@ -60,9 +70,22 @@ Reading authorize_reading(Session& session, const std::string& table) {
   return {session.lake().directory().open(name), object, std::move(restriction)};
 }
 
-FeedRange feed_range(Session& session, const std::string& table, const std::string& since) {
-  const changes::ChangeRange range(authorize_reading(session, table).table->snapshot(), since, "");
+FeedRange feed_range(Env& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since, bool is_kept) {
+  const changes::ChangeRange range(snapshot, since, "");
+  // Also with no new commit, since a restore may have undone those that were read.
+  changes::require_history(env, range);
+  if (is_kept) changes::refuse_other_table(range);
   return {changes::start_position(range), range.until};
+}
+
+void move_consumer(Session& session, const std::string& table, const std::string& name, const std::string& position) {
+  if (name.size() > 400) fail(ErrorKind::Invalid, "the consumer's name is too long");
+  const auto followed = authorize_reading(session, table).table;
+  const auto snapshot = followed->snapshot();
+  const std::string to = feed_range(*followed->env(), snapshot, position, false).since;
+  catalog::Catalog& catalog = session.lake().names->catalog();
+  catalog.move_consumer(followed->path(), name, catalog.position(followed->path(), name), to);
+  table::pin_consumer(*followed->env(), *snapshot, name, to);
 }
 
 }  // namespace tarn::sql

@@ -10,9 +10,14 @@
 
 namespace tarn::sql {
 
+// `name` or `database.name`, as both.
+std::pair<std::string, std::string> split_table_name(const std::string& table);
+
 // Throws unless the session's user may so write the table, or create it if it is missing.
 table::TableName authorize_load(Session& session, const std::string& table, Operation operation,
                                 std::int64_t size_bytes);
+// The same for a table that must exist.
+std::shared_ptr<table::Table> authorize_upsert(Session& session, const std::string& table, std::int64_t size_bytes);
 void adopt_table(Session& session, const table::TableName& name);
 
 // The columns that an INSERT into the table fills. `table` is spelt as in SQL.
@@ -33,6 +38,9 @@ struct FeedRange {
 };
 
 // From `since`, which may be "earliest", "latest" or a time too, to the table's last commit.
-FeedRange feed_range(Session& session, const std::string& table, const std::string& since);
+// Throws if that history is lost. With `is_kept`, `since` came from here, and this throws if the table is another.
+FeedRange feed_range(Env& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since, bool is_kept);
+// Makes the consumer if it is new.
+void move_consumer(Session& session, const std::string& table, const std::string& name, const std::string& position);
 
 }  // namespace tarn::sql

@@ -14,6 +14,8 @@ import requests
 from openapi_schema_validator import OAS31Validator
 from openapi_spec_validator import validate
 
+from support.servers import wait_for
+
 ROWS = "/v1/tables/shop.orders/rows"
 CHANGES = "/v1/tables/shop.orders/changes"
 LATE_FAILURE = "SELECT CASE WHEN range < 5000000 THEN range ELSE error('late') END FROM range(6000000)"
@@ -110,8 +112,9 @@ def test_the_change_feed(shop):
     nothing = shop.http("GET", CHANGES, params={"since": since})
     assert (nothing.text, nothing.headers["Tarn-Position"]) == ("", since)
     with ThreadPoolExecutor() as pool:
+        ended = shop.metric("tarn_statements_total")
         waiting = pool.submit(shop.http, "GET", CHANGES, params={"since": since, "wait": 60})
-        shop.wait_until_running(1)
+        wait_for(lambda: shop.metric("tarn_statements_total") > ended)
         shop.sql("DELETE FROM shop.orders WHERE id = 1")
         change = waiting.result().json()
     assert (change["op"], change["before"]["item"], change["after"]) == ("d", "tea", None)
@@ -127,12 +130,17 @@ def test_every_route_answers_as_the_document_says(shop):
         "runSql": {"sql": "DELETE FROM shop.orders WHERE id = 2"},
         "uploadRows": [{"id": 3, "item": "x", "fee": 1, "day": None}],
         "lookUp": {"keys": [1]},
+        "commitParts": {"job": "j", "parts": []},
+        "moveConsumer": {"name": "c", "position": "latest"},
         "submitJob": {"table": "shop.orders", "full": True},
     }
     for pattern, methods in document["paths"].items():
         for method, operation in methods.items():
             path = pattern.format(table="shop.orders", id=job)
             request = {"json": bodies.get(operation["operationId"]), "params": {"format": "json"}}
+            if operation["operationId"] == "addPart":
+                rows = shop.http("POST", "/v1/sql?format=arrow", json={"sql": "FROM shop.orders"}).content
+                request = {"data": rows, "params": {"source": "s", "offset": 0}}
             assert (shop.http(method, path, user=None, **request).status_code == 200) == (
                 operation.get("security") == []
             )

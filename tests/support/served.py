@@ -19,10 +19,10 @@ _numbers = itertools.count()
 
 
 class Served:
-    def __init__(self, tarn, *flags, password=PASSWORD, certificate=None):
+    def __init__(self, tarn, *flags, password=PASSWORD, certificate=None, http_port=0):
         self.tarn, self.flags, self.certificate = tarn, flags, certificate
         self.env = tarn.env | ({"TARN_ADMIN_PASSWORD": password} if password else {})
-        self.process = None
+        self.process, self.http_port = None, http_port
 
     def __enter__(self):
         self.start()
@@ -36,7 +36,7 @@ class Served:
 
     def start(self):
         self.log_file = self.tarn.folder / f"server-{next(_numbers)}.log"
-        ports = [part for name in ("http", "pg", "flight") for part in (f"--{name}-port", 0)]
+        ports = ["--http-port", self.http_port, "--pg-port", 0, "--flight-port", 0]
         with self.log_file.open("w") as log:
             command = self.tarn.command("serve", *ports, *self.flags)
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self.env, cwd=self.tarn.folder)

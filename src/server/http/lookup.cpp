@@ -1,4 +1,4 @@
-// POST /v1/tables/{table}/lookup.
+// Lookups, and which of their keys have changed.
 #include <arrow/api.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
@@ -28,24 +28,14 @@ std::string write_arrow(const arrow::RecordBatch& rows) {
   return unwrap(sink->Finish())->ToString();
 }
 
-}  // namespace
-
-Reply look_up(const Call& call) {
-  const Request& given = call.request;
-  const bool is_arrow = given.header("content-type") == kArrowType;
-  const Format format = wanted_format(given, is_arrow ? Format::Arrow : Format::Objects);
+LookupRequest to_request(const Request& given) {
   LookupRequest request{
       given.parameter("table"), {split_list(given.parameter("by"))}, given.parameter("fresh") == "true"};
   if (given.parameters.contains("columns")) request.options.columns = split_list(given.parameter("columns"));
-  std::shared_ptr<arrow::RecordBatch> keys;
-  if (is_arrow) {
-    keys = read_arrow(call.body());
-  } else {
-    const nlohmann::json body = parse_object(call.body());
-    read_lookup_options(body, request);
-    keys = to_keys(body.value("keys", nlohmann::json()));
-  }
-  const lookup::Found found = call.hub.lookups.find(*call.client, request, *keys);
+  return request;
+}
+
+Reply rows_reply(const Call& call, const lookup::Found& found, Format format) {
   Reply reply{.type = kArrowType};
   if (format == Format::Arrow) {
     reply.body = write_arrow(*found.rows);
@@ -55,6 +45,34 @@ Reply look_up(const Call& call) {
     reply = to_reply(call.client, call.client->run_over(rows, "FROM tarn_input()"), format);
   }
   reply.headers["Tarn-Position"] = found.position.empty() ? "earliest" : found.position;
+  reply.headers["Tarn-Version"] = found.version;
+  return reply;
+}
+
+}  // namespace
+
+Reply look_up(const Call& call) {
+  const Request& given = call.request;
+  const bool is_arrow = given.header("content-type") == kArrowType;
+  const Format format = wanted_format(given, is_arrow ? Format::Arrow : Format::Objects);
+  LookupRequest request = to_request(given);
+  std::shared_ptr<arrow::RecordBatch> keys;
+  if (is_arrow) {
+    keys = read_arrow(call.body());
+  } else {
+    const nlohmann::json body = parse_object(call.body());
+    read_lookup_options(body, request);
+    keys = to_keys(body.value("keys", nlohmann::json()));
+  }
+  return rows_reply(call, call.hub.lookups.find(*call.client, request, *keys), format);
+}
+
+Reply read_changed_keys(const Call& call) {
+  const Format format = wanted_format(call.request, Format::Objects);
+  const lookup::ChangedKeys changed = call.hub.lookups.wait_for_change(
+      *call.client, to_request(call.request), call.request.parameter("version"), call.patience());
+  Reply reply = rows_reply(call, changed.keys, format);
+  reply.headers["Tarn-Changed"] = changed.is_any ? "any" : "these";
   return reply;
 }
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "base/error.h"
 #include "server/http/results.h"
@@ -55,12 +54,6 @@ Reply one(const Call& call, const char* query, const Parameters& parameters, con
   return reply;
 }
 
-std::pair<std::string, std::string> split_name(const std::string& table) {
-  const std::size_t dot = table.find('.');
-  if (dot == std::string::npos) return {table::kDefaultDatabase, table};
-  return {table.substr(0, dot), table.substr(dot + 1)};
-}
-
 Reply list_databases(const Call& call) {
   return list(call, "SELECT database AS name, comment FROM tarn_databases() ORDER BY 1");
 }
@@ -73,40 +66,13 @@ Reply list_tables(const Call& call) {
 }
 
 Reply describe_table(const Call& call) {
-  const auto [database, name] = split_name(call.request.parameter("table"));
+  const auto [database, name] = sql::split_table_name(call.request.parameter("table"));
   return one(
       call,
       "SELECT database, table_name AS name, table_comment AS comment, list({'name': column_name, 'type': type, "
-      "'is_nullable': is_nullable, 'key_position': key_position, 'comment': comment} ORDER BY position) AS columns "
+      "'is_nullable': is_nullable, 'key_position': key_position, 'is_identifying': is_identifying, 'comment': comment} ORDER BY position) AS columns "
       "FROM tarn_columns() WHERE lower(database) = lower($1) AND lower(table_name) = lower($2) GROUP BY 1, 2, 3",
       {{"1", database}, {"2", name}}, "table " + call.request.parameter("table"));
-}
-
-Reply read_changes(const Call& call) {
-  const std::string table = call.request.parameter("table");
-  const std::string since = call.request.parameter("since", "earliest");
-  const std::int64_t wait_seconds = parse_integer(call.request.parameter("wait", "0")).value_or(-1);
-  if (wait_seconds < 0 || wait_seconds > kMaxWaitSeconds)
-    fail(ErrorKind::Invalid, "wait is from 0 to {} seconds", kMaxWaitSeconds);
-  const Format format = wanted_format(call.request, Format::Lines);
-  sql::FeedRange range;
-  call.client->perform("SHOW POSITION OF " + sql::quote_string(table), [&](const ProgressCallback& goes_on) {
-    range = sql::feed_range(call.client->session(), table, since);
-    const SteadyTime end = steady_now() + std::chrono::seconds(wait_seconds);
-    while (range.until <= range.since && steady_now() < end && goes_on({}) && !call.hub.admission.is_closed()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      range = sql::feed_range(call.client->session(), table, range.since);
-    }
-  });
-  const auto [database, name] = split_name(table);
-  const auto bound = [](const std::string& position) {
-    return sql::quote_string(position.empty() ? "earliest" : position);
-  };
-  const std::string query = fmt::format("FROM tarn_changes({}, {}, {})", sql::quote_string(database + "." + name),
-                                        bound(range.since), bound(range.until));
-  Reply reply = to_reply(call.client, call.client->run(query), format);
-  reply.headers["Tarn-Position"] = range.until.empty() ? "earliest" : range.until;
-  return reply;
 }
 
 Reply show_job(const Call& call, const std::string& id) {
@@ -120,7 +86,7 @@ Reply list_jobs(const Call& call) {
 
 Reply submit_job(const Call& call) {
   const json body = parse_object(call.body());
-  const auto [database, name] = split_name(text_member(body, "table"));
+  const auto [database, name] = sql::split_table_name(text_member(body, "table"));
   const std::string statement = fmt::format("MAINTAIN TABLE {}.{}{}", sql::quote_name(database), sql::quote_name(name),
                                             body.value("full", json(false)) == true ? " FULL" : "");
   const std::string id = call.client->run(statement).next_text(TextStyle::Plain, TextStyle::Plain).at(0).at(0).value();
@@ -147,8 +113,13 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/tables", list_tables},
     {"GET", "/v1/tables/{table}", describe_table},
     {"POST", "/v1/tables/{table}/rows", upload_rows},
+    {"POST", "/v1/tables/{table}/parts", add_part},
+    {"POST", "/v1/tables/{table}/commits", commit_parts},
     {"POST", "/v1/tables/{table}/lookup", look_up},
+    {"GET", "/v1/tables/{table}/lookup/changes", read_changed_keys},
     {"GET", "/v1/tables/{table}/changes", read_changes},
+    {"GET", "/v1/tables/{table}/position", read_position},
+    {"POST", "/v1/tables/{table}/consumers", move_consumer},
     {"GET", "/v1/jobs", list_jobs},
     {"POST", "/v1/jobs", submit_job},
     {"GET", "/v1/jobs/{id}", [](const Call& call) { return show_job(call, call.request.parameter("id")); }},
@@ -185,6 +156,15 @@ std::string Call::body() const {
   std::string text;
   request.read_body(hub.options.max_request_bytes, [&](std::string_view piece) { text += piece; });
   return text;
+}
+
+std::function<bool()> Call::patience() const {
+  const std::int64_t wait_seconds = parse_integer(request.parameter("wait", "0")).value_or(-1);
+  if (wait_seconds < 0 || wait_seconds > kMaxWaitSeconds)
+    fail(ErrorKind::Invalid, "wait is from 0 to {} seconds", kMaxWaitSeconds);
+  return [this, end = steady_now() + std::chrono::seconds(wait_seconds)] {
+    return steady_now() < end && !request.is_gone() && !hub.admission.is_closed();
+  };
 }
 
 Reply route(Hub& hub, Request& request) {

@@ -13,6 +13,9 @@ Reply route(Hub& hub, Request& request);
 
 struct Call {
   std::string body() const;
+  // True until the parameter `wait` has run out, the client has gone or the server stops. Waiting is no statement, so
+  // it takes no place in a tenant's quota.
+  std::function<bool()> patience() const;
 
   Hub& hub;
   const Request& request;
@@ -20,6 +23,12 @@ struct Call {
 };
 
 Reply upload_rows(const Call& call);
+Reply add_part(const Call& call);
+Reply commit_parts(const Call& call);
 Reply look_up(const Call& call);
+Reply read_changed_keys(const Call& call);
+Reply read_position(const Call& call);
+Reply read_changes(const Call& call);
+Reply move_consumer(const Call& call);
 
 }  // namespace tarn::server::http
