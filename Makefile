@@ -78,7 +78,7 @@ bench-serving: setup build
 	PYTHONPATH=tests:build/release/python $(PYTHON) bench/serving.py
 
 bench-lookups: setup build
-	PYTHONPATH=build/release/python $(PYTHON) bench/lookups.py
+	PYTHONPATH=tests:build/release/python $(PYTHON) bench/lookups.py
 
 bench-flink: setup build connectors
 	@tools/setup.sh paimon

@@ -42,7 +42,7 @@ SETUPS = {
 class Dimension:
     catalog: str
     commit: Callable[[int, list[int]], object]
-    server_pid: int | None = None
+    servers: tuple[int, ...] = ()
 
 
 def rows_of(ids: str, version: int) -> str:
@@ -63,7 +63,7 @@ def in_tarn(folder: Path) -> Iterator[Dimension]:
 
         with Served(Tarn(folder)) as server:
             login = f"'url' = '{server.url}', 'username' = 'admin', 'password' = '{PASSWORD}'"
-            yield Dimension(f"'type' = 'tarn', {login}", commit, server.process.pid)
+            yield Dimension(f"'type' = 'tarn', {login}", commit, (server.process.pid,))
 
 
 @contextmanager
@@ -82,11 +82,6 @@ def in_paimon(folder: Path, class_path: str) -> Iterator[Dimension]:
 
         wait()
         yield Dimension(f"'type' = 'paimon', 'warehouse' = '{folder / 'paimon'}'", commit)
-
-
-def peak_mb(pid: int | None) -> int:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines() if pid else []
-    return sum(int(line.split()[1]) // 1024 for line in lines if "VmHWM" in line)
 
 
 def start_join(flink: Flink, dimension: Dimension, options: str, capacity: int, log: Path) -> None:
@@ -145,7 +140,9 @@ def measure(folder: Path, engine: str, options: str, capacity: int) -> str:
     ):
         start_join(flink, dimension, options, capacity, folder / "probe.log")
         figures = summary(folder / "probe.log", keep_changing(dimension))
-        return f"{figures}; peak MB: Flink {peak_mb(flink.process.pid)}, server {peak_mb(dimension.server_pid)}"
+        peaks = f"Flink {machine.peak_mb(flink.process.pid)}, server {sum(map(machine.peak_mb, dimension.servers))}"
+        local = sum(file.stat().st_size for file in folder.glob("minicluster_*/**/*") if file.is_file()) >> 20
+        return f"{figures}; peak MB: {peaks}; Flink's local files: {local} MB"
 
 
 def main() -> None:

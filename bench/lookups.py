@@ -1,4 +1,4 @@
-"""Lookups in process: their rate, the cost of a refresh, and a table past the budget. See docs/performance.md."""
+"""Lookups: their rate, the cost of a refresh, and a table past the budget. See docs/performance.md."""
 
 import os
 import statistics
@@ -13,6 +13,8 @@ import pyarrow as pa
 
 import machine
 import tarn
+from support.command import Tarn
+from support.served import Served
 from systems import BINARY
 
 ROWS = int(os.environ.get("ROWS") or 5_000_000)
@@ -55,6 +57,19 @@ def refresh_ms(lake: Path, lookup: tarn.Lookup, count: int) -> float:
     return statistics.median(times)
 
 
+def serve(folder: Path) -> None:
+    with Served(Tarn(folder), *(["--memory", MEMORY] if MEMORY else [])) as server:
+        batches = [RANDOM.integers(0, ROWS, 10_000).tolist() for _ in range(4)]
+        for name, some in (("one key", [[0]]), ("new keys", batches), ("the same keys", batches)):
+            began = time.perf_counter()
+            for keys in some:
+                found = server.http("POST", "/v1/tables/d/lookup", json={"keys": keys}).json()
+                if [row["id"] for row in found] != keys:
+                    sys.exit("error: the server's rows are not the keys'")
+            print(f"served, {name}: {(time.perf_counter() - began) / len(some) * 1000:,.0f} ms a batch")
+        print(f"the server's peak resident: {machine.peak_mb(server.process.pid)} MB")
+
+
 def main() -> None:
     print(machine.describe())
     with tempfile.TemporaryDirectory(dir=BINARY.parents[2]) as folder:
@@ -71,8 +86,8 @@ def main() -> None:
             print(f"the same 10,000 keys: {keys_a_second(lookup, 10_000, 10_000, 30):,.0f} keys a second")
             for count in (10, 1000, 100_000):
                 print(f"a refresh after {count:,} changes: {refresh_ms(path, lookup, count):.1f} ms")
-            peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
-            print(f"loads: {lookup.status.loads}; peak resident: {int(peak.split()[1]) // 1024} MB")
+            print(f"loads: {lookup.status.loads}; peak resident: {machine.peak_mb(os.getpid())} MB")
+        serve(Path(folder))
 
 
 if __name__ == "__main__":

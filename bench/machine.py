@@ -18,3 +18,9 @@ def describe() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else platform.machine()
     return f"{cores()} cores ({processor}), {memory_gib():.0f} GiB, {platform.system()} {platform.release()}"
+
+
+def peak_mb(process: int) -> int:
+    """Resident, mapped files included."""
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return next(int(line.split()[1]) // 1024 for line in lines if "VmHWM" in line)
