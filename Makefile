@@ -3,7 +3,7 @@ SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 .PHONY: setup build connectors demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
-  bench-lookups bench-flink
+  bench-lookups bench-flink bench-spark
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -47,7 +47,7 @@ test-full: export TARN_TEST_SEEDS ?= 300
 test-full: test
 	TARN_TEST_SECONDS=600 $(PYTHON) -m pytest -s tests/server -k "fifty_tables or flat_memory"
 	@tools/build.sh sanitize all
-	$(call run_tests,sanitize,-m "not spark" --ignore tests/python)
+	$(call run_tests,sanitize,-m "not spark" --ignore tests/python --ignore tests/spark)
 	@tools/build.sh threads tarn_tests
 	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block, nor the atomics inside prebuilt libraries.
 	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \
@@ -83,6 +83,9 @@ bench-lookups: setup build
 bench-flink: setup build connectors
 	@tools/setup.sh paimon
 	PYTHONPATH=tests:tools:build/release/python $(PYTHON) bench/flink_join.py
+
+bench-spark: setup build
+	PYTHONPATH="tools:$(CURDIR)/build/release/python" $(PYTHON) bench/spark_writes.py
 
 bench-upkeep: setup build
 	for keys in fixed growing; do \

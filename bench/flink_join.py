@@ -31,6 +31,7 @@ POLLING = "'continuous.discovery-interval' = '200 ms'"
 # The engine, the table's options, and how many lookups Flink lets wait.
 SETUPS = {
     "tarn": ("tarn", "", 10_000),
+    "tarn-1000": ("tarn", "", 1000),
     "tarn-100": ("tarn", "", 100),
     "paimon": ("paimon", POLLING, 100),
     "paimon-async": ("paimon", POLLING + ", 'lookup.async' = 'true', 'lookup.async-thread-number' = '2'", 10_000),
@@ -95,7 +96,11 @@ def start_join(flink: Flink, dimension: Dimension, options: str, capacity: int, 
         "CREATE TABLE nowhere (ok BOOLEAN) WITH ('connector' = 'blackhole')",
         f"""INSERT INTO nowhere SELECT probe('{log}', e.id, d.ver, d.cell, d.tier) FROM events e
             LEFT JOIN lake.`default`.d {hint} FOR SYSTEM_TIME AS OF e.seen AS d ON d.id = e.id""",
-        settings={"parallelism.default": "1", "table.exec.async-lookup.buffer-capacity": str(capacity), "pipeline.object-reuse": "true"},
+        settings={
+            "parallelism.default": "1",
+            "table.exec.async-lookup.buffer-capacity": str(capacity),
+            "pipeline.object-reuse": "true",
+        },
     )
     while not log.exists():
         if flink.state(job) == "FAILED":
@@ -103,13 +108,14 @@ def start_join(flink: Flink, dimension: Dimension, options: str, capacity: int, 
         time.sleep(0.5)
 
 
-def keep_changing(dimension: Dimension) -> dict[int, float]:
+def keep_changing(dimension: Dimension, each_second: Callable[[], object]) -> dict[int, float]:
     """Commits once a second. Gives the time in ms at which each measured version's commit returned."""
     random, committed, start = np.random.default_rng(1), {}, time.time()
     for version in range(1, WARM_SECONDS + SECONDS + 1):
         dimension.commit(version, [0, *random.integers(1, ROWS, CHANGES - 1).tolist()])
         if version > WARM_SECONDS:
             committed[version] = time.time() * 1000
+        each_second()
         time.sleep(max(start + version - time.time(), 0))
     time.sleep(2)
     return committed
@@ -139,10 +145,10 @@ def measure(folder: Path, engine: str, options: str, capacity: int) -> str:
         in_tarn(folder) if engine == "tarn" else in_paimon(folder, flink.class_path) as dimension,
     ):
         start_join(flink, dimension, options, capacity, folder / "probe.log")
-        figures = summary(folder / "probe.log", keep_changing(dimension))
-        peaks = f"Flink {machine.peak_mb(flink.process.pid)}, server {sum(map(machine.peak_mb, dimension.servers))}"
-        local = sum(file.stat().st_size for file in folder.glob("minicluster_*/**/*") if file.is_file()) >> 20
-        return f"{figures}; peak MB: {peaks}; Flink's local files: {local} MB"
+        processes, own = (flink.process.pid, *dimension.servers), []
+        committed = keep_changing(dimension, lambda: own.append(sum(map(machine.own_mb, processes))))
+        peaks = " + ".join(str(machine.peak_mb(process)) for process in processes)
+        return f"{summary(folder / 'probe.log', committed)}; peak {peaks} MB, or {max(own)} without mapped files"
 
 
 def main() -> None:

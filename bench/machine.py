@@ -20,7 +20,16 @@ def describe() -> str:
     return f"{cores()} cores ({processor}), {memory_gib():.0f} GiB, {platform.system()} {platform.release()}"
 
 
+def _status_mb(process: int, name: str) -> int:
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return next(int(line.split()[1]) // 1024 for line in lines if name in line)
+
+
 def peak_mb(process: int) -> int:
     """Resident, mapped files included."""
-    lines = Path(f"/proc/{process}/status").read_text().splitlines()
-    return next(int(line.split()[1]) // 1024 for line in lines if "VmHWM" in line)
+    return _status_mb(process, "VmHWM")
+
+
+def own_mb(process: int) -> int:
+    """Resident now, without the mapped files, whose pages the kernel can take back."""
+    return _status_mb(process, "RssAnon")

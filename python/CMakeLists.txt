@@ -32,9 +32,10 @@ set_target_properties(tarn_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_
 if(SKBUILD)
   install(TARGETS tarn_python LIBRARY DESTINATION tarn)
 else()
-  file(MAKE_DIRECTORY "${package}")
-  file(GLOB old_links "${package}/*.py*")
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/tarn" tarn/*.py tarn/*.pyi tarn/py.typed)
+  file(MAKE_DIRECTORY "${package}/spark")
+  file(GLOB old_links "${package}/*.py*" "${package}/spark/*.py")
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/tarn" tarn/*.py tarn/*.pyi tarn/py.typed
+       tarn/spark/*.py)
   foreach(link IN LISTS old_links)
     if(NOT EXISTS "${link}")
       file(REMOVE "${link}")

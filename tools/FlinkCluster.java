@@ -9,13 +9,16 @@ import java.util.Map;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.util.ExceptionUtils;
-import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
-import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 
-/** A Flink mini-cluster on loopback. It answers each line of JSON on its input with one. See flink_cluster.py. */
+/**
+ * A Flink mini-cluster on loopback. It answers each line of JSON on its input with one. See
+ * flink_cluster.py.
+ */
 public final class FlinkCluster {
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -23,18 +26,31 @@ public final class FlinkCluster {
 
   public static void main(String[] arguments) throws Exception {
     Configuration settings = new Configuration();
-    for (String key : List.of("jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host", "rest.address", "rest.bind-address")) {
+    for (String key :
+        List.of(
+            "jobmanager.rpc.address",
+            "jobmanager.bind-host",
+            "taskmanager.host",
+            "taskmanager.bind-host",
+            "rest.address",
+            "rest.bind-address")) {
       settings.setString(key, "127.0.0.1");
     }
     settings.setString("rest.bind-port", "0");
     settings.setString("metrics.fetcher.update-interval", "100 ms");
     PrintStream replies = System.out;
     System.setOut(System.err);
-    try (MiniCluster cluster = new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(settings).setNumSlotsPerTaskManager(8).build())) {
+    try (MiniCluster cluster =
+        new MiniCluster(
+            new MiniClusterConfiguration.Builder()
+                .setConfiguration(settings)
+                .setNumSlotsPerTaskManager(8)
+                .build())) {
       cluster.start();
       URI address = cluster.getRestAddress().get();
       replies.println(JSON.writeValueAsString(Map.of("url", address)));
-      BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+      BufferedReader requests =
+          new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
       for (String line = requests.readLine(); line != null; line = requests.readLine()) {
         replies.println(JSON.writeValueAsString(answer(JSON.readTree(line), address)));
       }
@@ -47,7 +63,10 @@ public final class FlinkCluster {
     settings.setString("execution.target", "remote");
     settings.setString("rest.address", address.getHost());
     settings.setString("rest.port", Integer.toString(address.getPort()));
-    request.get("settings").fields().forEachRemaining(it -> settings.setString(it.getKey(), it.getValue().asText()));
+    request
+        .get("settings")
+        .fields()
+        .forEachRemaining(it -> settings.setString(it.getKey(), it.getValue().asText()));
     try {
       TableEnvironment tables = TableEnvironment.create(settings);
       TableResult result = null;

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import pyspark
 from pyspark.sql import SparkSession
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -37,6 +38,23 @@ def hudi_bundle(is_old: bool = False) -> Path:
     raise FileNotFoundError(f"Hudi's bundle is not in {folder}: run `make setup`")
 
 
+def _cluster(scratch: Path, executors: int, cores: int, memory: str) -> dict[str, str]:
+    # Its workers write into Spark's home, which must not be the installed one.
+    home = scratch / "home"
+    home.mkdir()
+    for part in ("bin", "jars", "python"):
+        (home / part).symlink_to(Path(pyspark.__file__).with_name(part))
+    (home / "RELEASE").touch()
+    os.environ["SPARK_HOME"] = str(home)
+    return {
+        "spark.master": f"local-cluster[{executors},{cores},{int(memory.removesuffix('g')) * 1024}]",
+        "spark.executor.memory": memory,
+        "spark.default.parallelism": str(executors * cores),
+        "spark.sql.shuffle.partitions": str(executors * cores),
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+    }
+
+
 def session(
     cores: int = 1,
     memory: str = "2g",
@@ -44,11 +62,12 @@ def session(
     settings: Mapping[str, str] | None = None,
     jars: Sequence[Path] = (),
     is_old: bool = False,
+    executors: int = 0,
 ) -> SparkSession:
     """Starts the process's one JVM, in UTC. `quick` suits many small jobs; turn it off to measure speed.
 
     `settings` override the Spark settings chosen here, and `jars` join Hudi's on the class path.
-    `is_old` takes Hudi 0.15.
+    `is_old` takes Hudi 0.15. With `executors`, the tasks run in so many other processes, each with `cores` and `memory`.
     """
     class_path = os.pathsep.join(map(str, (hudi_bundle(is_old), *jars)))
     scratch = Path(tempfile.mkdtemp(prefix="tarn-spark-"))
@@ -67,6 +86,7 @@ def session(
     java_options = ["-Duser.timezone=UTC", f"-Dderby.system.home={scratch}", f"-Djava.io.tmpdir={scratch}"]
     if quick:
         java_options += ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=256m"]
+    cluster = _cluster(scratch, executors, cores, memory) if executors else {}
     chosen = {
         **HUDI_SETTINGS,
         **LOOPBACK_SETTINGS,
@@ -80,6 +100,9 @@ def session(
         "spark.sql.shuffle.partitions": str(cores),
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
+        "spark.executor.extraClassPath": class_path,
+        "spark.executor.extraJavaOptions": " ".join(java_options),
+        **cluster,
         **(settings or {}),
     }
     spark = SparkSession.builder.config(map=dict(chosen)).getOrCreate()

@@ -4,8 +4,9 @@ import java.nio.charset.StandardCharsets;
 import org.apache.flink.table.functions.ScalarFunction;
 
 /**
- * Watches a join's output. Each second it adds a line to a file: the time, the rows so far, those that found no match,
- * and the longest gap between two. Another line tells when it first saw each version of the key 0.
+ * Watches a join's output. Each second it adds a line to a file: the time, the rows so far, those
+ * that found no match, and the longest gap between two. Another line tells when it first saw each
+ * version of the key 0.
  */
 public final class Probe extends ScalarFunction {
   private static final long serialVersionUID = 1L;
@@ -17,7 +18,8 @@ public final class Probe extends ScalarFunction {
   private long lastMillis;
   private long longestGapMillis;
 
-  public Boolean eval(String file, Long key, Long version, String cell, Integer tier) throws IOException {
+  public Boolean eval(String file, Long key, Long version, String cell, Integer tier)
+      throws IOException {
     long now = System.currentTimeMillis();
     if (out == null) {
       out = new PrintStream(file, StandardCharsets.UTF_8);

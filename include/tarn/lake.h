@@ -49,6 +49,13 @@ class Lake {
   // It throws NotFound, here or as it is read, if the task's snapshot was cleaned away.
   Scan restore_task(const std::string& saved) const;
 
+  // For the processes of a Cluster, from any lake. A task throws only where another try may succeed; its other
+  // errors are in its result.
+  RowSender send_rows(const std::string& ticket) const;
+  std::string run_task(const std::string& task, const ProgressCallback& progress = {}) const;
+  // For the application that a `spark_submit` option starts.
+  std::string run_submitted(const std::string& request, const Cluster& cluster, const ProgressCallback& progress) const;
+
   Connection connect() const;
   // A session under the access rules of `name` or `name@tenant`. It asks for no password.
   Connection connect_as(const std::string& user) const;

@@ -35,6 +35,7 @@ struct LoadOptions {
   std::optional<SourceBatch> source;  // See Transaction::set_source.
 
   ProgressCallback progress;
+  std::string spark_submit;  // If set, this command line starts a Spark application, which does the work.
 };
 
 struct LoadResult {

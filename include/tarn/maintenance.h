@@ -9,10 +9,14 @@
 
 namespace tarn {
 
+struct Cluster;
+
 struct MaintainOptions {
   bool full = false;     // Leaves no log, and no small file that could be merged.
   bool dry_run = false;  // Changes nothing, and says what it would do.
   ProgressCallback progress;
+  const Cluster* cluster = nullptr;  // It rewrites the files.
+  std::string spark_submit;          // Or a Spark application does, which this command line starts.
 };
 
 // What one service did, or would do.

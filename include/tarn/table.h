@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tarn/cluster.h"
 #include "tarn/lookup.h"
 #include "tarn/maintenance.h"
 #include "tarn/options.h"
@@ -16,6 +17,14 @@ namespace tarn {
 namespace table {
 class Table;
 }
+
+// One of so many parts of the changes between two positions. A file group's are all in one.
+struct ChangeShare {
+  std::string since;
+  std::string until;
+  int share = 0;
+  int shares = 1;
+};
 
 class Table {
  public:
@@ -33,6 +42,11 @@ class Table {
 
   Scan scan(const ScanOptions& options = {}) const;
 
+  // A bound is "earliest", "latest", an instant or a time. Throws NotFound if that history is lost.
+  ChangeShare change_range(const std::string& since, const std::string& until = "latest") const;
+  // In the columns of ChangeReader::poll(). The caller releases `out`.
+  void read_changes(const ChangeShare& share, ArrowArrayStream* out) const;
+
   // Returns once its rows are loaded.
   Lookup open_lookup(const LookupOptions& options = {}) const;
 
@@ -44,6 +58,7 @@ class Table {
 
   // Throws if tarn may not, or cannot correctly, write this table.
   Transaction begin() const;
+  SpreadWrite begin_spread(Operation operation) const;
 
   // Runs the table services that are due. Writers and readers may be at work.
   std::vector<ServiceResult> maintain(const MaintainOptions& options = {}) const;

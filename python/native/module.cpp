@@ -9,6 +9,8 @@
 #include <type_traits>
 
 #include "capsules.h"
+#include "cluster.h"
+#include "handle.h"
 #include "session.h"
 #include "values.h"
 #include "writer.h"
@@ -18,21 +20,6 @@ namespace {
 
 namespace nb = nanobind;
 using std::string;
-
-// Python's reference to an object. The others are plain C++ ones, which any thread can drop without the GIL.
-template <class T>
-struct Handle {
-  T* operator->() const { return object.get(); }
-
-  std::shared_ptr<T> object;
-};
-
-template <class Body>
-auto compute(const Body& body) {
-  std::optional<std::invoke_result_t<Body, Call&>> result;
-  run([&](Call& call) { result.emplace(body(call)); });
-  return std::move(*result);
-}
 
 // For work that commits. Its result goes into `outcome`, where an interrupt cannot lose it.
 template <class Body, class Convert>
@@ -298,6 +285,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): th
   python::bind_lookup(module);
   python::bind_table(module);
   python::bind_lake(module);
+  python::bind_cluster(module);
   module.def("version", &tarn::version);
   module.def("shut_down", &python::shut_down);
 }

@@ -10,7 +10,7 @@ from tarn.errors import InvalidError
 _OWNERS = itertools.count(1)
 
 
-def _memory_bytes(memory: int | str | None) -> int:
+def memory_bytes(memory: int | str | None) -> int:
     if memory is None:
         return 0
     size = memory if type(memory) is int else 0
@@ -26,7 +26,7 @@ class Engine:
     def __init__(self, path: str, memory: int | str | None = None, threads: int | None = None) -> None:
         if threads is not None and (type(threads) is not int or not 1 <= threads <= 4096):
             raise InvalidError(f"threads cannot be {threads!r}: give a number from 1 to 4096")
-        self._lake: _native.Lake | None = _native.open_lake(path, _memory_bytes(memory), threads or 0)
+        self._lake: _native.Lake | None = _native.open_lake(path, memory_bytes(memory), threads or 0)
         self._process = os.getpid()
         self.owner = next(_OWNERS)
 
@@ -51,8 +51,11 @@ class Engine:
 _shared: dict[int, Engine] = {}
 
 
-def shared_engine() -> Engine:
-    """For tables and tasks that come without a lake, so that they share one memory budget in each process."""
+def shared_engine(memory: int | str | None = None, threads: int | None = None) -> Engine:
+    """For tables and tasks that come without a lake, so that they share one memory budget in each process.
+
+    The first call sets the limits.
+    """
     process = os.getpid()
     # They go by their paths, so the lake's own is one that can hold no table.
-    return _shared.get(process) or _shared.setdefault(process, Engine("/nonexistent"))
+    return _shared.get(process) or _shared.setdefault(process, Engine("/nonexistent", memory, threads))

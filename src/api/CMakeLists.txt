@@ -1,2 +1,2 @@
-tarn_module(api tarn_jobs tarn_lookup)
+tarn_module(api tarn_jobs tarn_lookup tarn_spread)
 add_library(tarn::tarn ALIAS tarn_api)

@@ -18,20 +18,18 @@ std::shared_ptr<arrow::RecordBatch> without_rows(const std::shared_ptr<arrow::Sc
 
 }  // namespace
 
-void add_rows(table::Transaction& transaction, Operation operation, arrow::RecordBatchReader& reader,
-              std::uint64_t& sequence) {
+void conform_rows(arrow::RecordBatchReader& reader, const arrow::Schema& columns, const timeline::TableConfig& config,
+                  Operation operation, const TakeRows& take) {
   std::int64_t rows_before = 0;
   auto batch = without_rows(reader.schema());
   for (; batch; batch = unwrap(reader.Next(), ErrorKind::Invalid)) {
     check(batch->ValidateFull(), ErrorKind::Invalid);
     // Where a null leaves a value alone, an upsert may leave columns out, as an insert may.
-    const bool is_partial =
-        operation == Operation::Upsert && transaction.config().merge.partial != timeline::PartialMode::Never;
-    const auto conformed =
-        sources::conform(*batch, *transaction.schema(), {.operation = is_partial ? Operation::Insert : operation});
+    const bool is_partial = operation == Operation::Upsert && config.merge.partial != timeline::PartialMode::Never;
+    const auto conformed = sources::conform(*batch, columns, {.operation = is_partial ? Operation::Insert : operation});
     std::vector<table::BadRow> bad;
     if (conformed.bad.empty()) {
-      bad = transaction.add({operation, conformed.rows, sequence++});
+      bad = take(conformed.rows);
     } else {
       bad.push_back({conformed.bad[0].row, conformed.bad[0].column, "", conformed.bad[0].reason});
     }
@@ -44,6 +42,12 @@ void add_rows(table::Transaction& transaction, Operation operation, arrow::Recor
     }
     rows_before += batch->num_rows();
   }
+}
+
+void add_rows(table::Transaction& transaction, Operation operation, arrow::RecordBatchReader& reader,
+              std::uint64_t& sequence) {
+  conform_rows(reader, *transaction.schema(), transaction.config(), operation,
+               [&](const auto& rows) { return transaction.add({operation, rows, sequence++}); });
 }
 
 }  // namespace tarn::api

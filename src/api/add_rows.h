@@ -9,7 +9,12 @@
 
 namespace tarn::api {
 
-// Columns match by name. A bad row throws Invalid. `sequence` counts the transaction's batches.
+using TakeRows = std::function<std::vector<table::BadRow>(const std::shared_ptr<arrow::RecordBatch>&)>;
+
+// Gives `take` the rows in the table's columns, which match by name. A bad row throws Invalid.
+void conform_rows(arrow::RecordBatchReader& reader, const arrow::Schema& columns, const timeline::TableConfig& config,
+                  Operation operation, const TakeRows& take);
+// `sequence` counts the transaction's batches.
 void add_rows(table::Transaction& transaction, Operation operation, arrow::RecordBatchReader& reader,
               std::uint64_t& sequence);
 

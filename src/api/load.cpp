@@ -9,7 +9,9 @@
 #include "api/lake_state.h"
 #include "api/load_feed.h"
 #include "api/load_files.h"
+#include "api/load_on_cluster.h"
 #include "api/load_transform.h"
+#include "api/on_spark.h"
 #include "base/env.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -30,17 +32,9 @@ namespace {
 
 using api::BadRows;
 using api::FeedTarget;
+using api::top_columns;
 using timeline::TableConfig;
 using Names = std::vector<std::string>;
-
-// Other engines' tables can name a field inside a struct, as in `a.b`.
-Names top_columns(std::initializer_list<const Names*> lists) {
-  Names columns;
-  for (const Names* fields : lists) {
-    for (const auto& field : *fields) columns.push_back(field.substr(0, field.find('.')));
-  }
-  return columns;
-}
 
 // The nulls that a transaction would refuse, for a table that cannot have one yet.
 std::vector<table::BadRow> forbidden_nulls(const table::ChangeBatch& batch, const TableConfig& config) {
@@ -82,6 +76,7 @@ class Load {
   }
 
   LoadResult run(std::vector<sources::FoundFile> found) {
+    if (!options_.spark_submit.empty()) return run_on_spark(found);
     files_ = api::choose_files(std::move(found), options_, table_.get(), *env_);
     result_.files_skipped = files_.skipped;
     if (storage::is_s3_path(options_.rejects)) fail(ErrorKind::Unsupported, "the rejects file must be on a local disk");
@@ -118,6 +113,20 @@ class Load {
   }
 
  private:
+  LoadResult run_on_spark(const std::vector<sources::FoundFile>& found) {
+    api::check_spreadable(options_, found);
+    if (changes_properties()) fail(ErrorKind::Unsupported, "a load on Spark cannot set properties; use ALTER TABLE");
+    if (is_new_) {
+      ProgressMeter meter(options_.progress, "reading", 0);
+      define(sources::input_columns(api::typed_sources(found, options_), env_->cpu, meter, /*local_dates=*/true));
+      result_.created = table_->create(/*shares=*/true);
+    }
+    LoadResult result = api::load_on_spark(*table_, found, options_);
+    result.created = result_.created;
+    result.notices.insert(result.notices.begin(), result_.notices.begin(), result_.notices.end());
+    return result;
+  }
+
   table::TransactionOptions transaction_options() const {
     table::TransactionOptions options{.column_changes = additions_};
     if (options_.skip_loaded)
@@ -155,19 +164,7 @@ class Load {
   }
 
   FeedTarget target(std::shared_ptr<arrow::Schema> schema, decltype(FeedTarget::add) add) const {
-    const auto config = table_->snapshot()->config;
-    if (options_.operation == Operation::Delete) {
-      const Names used = top_columns({&config->key_fields, &config->ordering_fields, &config->partition_fields});
-      arrow::FieldVector fields = schema->fields();
-      std::erase_if(fields, [&](const auto& field) { return std::ranges::count(used, field->name()) == 0; });
-      schema = arrow::schema(std::move(fields));
-    }
-    return {std::move(schema),
-            {.operation = options_.operation,
-             .rules = {.zone = zone_, .null_text = options_.null_text},
-             .key = top_columns({&config->key_fields}),
-             .null_leaves_alone = config->merge.partial != timeline::PartialMode::Never},
-            std::move(add)};
+    return api::feed_target(std::move(schema), *table_->snapshot()->config, options_, zone_, std::move(add));
   }
 
   // Defines the table if it is new, and then calls `make_target`.
@@ -213,10 +210,8 @@ class Load {
   }
 
   void finish_reading(const sources::SourceChain& chain, LoadResult& result) const {
-    if (options_.operation == Operation::OverwriteTable && chain.empty_files() == files_.sources.size()) {
-      fail(ErrorKind::Invalid, "{} is empty; to remove every row, give a file that has only a header",
-           files_.sources.front()->file().name());
-    }
+    if (options_.operation == Operation::OverwriteTable && chain.empty_files() == files_.sources.size())
+      api::refuse_empty_overwrite(files_.sources.front()->file().name());
     result.notices.insert(result.notices.end(), chain.notices().begin(), chain.notices().end());
   }
 

@@ -17,6 +17,7 @@ using sources::BadValue;
 using sources::Reject;
 using sources::Rows;
 using sources::Source;
+using Names = std::vector<std::string>;
 
 constexpr int kBitsPerPiece = 24;  // Numbers the batches within a piece.
 
@@ -104,6 +105,30 @@ void BadRows::add(const Source* source, const std::vector<Reject>& rejects) {
   if (file_ == nullptr) return;
   const std::scoped_lock lock(mutex_);
   for (const Reject& reject : rejects) file_->add(name, reject);
+}
+
+Names top_columns(std::initializer_list<const Names*> lists) {
+  Names columns;
+  for (const Names* fields : lists) {
+    for (const auto& field : *fields) columns.push_back(field.substr(0, field.find('.')));
+  }
+  return columns;
+}
+
+FeedTarget feed_target(std::shared_ptr<arrow::Schema> schema, const timeline::TableConfig& config,
+                       const LoadOptions& options, const sources::TimeZone& zone, decltype(FeedTarget::add) add) {
+  if (options.operation == Operation::Delete) {
+    const Names used = top_columns({&config.key_fields, &config.ordering_fields, &config.partition_fields});
+    arrow::FieldVector fields = schema->fields();
+    std::erase_if(fields, [&](const auto& field) { return std::ranges::count(used, field->name()) == 0; });
+    schema = arrow::schema(std::move(fields));
+  }
+  return {std::move(schema),
+          {.operation = options.operation,
+           .rules = {.zone = zone, .null_text = options.null_text},
+           .key = top_columns({&config.key_fields}),
+           .null_leaves_alone = config.merge.partial != timeline::PartialMode::Never},
+          std::move(add)};
 }
 
 sources::ConformOptions options_for(sources::ConformOptions options, const Source* source, sources::Cells cells) {

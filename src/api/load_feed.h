@@ -16,6 +16,8 @@
 #include "sources/reject_file.h"
 #include "sources/source.h"
 #include "table/change_batch.h"
+#include "tarn/load.h"
+#include "timeline/config.h"
 
 namespace tarn::api {
 
@@ -43,6 +45,13 @@ struct FeedTarget {
   sources::ConformOptions options;
   std::function<std::vector<table::BadRow>(const table::ChangeBatch&)> add;
 };
+
+// The zone must outlive the result.
+FeedTarget feed_target(std::shared_ptr<arrow::Schema> schema, const timeline::TableConfig& config,
+                       const LoadOptions& options, const sources::TimeZone& zone, decltype(FeedTarget::add) add);
+
+// Other engines' tables can name a field inside a struct, as in `a.b`.
+std::vector<std::string> top_columns(std::initializer_list<const std::vector<std::string>*> lists);
 
 // Returns the number of rows read, good or bad. `meter` may be null.
 std::int64_t feed(Executor& cpu, const std::function<sources::Task()>& next, const FeedTarget& target,

@@ -40,6 +40,21 @@ void refuse_loaded(const LoadFiles& files, const timeline::Snapshot& now) {
   }
 }
 
+void refuse_empty_overwrite(const std::string& file) {
+  fail(ErrorKind::Invalid, "{} is empty; to remove every row, give a file that has only a header", file);
+}
+
+sources::Sources typed_sources(const std::vector<sources::FoundFile>& inputs, const LoadOptions& options) {
+  sources::Sources typed;
+  for (const sources::FoundFile& found : inputs) {
+    sources::InputFile file(found, sources::parse_format(options.input_format));
+    typed.push_back(std::make_shared<const sources::Source>(std::move(file), read_options(options, nullptr)));
+    if (!typed.back()->is_typed())
+      fail(ErrorKind::Unsupported, "{} has no types, so create the table before a load on Spark", found.path);
+  }
+  return typed;
+}
+
 bool can_read_twice(const std::string& argument) {
   std::error_code absent;
   return argument != "-" && !std::filesystem::is_other(argument, absent);

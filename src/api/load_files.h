@@ -26,6 +26,11 @@ struct LoadFiles {
 LoadFiles choose_files(std::vector<sources::FoundFile> inputs, const LoadOptions& options, table::Table* table,
                        Env& env);
 
+// For a table that is to be made without reading any rows. Throws Unsupported for a file of text.
+sources::Sources typed_sources(const std::vector<sources::FoundFile>& inputs, const LoadOptions& options);
+
+[[noreturn]] void refuse_empty_overwrite(const std::string& file);
+
 // Another load has changed which files or columns this one is to write.
 class StartAgain : public Error {
  public:

@@ -7,33 +7,12 @@
 #include "base/error.h"
 #include "table/scan.h"
 #include "table/table.h"
+#include "table/task_format.h"
 
 namespace tarn {
 namespace {
 
 using Json = nlohmann::json;
-
-Json save_file(const timeline::DataFile& file) {
-  return Json::array({file.name, file.instant, file.size_bytes, file.rows, file.may_have_deletes});
-}
-
-timeline::DataFile restore_file(const Json& file) {
-  return {file.at(0), file.at(1), file.at(2), file.at(3), file.at(4)};
-}
-
-Json save_slice(const timeline::FileSlice& slice) {
-  Json saved = {{"partition", slice.partition}, {"file_id", slice.file_id}, {"logs", Json::array()}};
-  if (slice.base) saved["base"] = save_file(*slice.base);
-  for (const auto& log : slice.logs) saved["logs"].push_back(save_file(log));
-  return saved;
-}
-
-timeline::FileSlice restore_slice(const Json& saved) {
-  timeline::FileSlice slice{saved.at("partition"), saved.at("file_id")};
-  if (saved.contains("base")) slice.base = restore_file(saved.at("base"));
-  for (const Json& log : saved.at("logs")) slice.logs.push_back(restore_file(log));
-  return slice;
-}
 
 Json save_filter(const std::vector<Condition>& filter) {
   Json saved = Json::array();
@@ -83,7 +62,7 @@ std::shared_ptr<const timeline::Snapshot> narrow(const std::shared_ptr<const tim
   std::erase_if(snapshot.commits, [&](const auto& commit) { return is_unseen(commit.second->instant); });
   if (snapshot.config->has_old_logs())
     snapshot.timeline = std::make_shared<timeline::Timeline>(snapshot.timeline->without(is_unseen));
-  const timeline::FileSlice slice = restore_slice(task.at("slice"));
+  const timeline::FileSlice slice = task.at("slice");
   snapshot.partitions = {{slice.partition, {{slice}, snapshot.overwritten_at(slice.partition)}}};
   return {narrowed, &snapshot};
 }
@@ -105,7 +84,7 @@ std::string Scan::save_task(std::size_t task) const {
                       {"position", snapshot.timeline->last_time()},
                       {"pending", std::move(pending)},
                       {"schema", snapshot.schema->data->ToString()},
-                      {"slice", save_slice(scan_->tasks()[task].slice)},
+                      {"slice", scan_->tasks()[task].slice},
                       {"columns", scan_->schema()->field_names()},
                       {"filter", save_filter(options_->filter)}};
   std::string bytes;

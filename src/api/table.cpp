@@ -3,15 +3,17 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 
+#include "api/add_rows.h"
+#include "api/on_spark.h"
 #include "api/stream.h"
 #include "base/error.h"
+#include "changes/change_feed.h"
 #include "services/doctor.h"
 #include "services/upgrade.h"
 #include "services/upkeep.h"
 #include "table/offsets.h"
 #include "table/scan.h"
 #include "table/transaction.h"
-#include "api/add_rows.h"
 
 namespace tarn {
 
@@ -40,12 +42,26 @@ Scan Table::scan(const ScanOptions& options) const {
   return {std::make_shared<table::Scan>(table_->env(), table_->pinned_snapshot(options.as_of), options), options};
 }
 
+ChangeShare Table::change_range(const std::string& since, const std::string& until) const {
+  const changes::ChangeRange range(table_->snapshot(), since, until);
+  changes::require_history(*table_->env(), range);
+  return {range.since.empty() ? "earliest" : range.since, range.until.empty() ? "earliest" : range.until};
+}
+
+void Table::read_changes(const ChangeShare& share, ArrowArrayStream* out) const {
+  const changes::ChangeRange range(table_->snapshot(), share.since, share.until);
+  api::export_stream(changes::read_changes(table_->env(), range, share.share, share.shares), out);
+}
+
 Offsets Table::offsets(const std::string& job) const { return table::stored_offsets(*table_->snapshot(), job); }
 
 bool Table::resolve(const std::string& instant) const { return table_->resolve(instant); }
 
 std::vector<ServiceResult> Table::maintain(const MaintainOptions& options) const {
-  return services::maintain({table_, options.progress, options.dry_run}, options.full);
+  if (!options.spark_submit.empty()) return api::maintain_on_spark(table_, options);
+  return services::maintain(
+      {.table = table_, .progress = options.progress, .dry_run = options.dry_run, .cluster = options.cluster},
+      options.full);
 }
 
 Diagnosis Table::diagnose(const ProgressCallback& progress) const { return services::diagnose({table_, progress}); }

@@ -24,4 +24,14 @@ void Cache::put(const std::string& key, std::shared_ptr<const void> value, std::
   }
 }
 
+void Cache::erase(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) return;
+  const auto entry = found->second;
+  used_bytes_ -= entry->size_bytes;
+  by_key_.erase(found);
+  entries_.erase(entry);
+}
+
 }  // namespace tarn

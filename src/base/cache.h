@@ -22,6 +22,7 @@ class Cache {
     return std::static_pointer_cast<const T>(find_any(key));
   }
   void put(const std::string& key, std::shared_ptr<const void> value, std::size_t size_bytes);
+  void erase(const std::string& key);
 
  private:
   struct Entry {

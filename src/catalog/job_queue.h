@@ -16,7 +16,7 @@ struct QueuedJob {
   std::string tenant;  // Empty for the lake's own tables.
   std::string database;
   std::string table;
-  std::string kind = "due";  // Or "full".
+  std::string kind = "due";  // Or "full". Either may end in " on local" or " on spark".
   std::string state;         // queued, running, done, failed or cancelled.
   std::int64_t need = 0;
   std::int64_t attempts = 0;

@@ -31,9 +31,11 @@ struct Side {
 
 class ChangeFeed : public arrow::RecordBatchReader {
  public:
-  ChangeFeed(std::shared_ptr<Env> env, ChangeRange range)
+  ChangeFeed(std::shared_ptr<Env> env, ChangeRange range, int share, int shares)
       : env_(std::move(env)),
         range_(std::move(range)),
+        share_(share),
+        shares_(shares),
         schema_(change_schema(*range_.history->latest()->schema)),
         commits_(range_.history->commits(range_.since, range_.until)) {}
 
@@ -67,6 +69,8 @@ class ChangeFeed : public arrow::RecordBatchReader {
     held_rows_ = 0;
     std::vector<Work> rest;
     for (GroupStep& step : range_.history->steps(*commit_)) {
+      const timeline::FileSlice& group = step.after.is_empty() ? step.before : step.after;
+      if (slice::hash_key(group.partition + group.file_id).low % shares_ != share_) continue;
       const auto shared = std::make_shared<const GroupStep>(std::move(step));
       if (shared->before.is_empty() || shared->after.is_empty()) {
         if (!shared->before.is_empty()) work_.emplace_back([=, this] { queue_whole("d", before(*shared)); });
@@ -146,6 +150,8 @@ class ChangeFeed : public arrow::RecordBatchReader {
 
   const std::shared_ptr<Env> env_;
   const ChangeRange range_;
+  const std::uint32_t share_;
+  const std::uint32_t shares_;
   const std::shared_ptr<arrow::Schema> schema_;
   std::span<const Commit* const> commits_;  // Those not yet begun.
   const Commit* commit_ = nullptr;
@@ -164,9 +170,11 @@ std::shared_ptr<arrow::Schema> change_schema(const timeline::TableSchema& table)
                         arrow::field("after", image)});
 }
 
-std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range) {
+std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range, int share,
+                                                       int shares) {
+  if (share < 0 || share >= shares) fail(ErrorKind::Invalid, "there is no share {} of {}", share, shares);
   require_history(*env, range);
-  return std::make_shared<ChangeFeed>(std::move(env), std::move(range));
+  return std::make_shared<ChangeFeed>(std::move(env), std::move(range), share, shares);
 }
 
 }  // namespace tarn::changes

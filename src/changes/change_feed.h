@@ -13,6 +13,8 @@ namespace tarn::changes {
 std::shared_ptr<arrow::Schema> change_schema(const timeline::TableSchema& table);
 
 // Commits come in order of position, and within each its deletes come first. Throws at once if history is lost.
-std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range);
+// The file groups are dealt out to `shares`, and it reads one share.
+std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range, int share = 0,
+                                                       int shares = 1);
 
 }  // namespace tarn::changes

@@ -37,6 +37,26 @@ inline void add_columns(CLI::App& app, const std::string& name, std::vector<std:
   add_repeatable(app, name, append, help)->type_name("A,B");
 }
 
+inline void add_spark_submit(CLI::App& app, std::string& command) {
+  app.add_option("--spark-submit", command,
+                 "spark-submit and its settings, as one argument (default: $TARN_SPARK_SUBMIT)")
+      ->envname("TARN_SPARK_SUBMIT")
+      ->type_name("COMMAND");
+}
+
+struct EngineFlags {
+  void add_to(CLI::App& app) {
+    add_choice(app, "--engine", is_spark, std::map<std::string, bool>{{"local", false}, {"spark", true}},
+               "local (the default) or spark")
+        ->type_name("ENGINE");
+    add_spark_submit(app, command);
+  }
+  std::string spark_submit() const { return is_spark ? command : ""; }
+
+  bool is_spark = false;
+  std::string command = "spark-submit";
+};
+
 template <class Options>
 void add_table_flags(CLI::App& app, Options& options) {
   const auto set_property = [&options](const std::string& pair) {

@@ -27,6 +27,7 @@ struct LoadFlags {
   std::string table;
   std::vector<std::string> files;
   LoadOptions options;
+  EngineFlags engine;
 };
 
 void add_offsets(const std::string& text, LoadOptions& options) {
@@ -103,6 +104,7 @@ LoadResult load(const Lake& lake, const LoadFlags& flags) {
   ProgressLine progress;
   LoadOptions options = flags.options;
   options.progress = progress.callback();
+  options.spark_submit = flags.engine.spark_submit();
   try {
     return lake.load(flags.table, flags.files, options);
   } catch (const Error& error) {
@@ -131,6 +133,7 @@ Command add_load(CLI::App& tarn) {
   app->add_option("TABLE", flags->table, "name, database.name, or a table's path")->required()->type_name("");
   app->add_option("FILE", flags->files, "Files, globs, or - for standard input")->required()->type_name("");
   add_write_flags(*app, flags->options);
+  flags->engine.add_to(*app);
   app->option_defaults()->group("TO CREATE A MISSING TABLE");
   add_table_flags(*app, flags->options);
   app->option_defaults()->group("TO READ THE INPUT");

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cli/each_table.h"
+#include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
@@ -23,6 +24,7 @@ struct MaintainFlags {
   std::optional<std::string> table;
   MaintainOptions options;
   bool follow = false;
+  EngineFlags engine;
 };
 
 void maintain(const Lake& lake, const std::string& name, const MaintainFlags& flags) {
@@ -34,6 +36,7 @@ void maintain(const Lake& lake, const std::string& name, const MaintainFlags& fl
   ProgressLine progress;
   MaintainOptions options = flags.options;
   options.progress = progress.callback();
+  options.spark_submit = flags.engine.spark_submit();
   const std::vector<ServiceResult> results = table.maintain(options);
   progress.finish();
   for (const ServiceResult& result : results) print_line(fmt::format("{}: {}", name, result.summary));
@@ -80,6 +83,7 @@ Command add_maintain(CLI::App& tarn) {
   app->add_flag("--full", flags->options.full, "Leave no log, and no small file that could be merged")
       ->excludes(follow);
   app->add_flag("--dry-run", flags->options.dry_run, "Say what would be done, and change nothing")->excludes(follow);
+  flags->engine.add_to(*app);
   return {app, [flags](const GlobalFlags& global) { return run_maintain(*flags, global); }};
 }
 

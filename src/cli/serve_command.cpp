@@ -5,6 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
+#include "cli/flags.h"
+
 namespace tarn::cli {
 namespace {
 
@@ -52,6 +54,7 @@ Command add_serve(CLI::App& tarn) {
   number("--audit-days", options->audit_days, 1, 36'500, "DAYS", "How long the audit log keeps an event");
   number("--service-workers", options->service_workers, 0, 64, "N", "Tables maintained at once");
   number("--service-share", options->service_share_percent, 1, 100, "PERCENT", "Of a worker's time, while queries run");
+  add_spark_submit(*app, options->spark_submit);
   return {app, [options](const GlobalFlags& global) { return serve(*options, global); }};
 }
 

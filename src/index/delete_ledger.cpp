@@ -5,7 +5,9 @@
 namespace tarn::index {
 namespace {
 
-std::string instant_of(const std::string& source) { return source.substr(0, source.find(kFoldMark)); }
+// A source is named INSTANT, or INSTANT-TASK. A folded one has more after that.
+std::string instant_of(const std::string& source) { return source.substr(0, source.find_first_not_of("0123456789")); }
+bool is_folded(const std::string& source) { return source.find(kFoldMark) != std::string::npos; }
 
 }  // namespace
 
@@ -24,7 +26,7 @@ std::int64_t DeleteLedger::classify(const std::string& source) {
   if (instant < overwritten_at_)
     return snapshot_->timeline->is_before_start(overwritten_at_) ? SegmentSet::kDead : SegmentSet::kKept;
   if (is_undecided(*snapshot_, instant)) return SegmentSet::kKept;
-  if (instant == source && snapshot_->timeline->find(instant) == nullptr && !snapshot_->archive->has(instant))
+  if (!is_folded(source) && snapshot_->timeline->find(instant) == nullptr && !snapshot_->archive->has(instant))
     return SegmentSet::kDead;
   return numbers_.try_emplace(source, std::ssize(numbers_)).first->second;
 }
@@ -42,8 +44,8 @@ Pooled<std::optional<slice::Rank>> DeleteLedger::floors(std::span<const slice::K
 std::string DeleteLedger::deleter_of_any(std::span<const slice::KeyHash> hashes,
                                          const std::set<std::string>& instants) const {
   std::map<std::int64_t, std::string> wanted;
-  for (const std::string& instant : instants) {
-    if (const auto number = numbers_.find(instant); number != numbers_.end()) wanted[number->second] = instant;
+  for (const auto& [source, number] : numbers_) {
+    if (!is_folded(source) && instants.contains(instant_of(source))) wanted[number] = instant_of(source);
   }
   std::string deleter;
   segments_.find(
@@ -53,10 +55,18 @@ std::string DeleteLedger::deleter_of_any(std::span<const slice::KeyHash> hashes,
   return deleter;
 }
 
-std::string DeleteLedger::add(const std::string& instant, const slice::KeyColumns& deletes) const {
+bool DeleteLedger::names(const std::string& instant) const {
+  for (auto source = numbers_.lower_bound(instant); source != numbers_.end() && source->first.starts_with(instant);
+       ++source) {
+    if (!is_folded(source->first)) return true;
+  }
+  return false;
+}
+
+NewSegment DeleteLedger::encode(const std::string& instant, std::size_t task, const slice::KeyColumns& deletes) const {
   SourceKeys content;
-  content.add(instant, deletes);
-  return segments_.add(content);
+  content.add(task == 0 ? instant : instant + "-" + std::to_string(task), deletes);
+  return segments_.encode(content);
 }
 
 }  // namespace tarn::index

@@ -28,10 +28,10 @@ class DeleteLedger {
   std::string deleter_of_any(std::span<const slice::KeyHash> hashes, const std::set<std::string>& instants) const;
 
   // Whether any entries still go by this instant. Those of archived commits are folded together in time.
-  bool names(const std::string& instant) const { return numbers_.contains(instant); }
+  bool names(const std::string& instant) const;
 
-  // Durable on return, and in force once `instant` commits. Returns the segment's path.
-  std::string add(const std::string& instant, const slice::KeyColumns& deletes) const;
+  // In force once `instant` commits. Each of its tasks has a number of its own, and 0 is for a write without any.
+  NewSegment encode(const std::string& instant, std::size_t task, const slice::KeyColumns& deletes) const;
 
  private:
   std::int64_t classify(const std::string& source);

@@ -23,7 +23,7 @@ struct Hit {
   slice::Version version;  // Points into the index, until that is next changed.
 };
 
-// The snapshot must outlive this. The const members are thread safe and, but for add(), write nothing.
+// The snapshot must outlive this. The const members are thread safe, and write nothing.
 class KeyIndex {
  public:
   KeyIndex(Env& env, const timeline::Snapshot& snapshot, const std::string& partition);
@@ -45,8 +45,8 @@ class KeyIndex {
   bool covers_base(std::size_t slice) const;
   std::optional<slice::BaseMatches> find_in_base(std::size_t slice, std::span<const slice::KeyHash> hashes) const;
 
-  // Records the files that a commit is about to add. Returns the segment's path.
-  std::string add(const SourceKeys& files) const { return segments_.add(files); }
+  // For the files that a commit is about to add.
+  NewSegment encode(const SourceKeys& files) const { return segments_.encode(files); }
 
  private:
   struct File {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "timeline/head.h"
+#include <set>
 
 namespace tarn::index {
 namespace {
@@ -23,7 +24,44 @@ int tier_of(std::uint64_t rows) { return static_cast<int>(std::bit_width(rows >>
 // A merge holds about this much for each row.
 constexpr std::size_t kMergeBytesPerRow = 120;
 
+void make_folder(storage::Storage& storage, const std::string& folder, bool is_durable) {
+  if (is_durable) return timeline::make_durable_directory(storage, folder);
+  storage.make_directories(folder);
+}
+
+void move_in(storage::Storage& storage, const std::string& file, const std::string& path, bool is_durable) {
+  if (is_durable) storage.sync(file);
+  if (storage.rename(file, path) != storage::Moved::Done) fail(ErrorKind::NotFound, "{} has gone", file);
+  if (is_durable) storage.sync(storage::parent_path(path));
+}
+
 }  // namespace
+
+std::string store_segment(Env& env, const NewSegment& segment) {
+  storage::Storage& storage = *env.storage;
+  make_folder(storage, segment.folder, segment.is_durable);
+  const std::string unfinished = join_path(segment.folder, env.random->nonce());
+  const std::string path = unfinished + std::string(kExtension);
+  if (storage.is_object_store(path)) {
+    storage.write(path, segment.bytes);
+    return path;
+  }
+  try {
+    storage.write(unfinished, segment.bytes);
+    move_in(storage, unfinished, path, segment.is_durable);
+  } catch (const Error&) {
+    storage.remove(unfinished);
+    throw;
+  }
+  return path;
+}
+
+std::string place_segment(Env& env, const std::string& file, const std::string& folder, bool is_durable) {
+  make_folder(*env.storage, folder, is_durable);
+  const std::string path = join_path(folder, env.random->nonce()) + std::string(kExtension);
+  move_in(*env.storage, file, path, is_durable);
+  return path;
+}
 
 SegmentSet::SegmentSet(Env& env, Options options, Classify classify)
     : env_(&env), options_(std::move(options)), classify_(std::move(classify)) {
@@ -89,7 +127,23 @@ bool SegmentSet::try_reload() {
       member.live_rows += source.rows;
     }
   }
+  forget_removed();
   return true;
+}
+
+// A removed file's mapping would hold its memory and its disk space.
+void SegmentSet::forget_removed() const {
+  using Paths = std::set<std::string>;
+  const std::string key = "segments " + options_.folder;
+  auto paths = std::make_shared<Paths>();
+  for (const Member& member : members_) paths->insert(member.path);
+  const auto earlier = env_->cache.find<Paths>(key);
+  if (earlier && *earlier == *paths) return;
+  for (const std::string& path : earlier ? *earlier : Paths()) {
+    if (!paths->contains(path)) env_->cache.erase("segment " + path);
+  }
+  env_->cache.erase(key);
+  env_->cache.put(key, paths, paths->size() * 200);
 }
 
 bool SegmentSet::covers(std::int64_t source) const {
@@ -110,29 +164,8 @@ void SegmentSet::find(std::span<const slice::KeyHash> hashes, const Visit& visit
   }
 }
 
-std::string SegmentSet::add(const SourceKeys& content) const {
-  storage::Storage& storage = *env_->storage;
-  if (options_.durable) {
-    timeline::make_durable_directory(storage, options_.folder);
-  } else {
-    storage.make_directories(options_.folder);
-  }
-  const std::string unfinished = join_path(options_.folder, env_->random->nonce());
-  const std::string path = unfinished + std::string(kExtension);
-  if (storage.is_object_store(path)) {
-    storage.write(path, encode_segment(content, options_.signature));
-    return path;
-  }
-  try {
-    storage.write(unfinished, encode_segment(content, options_.signature));
-    if (options_.durable) storage.sync(unfinished);
-    storage.rename(unfinished, path);
-  } catch (const Error&) {
-    storage.remove(unfinished);
-    throw;
-  }
-  if (options_.durable) storage.sync(options_.folder);
-  return path;
+NewSegment SegmentSet::encode(const SourceKeys& content) const {
+  return {options_.folder, encode_segment(content, options_.signature), options_.durable};
 }
 
 void SegmentSet::merge(const std::vector<const Member*>& members) const {

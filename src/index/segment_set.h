@@ -17,6 +17,16 @@ namespace tarn::index {
 // In the name of a folded source, after that of its newest part.
 inline constexpr char kFoldMark = '+';
 
+struct NewSegment {
+  std::string folder;
+  std::string bytes;
+  bool is_durable = false;
+};
+
+// These give its path. The second moves a file of the same storage into place.
+std::string store_segment(Env& env, const NewSegment& segment);
+std::string place_segment(Env& env, const std::string& file, const std::string& folder, bool is_durable);
+
 class SegmentSet {
  public:
   // What a source is to the snapshot: the caller's own number for a live one, or one of these.
@@ -43,8 +53,9 @@ class SegmentSet {
   using Wanted = std::function<bool(std::int64_t source)>;
   void find(std::span<const slice::KeyHash> hashes, const Visit& visit, const Wanted& wanted = {}) const;
 
-  // Stores a segment, and returns its path. This set sees it only after reload().
-  std::string add(const SourceKeys& content) const;
+  NewSegment encode(const SourceKeys& content) const;
+  // This set sees it only after reload().
+  void add(const SourceKeys& content) const { store_segment(*env_, encode(content)); }
   void reload();
 
   // Merges segments of like size once there are many, and removes those of no use.
@@ -63,6 +74,7 @@ class SegmentSet {
   };
 
   bool try_reload();
+  void forget_removed() const;
   std::shared_ptr<const Segment> open(const std::string& path) const;
   void merge(const std::vector<const Member*>& members) const;
 

@@ -186,7 +186,8 @@ bool Dimension::apply(const SnapshotPtr& snapshot) {
   try {
     KeyLog::Keys changed;
     for (const GroupChange& change : *changes) {
-      for (std::size_t i = 0; i < change.added.rows.size(); ++i) changed.add(state.layout->key_of(change.added.rows[i]));
+      for (std::size_t i = 0; i < change.added.rows.size(); ++i)
+        changed.add(state.layout->key_of(change.added.rows[i]));
       if (state.cache && loses_unknown_key(change, *state.layout, *snapshot->config)) changed.add_unknown();
     }
     if (state.store) apply_to_store(state, *snapshot, *changes, changed);

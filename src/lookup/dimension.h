@@ -8,10 +8,10 @@
 #include <string>
 
 #include "base/error.h"
+#include "lookup/key_log.h"
 #include "lookup/row_cache.h"
 #include "lookup/row_store.h"
 #include "table/table.h"
-#include "lookup/key_log.h"
 
 namespace tarn::lookup {
 
@@ -63,7 +63,8 @@ class Dimension {
   std::shared_ptr<RowStore> fill(const SnapshotPtr& snapshot, const std::shared_ptr<const Layout>& layout,
                                  const ProgressCallback& progress);
   bool apply(const SnapshotPtr& snapshot);
-  void apply_to_store(State& state, const timeline::Snapshot& snapshot, const std::vector<GroupChange>& changes, KeyLog::Keys& changed);
+  void apply_to_store(State& state, const timeline::Snapshot& snapshot, const std::vector<GroupChange>& changes,
+                      KeyLog::Keys& changed);
 
   const std::shared_ptr<table::Table> table_;
   const LookupOptions options_;

@@ -7,10 +7,10 @@
 #include <mutex>
 #include <string>
 
+#include "catalog/credentials.h"
 #include "catalog/estate.h"
 #include "server/metrics.h"
 #include "sql/session.h"
-#include "catalog/credentials.h"
 
 namespace tarn::server {
 

@@ -88,19 +88,19 @@ std::shared_ptr<lookup::Dimension> Lookups::open(const std::shared_ptr<table::Ta
 
 std::shared_ptr<lookup::Dimension> Lookups::open_for(const sql::Reading& table, const LookupRequest& request,
                                                      const ProgressCallback& goes_on) {
-    LookupOptions held{request.options.by, request.options.columns};
-    if (held.by.empty()) held.by = table.table->snapshot()->config->key_fields;
-    for (const std::string& column : held.by) {
-      if (!table.restriction.shows_plainly(column))
-        fail(ErrorKind::Denied,
-             "permission denied: rows of {} cannot be looked up by a column that is masked or not granted",
-             table.object.text());
-    }
-    for (const Condition& condition : request.options.filter) {
-      if (held.columns) held.columns->push_back(condition.column);
-    }
-    // A rule may read any column.
-    if (!table.restriction.is_none()) held.columns.reset();
+  LookupOptions held{request.options.by, request.options.columns};
+  if (held.by.empty()) held.by = table.table->snapshot()->config->key_fields;
+  for (const std::string& column : held.by) {
+    if (!table.restriction.shows_plainly(column))
+      fail(ErrorKind::Denied,
+           "permission denied: rows of {} cannot be looked up by a column that is masked or not granted",
+           table.object.text());
+  }
+  for (const Condition& condition : request.options.filter) {
+    if (held.columns) held.columns->push_back(condition.column);
+  }
+  // A rule may read any column.
+  if (!table.restriction.is_none()) held.columns.reset();
   return open(table.table, held, goes_on);
 }
 

@@ -4,9 +4,18 @@
 #include <cstdint>
 #include <string>
 
+#include "tarn/error.h"
+
 namespace tarn::server {
 
 struct Options {
+  // Throws Invalid if the server was given no way to reach Spark.
+  const std::string& required_spark_submit() const {
+    if (spark_submit.empty())
+      throw Error(ErrorKind::Invalid, "the engine spark needs a server that has --spark-submit");
+    return spark_submit;
+  }
+
   std::string host = "127.0.0.1";
   int http_port = 8080;
   int pg_port = 5433;
@@ -24,6 +33,7 @@ struct Options {
 
   int service_workers = 1;
   int service_share_percent = 50;
+  std::string spark_submit;
 };
 
 }  // namespace tarn::server

@@ -69,18 +69,9 @@ std::string Parts::add(const Spool& rows, const std::string& source, std::int64_
   const Env& env = *table_->env();
   const std::string id = fmt::format("{}.{}.{}.{}", source, offset, env.clock->now_ms(), env.random->nonce());
   timeline::make_durable_directory(*env.storage, folder_);
-  try {
-    const auto from = unwrap(arrow::io::ReadableFile::Open(rows.path()));
-    const auto to = env.storage->create(path_of(id));
-    for (auto piece = unwrap(from->Read(1 << 20)); piece->size() > 0; piece = unwrap(from->Read(1 << 20)))
-      to->append(std::string_view(*piece));
-    to->close();
-    env.storage->sync(path_of(id));
-    env.storage->sync(folder_);
-  } catch (const Error&) {
-    env.storage->remove_file(path_of(id));
-    throw;
-  }
+  rows.copy_to(*env.storage, path_of(id));
+  env.storage->sync(path_of(id));
+  env.storage->sync(folder_);
   return id;
 }
 

@@ -1,5 +1,6 @@
 #include "server/spool.h"
 
+#include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
@@ -48,6 +49,20 @@ Spool::Spool(std::int64_t limit_bytes) : limit_bytes_(limit_bytes) {
 Spool::~Spool() { close(descriptor_); }
 
 std::string Spool::path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+void Spool::copy_to(storage::Storage& storage, const std::string& target) const {
+  constexpr std::int64_t kPieceBytes = 1 << 20;
+  const auto from = unwrap(arrow::io::ReadableFile::Open(path()));
+  try {
+    const auto to = storage.create(target);
+    for (std::int64_t done = 0; done < size_bytes_; done += kPieceBytes)
+      to->append(std::string_view(*unwrap(from->Read(kPieceBytes))));
+    to->close();
+  } catch (const Error&) {
+    storage.remove_file(target);
+    throw;
+  }
+}
 
 void Spool::append(std::string_view bytes) {
   size_bytes_ += std::ssize(bytes);

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "sql/session.h"
+#include "storage/storage.h"
 
 namespace arrow::ipc {
 class RecordBatchWriter;
@@ -27,6 +28,8 @@ class Spool {
   std::int64_t size_bytes() const { return size_bytes_; }
   // By which this process can open it.
   std::string path() const;
+  // Leaves no file if it fails.
+  void copy_to(storage::Storage& storage, const std::string& target) const;
 
  private:
   std::int64_t limit_bytes_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/on_spark.h"
 #include "base/error.h"
 #include "catalog/credentials.h"
 #include "services/upkeep.h"
@@ -143,10 +144,17 @@ std::string TableService::run(const QueuedJob& job) {
   });
   const catalog::Realm realm = hub_->estate->realm(job.tenant);
   table::Directory& directory = realm.names->directory();
-  const services::Job work{directory.open(directory.resolve_in(job.database, job.table)),
-                           [&](const Progress& /*state*/) { return is_mine && !is_stopping_; }};
+  const auto table = directory.open(directory.resolve_in(job.database, job.table));
+  MaintainOptions options{.full = job.kind.starts_with("full"),
+                          .progress = [&](const Progress& /*state*/) { return is_mine && !is_stopping_; }};
+  const bool prefers_spark = table->snapshot()->config->get(table::kEngineSetting) == "spark";
+  if (job.kind.ends_with("spark") || (prefers_spark && !job.kind.ends_with("local")))
+    options.spark_submit = hub_->options.required_spark_submit();
   std::vector<std::string> summaries;
-  for (const ServiceResult& result : services::maintain(work, job.kind == "full")) summaries.push_back(result.summary);
+  for (const ServiceResult& result : options.spark_submit.empty()
+                                         ? services::maintain({table, options.progress}, options.full)
+                                         : api::maintain_on_spark(table, options))
+    summaries.push_back(result.summary);
   return summaries.empty() ? "nothing was due" : join(summaries, "; ");
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "index/bucket.h"
+#include "services/distant_rewrite.h"
 #include "services/foreign_deletes.h"
 #include "services/held_rows.h"
 #include "services/rewriter.h"
@@ -78,18 +79,6 @@ Batch choose(const std::vector<FileSlice>& slices, const table::UpkeepSettings& 
   return chosen;
 }
 
-void add_in_pieces(const Batch& slices, std::int64_t max_bytes, Batches& batches) {
-  std::int64_t bytes = max_bytes;
-  for (const FileSlice& slice : slices) {
-    if (bytes >= max_bytes) {
-      batches.emplace_back();
-      bytes = 0;
-    }
-    batches.back().push_back(slice);
-    bytes += size_of(slice);
-  }
-}
-
 struct Replacement {
   std::string operation;
   std::function<Batches(const Snapshot&)> choose;
@@ -137,12 +126,16 @@ ServiceResult attempt(const Job& job, const Replacement& how, table::Turn& turn)
   }
   table::Window window(job.env(), snapshot, pending.instant(), std::move(reliance));
   try {
-    Rewriter rewriter(job, *snapshot, pending, rows);
-    std::vector<std::vector<WriteStat>> stats(batches.size());
-    job.env().cpu.for_each(batches.size(), [&](std::size_t i) {
-      stats[i] = how.write(rewriter, *snapshot, batches[i], pending.instant());
-    });
-    for (const auto& some : stats) metadata.stats.insert(metadata.stats.end(), some.begin(), some.end());
+    if (job.cluster != nullptr && how.settings.empty()) {
+      metadata.stats = rewrite_on_cluster(job, pending, batches, /*merges=*/true);
+    } else {
+      Rewriter rewriter(job, *snapshot, pending, rows);
+      std::vector<std::vector<WriteStat>> stats(batches.size());
+      job.env().cpu.for_each(batches.size(), [&](std::size_t i) {
+        stats[i] = how.write(rewriter, *snapshot, batches[i], pending.instant());
+      });
+      for (const auto& some : stats) metadata.stats.insert(metadata.stats.end(), some.begin(), some.end());
+    }
     Batch retired;
     for (const Batch& batch : batches) retired.insert(retired.end(), batch.begin(), batch.end());
     remember_foreign_deletes(job.env(), *snapshot, retired, pending);
@@ -196,6 +189,28 @@ std::vector<slice::FieldRef> sort_fields(const Job& job, const Snapshot& snapsho
 
 }  // namespace
 
+void add_in_pieces(const Batch& slices, std::int64_t max_bytes, Batches& batches) {
+  std::int64_t bytes = max_bytes;
+  for (const FileSlice& slice : slices) {
+    if (bytes >= max_bytes) {
+      batches.emplace_back();
+      bytes = 0;
+    }
+    batches.back().push_back(slice);
+    bytes += size_of(slice);
+  }
+}
+
+std::vector<WriteStat> merge_batch(const Job& job, Rewriter& rewriter, const Snapshot& snapshot, const Batch& batch) {
+  const auto fields = sort_fields(job, snapshot);
+  return rewriter.write(batch[0].partition, "", [&](const RowSink& sink) {
+    HeldRows held(job.env(), snapshot);
+    const RowSink hold = [&](table::CopiedRows rows) { held.add(std::move(rows)); };
+    for (const FileSlice& slice : batch) read_slice(job.env(), snapshot, slice, fields.empty() ? sink : hold);
+    held.gather(held.sorted_by(fields), sink);
+  });
+}
+
 Batches batches_to_cluster(const Job& job, const Snapshot& snapshot, Reach reach, bool resorts) {
   if (index::Buckets::of(*snapshot.config)) return {};
   const table::UpkeepSettings settings = job.settings(snapshot);
@@ -212,8 +227,8 @@ Batches batches_to_cluster(const Job& job, const Snapshot& snapshot, Reach reach
     const std::size_t before = batches.size();
     const std::int64_t unsorted_bytes =
         reach == Reach::Inline ? kMaxInlineBytes : std::numeric_limits<std::int64_t>::max();
-    add_in_pieces(chosen, settings.sort_columns.empty() || reach == Reach::Inline ? unsorted_bytes : kMaxSortedBytes,
-                  batches);
+    const bool is_bounded = !settings.sort_columns.empty() || job.cluster != nullptr;
+    add_in_pieces(chosen, !is_bounded || reach == Reach::Inline ? unsorted_bytes : kMaxSortedBytes, batches);
     if (reach == Reach::Inline) batches.resize(std::min(batches.size(), before + 1));
     bytes += total_bytes(chosen);
   }
@@ -227,15 +242,7 @@ Outcome cluster(const Job& job, Reach reach, bool resorts) {
     return batches;
   };
   const auto write = [&](Rewriter& rewriter, const Snapshot& snapshot, const Batch& batch,
-                         const std::string& /*instant*/) {
-    const auto fields = sort_fields(job, snapshot);
-    return rewriter.write(batch[0].partition, "", [&](const RowSink& sink) {
-      HeldRows held(job.env(), snapshot);
-      const RowSink hold = [&](table::CopiedRows rows) { held.add(std::move(rows)); };
-      for (const FileSlice& slice : batch) read_slice(job.env(), snapshot, slice, fields.empty() ? sink : hold);
-      held.gather(held.sorted_by(fields), sink);
-    });
-  };
+                         const std::string& /*instant*/) { return merge_batch(job, rewriter, snapshot, batch); };
   return replace_groups(job, {"CLUSTER", choose, write});
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "services/job.h"
+#include "services/rewriter.h"
 #include "services/sizes.h"
 
 namespace tarn::services {
@@ -18,5 +19,10 @@ std::vector<Batch> batches_to_cluster(const Job& job, const timeline::Snapshot& 
 
 Outcome cluster(const Job& job, Reach reach, bool resorts = false);
 Outcome rescale_buckets(const Job& job, std::int64_t count);
+
+// Starts another batch after each `max_bytes`.
+void add_in_pieces(const Batch& slices, std::int64_t max_bytes, std::vector<Batch>& batches);
+std::vector<timeline::WriteStat> merge_batch(const Job& job, Rewriter& rewriter, const timeline::Snapshot& snapshot,
+                                             const Batch& batch);
 
 }  // namespace tarn::services

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "services/clustering.h"
+#include "services/distant_rewrite.h"
 #include "services/foreign_deletes.h"
 #include "services/rewriter.h"
 #include "table/heartbeat.h"
 #include "table/turn.h"
+#include "tarn/cluster.h"
 #include "timeline/plans.h"
 
 namespace tarn::services {
@@ -63,9 +66,17 @@ ServiceResult attempt(const Job& job, const std::string& instant, table::Turn& t
   const Snapshot& snapshot = pending.snapshot();
   const std::vector<FileSlice> slices = planned_slices(job, snapshot, {.time = instant, .action = "compaction"});
   timeline::CommitMetadata metadata = service_commit(snapshot, "COMPACT");
-  metadata.stats.resize(slices.size());
-  Rewriter rewriter(job, snapshot, pending, estimated_rows(slices));
-  job.env().cpu.for_each(slices.size(), [&](std::size_t i) { metadata.stats[i] = rewriter.rewrite(slices[i]); });
+  if (job.cluster != nullptr) {
+    // Spark takes some time to start a task, so small groups share one.
+    constexpr std::int64_t kTaskBytes = 64 << 20;
+    std::vector<Batch> batches;
+    add_in_pieces(slices, std::min(kTaskBytes, (total_bytes(slices) / (2L * job.cluster->workers)) + 1), batches);
+    metadata.stats = rewrite_on_cluster(job, pending, batches, /*merges=*/false);
+  } else {
+    metadata.stats.resize(slices.size());
+    Rewriter rewriter(job, snapshot, pending, estimated_rows(slices));
+    job.env().cpu.for_each(slices.size(), [&](std::size_t i) { metadata.stats[i] = rewriter.rewrite(slices[i]); });
+  }
   remember_foreign_deletes(job.env(), snapshot, slices, pending);
   const auto count_round = turn.round_counter();
   pending.commit(metadata, [&](const timeline::Timeline& /*timeline*/) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "services/rewriter.h"
+#include "table/pending_write.h"
 #include "table/window.h"
 #include "timeline/history.h"
 

@@ -39,7 +39,7 @@ void remember_foreign_deletes(Env& env, const Snapshot& snapshot, const std::vec
     }
   }
   for (const auto& [partition, keys] : deletes) {
-    index::DeleteLedger(env, snapshot, partition).add(pending.instant(), keys);
+    index::store_segment(env, index::DeleteLedger(env, snapshot, partition).encode(pending.instant(), 0, keys));
     pending.note(std::string(table::kLedgerKey) + partition, std::to_string(keys.size()));
   }
 }

@@ -48,6 +48,7 @@ struct Job {
   Properties overrides;                             // In place of the table's own settings.
   std::optional<std::set<std::string>> partitions;  // Where to compact and cluster. Default: all.
   Pace pace = Pace::Whole;
+  const Cluster* cluster = nullptr;  // If set, it rewrites the files of compactions and clusterings.
 };
 
 // The metadata of a commit that changes no column.

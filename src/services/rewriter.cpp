@@ -40,8 +40,7 @@ void read_slice(Env& env, const timeline::Snapshot& snapshot, const FileSlice& s
   }
 }
 
-Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::PendingWrite& pending,
-                   std::int64_t total_rows)
+Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::Output& pending, std::int64_t total_rows)
     : env_(job.env()),
       snapshot_(snapshot),
       pending_(pending),
@@ -88,7 +87,7 @@ std::vector<WriteStat> Rewriter::write(const std::string& partition, const std::
       keys.keys.append(unfiled, 0, rows);
     }
     unfiled = std::move(rest);
-    pending_.adopt(index::KeyIndex(env_, snapshot_, partition).add(keys));
+    pending_.add_segment(index::KeyIndex(env_, snapshot_, partition).encode(keys));
   };
   table::RowGroupQueue queue(env_.cpu, encoder_, max_file_bytes_, [&](slice::EncodedRows group) {
     if (file && file_id.empty() && file->size_bytes() + (group.size_bytes() / 2) > max_file_bytes_) close();

@@ -9,7 +9,7 @@
 #include "services/job.h"
 #include "slice/base_writer.h"
 #include "table/copied_rows.h"
-#include "table/pending_write.h"
+#include "table/output.h"
 
 namespace tarn::services {
 
@@ -22,7 +22,7 @@ void read_slice(Env& env, const timeline::Snapshot& snapshot, const timeline::Fi
 // The job, the snapshot and the write must outlive this.
 class Rewriter {
  public:
-  Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::PendingWrite& pending, std::int64_t total_rows);
+  Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::Output& pending, std::int64_t total_rows);
 
   // The group's next base file, even if it has no rows.
   timeline::WriteStat rewrite(const timeline::FileSlice& slice);
@@ -33,7 +33,7 @@ class Rewriter {
  private:
   Env& env_;
   const timeline::Snapshot& snapshot_;
-  table::PendingWrite& pending_;
+  table::Output& pending_;
   const slice::BaseEncoder encoder_;
   const std::int64_t max_file_bytes_;
   const bool indexes_;

@@ -11,6 +11,7 @@
 #include "services/compaction.h"
 #include "services/expiry.h"
 #include "services/retention.h"
+#include "table/inbox.h"
 #include "table/rollback.h"
 #include "table/service_policy.h"
 
@@ -115,7 +116,10 @@ Results maintain(const Job& job, bool is_full) {
   const SnapshotPtr snapshot = job.snapshot();
   const table::UpkeepSettings settings = job.settings(*snapshot);
   Results results;
-  if (!job.dry_run) table::recover(job.table->env(), *snapshot);
+  if (!job.dry_run) {
+    table::recover(job.table->env(), *snapshot);
+    table::Inbox::remove_dead(job.env(), table::inboxes_of(snapshot->path));
+  }
   if (!snapshot->config->partition_fields.empty()) add(expire_partitions(job), results);
   const std::string pending = is_full ? job.snapshot()->timeline->first_pending_write() : "";
   if (!pending.empty() && snapshot->timeline->find(pending) != nullptr &&

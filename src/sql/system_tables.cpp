@@ -117,7 +117,8 @@ ListedRows columns(const Lister& lister) {
       const ListedColumn& column = found[i];
       const PostgresColumn seen = postgres_column(column.type);
       rows.push_back({database, name, column.name, to_string(i + 1), column.type, flag(column.is_nullable),
-                      column.key_position, column.comment, comment, to_string(seen.oid), to_string(seen.modifier), flag(column.is_identifying)});
+                      column.key_position, column.comment, comment, to_string(seen.oid), to_string(seen.modifier),
+                      flag(column.is_identifying)});
     }
   }
   return rows;

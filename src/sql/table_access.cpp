@@ -70,7 +70,8 @@ Reading authorize_reading(Session& session, const std::string& table) {
   return {session.lake().directory().open(name), object, std::move(restriction)};
 }
 
-FeedRange feed_range(Env& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since, bool is_kept) {
+FeedRange feed_range(Env& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since,
+                     bool is_kept) {
   const changes::ChangeRange range(snapshot, since, "");
   // Also with no new commit, since a restore may have undone those that were read.
   changes::require_history(env, range);

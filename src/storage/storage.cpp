@@ -16,6 +16,7 @@ Swapped Storage::write_if(const std::string& path, std::string_view /*bytes*/, c
 }
 
 bool is_s3_path(std::string_view path) { return path.starts_with("s3://"); }
+bool is_hdfs_path(std::string_view path) { return path.starts_with("hdfs://"); }
 
 std::optional<std::string> Storage::read_if_present(const std::string& path) {
   try {

@@ -60,6 +60,7 @@ class Storage {
   virtual std::vector<std::string> make_directories(const std::string& path) = 0;
 
   // Atomic. link() never replaces its target; rename() replaces a file, but no directory that has entries.
+  // HDFS has no links, so there link() takes the source away.
   virtual Moved link(const std::string& from, const std::string& to) = 0;
   virtual Moved rename(const std::string& from, const std::string& to) = 0;
 
@@ -88,6 +89,8 @@ class Storage {
 std::shared_ptr<Storage> local_storage();
 
 bool is_s3_path(std::string_view path);
+bool is_hdfs_path(std::string_view path);
+inline bool is_remote_path(std::string_view path) { return is_s3_path(path) || is_hdfs_path(path); }
 
 // Empty parts are left out, so the root partition "" needs no special case.
 std::string join_path(std::string_view parent, std::string_view child);

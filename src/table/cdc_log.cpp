@@ -42,8 +42,8 @@ CdcMode cdc_mode(const timeline::TableConfig& config) {
   return mode == "data_before" ? CdcMode::Before : CdcMode::BeforeAfter;
 }
 
-void write_cdc_log(PendingWrite& pending, const timeline::Snapshot& snapshot, const KeyedRows& before,
-                   const KeyedRows& after, timeline::WriteStat& stat) {
+void write_cdc_log(Output& pending, const timeline::Snapshot& snapshot, const KeyedRows& before, const KeyedRows& after,
+                   timeline::WriteStat& stat) {
   constexpr std::size_t kRowsAtOnce = 4096;
   const CdcMode mode = cdc_mode(*snapshot.config);
   slice::BlockLayout layout{format::BlockType::Cdc, cdc_schema(mode, snapshot.schema->json)};

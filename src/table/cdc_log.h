@@ -1,7 +1,7 @@
 // Hudi's CDC logs, which Spark's change query reads. tarn's own feed does not.
 #pragma once
 
-#include "table/pending_write.h"
+#include "table/output.h"
 #include "table/stored_rows.h"
 
 namespace tarn::table {
@@ -15,7 +15,7 @@ inline bool infers_log_changes(CdcMode mode) { return mode == CdcMode::KeyOnly |
 
 // Writes the log for one changed file group, and notes it in `stat`. The rows are the touched ones, in the columns of
 // key_and_data_columns().
-void write_cdc_log(PendingWrite& pending, const timeline::Snapshot& snapshot, const KeyedRows& before,
-                   const KeyedRows& after, timeline::WriteStat& stat);
+void write_cdc_log(Output& pending, const timeline::Snapshot& snapshot, const KeyedRows& before, const KeyedRows& after,
+                   timeline::WriteStat& stat);
 
 }  // namespace tarn::table

@@ -22,7 +22,7 @@ void index_files(const WriteContext& context, const index::KeyIndex& index, std:
   constexpr std::size_t kMemoryPerKey = 512;
   index::SourceKeys batch;
   const auto flush = [&] {
-    if (!batch.sources.empty()) context.pending.adopt(index.add(std::exchange(batch, {})));
+    if (!batch.sources.empty()) context.pending.add_segment(index.encode(std::exchange(batch, {})));
   };
   const std::size_t most = context.env.memory_bytes / kMemoryPerKey;
   for (Written& some : written) {

@@ -7,8 +7,8 @@
 #include "base/progress_meter.h"
 #include "slice/base_writer.h"
 #include "table/footprint.h"
+#include "table/output.h"
 #include "table/partition_changes.h"
-#include "table/pending_write.h"
 
 namespace tarn::table {
 
@@ -18,13 +18,14 @@ struct WriteOptions {
   WriteMode mode = WriteMode::Merge;
   bool folds_partial_blocks = false;  // Groups that have any are rewritten, with changes or without.
   bool is_blind = true;               // Its changes were not worked out from the table's rows.
+  std::size_t task = 0;               // Where other processes share the write, a number of its own.
 };
 
 // What the partitions of one write share.
 struct WriteContext {
   Env& env;
   const timeline::Snapshot& snapshot;  // What it plans on, in the columns that it commits.
-  PendingWrite& pending;
+  Output& pending;
   const slice::BaseEncoder& encoder;
   ProgressMeter& meter;
   WriteOptions options;

@@ -130,7 +130,7 @@ void PendingWrite::abort() noexcept {
   try {
     if (is_attempt()) return drop_attempt();
     // Frees the disk first, since a rollback needs a little of it.
-    for (std::size_t i = 0; i < files_.size(); ++i) storage_->remove(staged_path(std::to_string(i)));
+    for (const File& file : files_) storage_->remove(staged_path(file.staged));
     if (!roll_back(table_->env(), table_->path(), instant())) return;
     for (const auto& path : adopted_) storage_->remove(path);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next writer finds it dead, and finishes this.
@@ -171,7 +171,7 @@ std::unique_ptr<storage::OutputFile> PendingWrite::create(const std::string& par
                                                           bool is_rewrite) {
   std::unique_lock lock(mutex_);
   const std::string path = staged_path(std::to_string(files_.size()));
-  files_.push_back({partition, name, is_rewrite});
+  files_.push_back({std::to_string(files_.size()), partition, name, is_rewrite});
   lock.unlock();
   return unless_fenced([&] { return storage_->create(path); });
 }
@@ -179,6 +179,29 @@ std::unique_ptr<storage::OutputFile> PendingWrite::create(const std::string& par
 void PendingWrite::adopt(std::string path) {
   const std::scoped_lock lock(mutex_);
   adopted_.push_back(std::move(path));
+}
+
+void PendingWrite::add_segment(const index::NewSegment& segment) {
+  adopt(index::store_segment(*table_->env(), segment));
+}
+
+WriteTicket PendingWrite::ticket() const {
+  return {table_->path(), instant(), token_, staged_path(""), definition_of(*snapshot_)};
+}
+
+void PendingWrite::take(std::vector<StagedFiles> files) {
+  std::vector<StagedFiles::Segment> segments;
+  for (StagedFiles& some : files) {
+    std::ranges::move(some.data, std::back_inserter(files_));
+    std::ranges::move(some.segments, std::back_inserter(segments));
+    notes_.merge(some.notes);
+  }
+  unless_fenced([&] {
+    table_->env()->io.for_each(segments.size(), [&](std::size_t i) {
+      const auto& [staged, folder, is_durable] = segments[i];
+      adopt(index::place_segment(*table_->env(), staged_path(staged), folder, is_durable));
+    });
+  });
 }
 
 void PendingWrite::add_schema_history(const std::string& json) {
@@ -217,7 +240,7 @@ void PendingWrite::place_files() {
   std::set<std::string> folders;
   std::set<std::string> seen;
   for (std::size_t i = 0; i < files_.size(); ++i) {
-    unsynced.push_back(staged_path(std::to_string(i)));
+    unsynced.push_back(staged_path(files_[i].staged));
     const std::string& partition = files_[i].partition;
     if (!seen.insert(partition).second) continue;
     const std::string folder = join_path(root, partition);
@@ -240,7 +263,7 @@ void PendingWrite::place_files() {
   // On an object store each move is a copy.
   table_->env()->io.for_each(files_.size(), [&](std::size_t i) {
     const std::string target = join_path(join_path(root, files_[i].partition), files_[i].name);
-    if (storage_->rename(staged_path(std::to_string(i)), target) != Moved::Done) lost_any = true;
+    if (storage_->rename(staged_path(files_[i].staged), target) != Moved::Done) lost_any = true;
   });
   if (fenced || lost_any) fail_rolled_back();
   sync_all(*table_->env(), {folders.begin(), folders.end()});

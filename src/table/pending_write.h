@@ -11,6 +11,7 @@
 
 #include "table/heartbeat.h"
 #include "table/table.h"
+#include "table/task_output.h"
 #include "tarn/error.h"
 #include "timeline/commit_metadata.h"
 #include "timeline/file_name.h"
@@ -30,31 +31,32 @@ struct Intent {
   bool is_upgrade = false;  // The one writer that a table takes while it is being upgraded.
 };
 
-class PendingWrite {
+class PendingWrite : public Output {
  public:
   PendingWrite(std::shared_ptr<Table> table, Intent intent);
 
   // Rolls back, unless the commit happened or may have.
-  ~PendingWrite();
+  ~PendingWrite() override;
   PendingWrite(const PendingWrite&) = delete;
   PendingWrite& operator=(const PendingWrite&) = delete;
 
-  const std::string& instant() const { return instant_.time; }
-  // For the names of its base files.
-  const std::string& token() const { return token_; }
+  const std::string& instant() const override { return instant_.time; }
+  const std::string& token() const override { return token_; }
 
   // The commits completed before it began, and perhaps later ones.
   const timeline::Snapshot& snapshot() const { return *snapshot_; }
 
-  std::unique_ptr<storage::OutputFile> create(const std::string& partition, const std::string& name, bool is_rewrite);
+  std::unique_ptr<storage::OutputFile> create(const std::string& partition, const std::string& name,
+                                              bool is_rewrite) override;
+  void add_segment(const index::NewSegment& segment) override;
+  void note(const std::string& key, std::string value) override;
 
-  // One of tarn's own files, to remove if the write is rolled back.
-  void adopt(std::string path);
+  WriteTicket ticket() const;
+  // Makes tasks' files its own.
+  void take(std::vector<StagedFiles> files);
+
   // The whole history of the columns, which counts once this write commits.
   void add_schema_history(const std::string& json);
-
-  // Goes into the commit's metadata.
-  void note(const std::string& key, std::string value);
 
   // Every file must be closed. `check` runs within the commit step, and may throw. The `settings` change with it.
   void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check,
@@ -68,13 +70,10 @@ class PendingWrite {
   void withdraw();
 
  private:
-  struct File {
-    std::string partition;
-    std::string name;
-    bool is_rewrite = false;
-  };
+  using File = StagedFiles::Data;
 
   void begin();
+  void adopt(std::string path);
   std::vector<timeline::Publication> decide_begin(const timeline::StepContext& step, timeline::Instant& drawn);
   bool is_attempt() const { return !intent_.planned.empty(); }
   void drop_attempt();

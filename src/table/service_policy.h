@@ -5,5 +5,6 @@ namespace tarn::table {
 
 inline constexpr const char* kServicesSetting = "tarn.services";
 inline constexpr const char* kPrioritySetting = "tarn.services.priority";
+inline constexpr const char* kEngineSetting = "tarn.services.engine";
 
 }  // namespace tarn::table

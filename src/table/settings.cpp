@@ -72,6 +72,7 @@ std::string check_setting(const std::string& name, const std::string& value) {
   }
   if (is_upkeep_setting(name)) return check_upkeep_setting(name, value);
   if (name == kServicesSetting) return choose({"writers", "server", "none"});
+  if (name == kEngineSetting) return choose({"local", "spark"});
   if (name == kPrioritySetting) return choose({"low", "normal", "high"});
   if (name == key::kBaseFormat) return choose({"PARQUET", "ORC"});
   if (name == key::kLogFormat) return choose({"avro", "parquet"});

@@ -11,7 +11,6 @@
 #include "table/write_rules.h"
 
 namespace tarn::table {
-namespace {
 
 void add_counts(const WriteResult& more, WriteResult& counts) {
   counts.inserted += more.inserted;
@@ -19,9 +18,9 @@ void add_counts(const WriteResult& more, WriteResult& counts) {
   counts.deleted += more.deleted;
   counts.superseded += more.superseded;
   counts.not_found += more.not_found;
+  counts.files_written += more.files_written;
+  counts.bytes_written += more.bytes_written;
 }
-
-}  // namespace
 
 Stage::Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> snapshot, bool prefixed_keys)
     : env_(std::move(env)),
@@ -32,19 +31,21 @@ Stage::Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot>
       buffer_(env_, !snapshot_->config->key_fields.empty()) {}
 
 // A bucket's new rows go to its log, where a repeated key merges anyway.
-bool Stage::takes_plain_inserts() const {
-  return !index::Buckets::of(*snapshot_->config) && !needs_settling(*snapshot_->config);
+bool takes_plain_inserts(const timeline::TableConfig& config) {
+  return !index::Buckets::of(config) && !needs_settling(config);
 }
 
 std::vector<BadRow> Stage::add(const ChangeBatch& batch) {
   if (batch.rows->num_rows() == 0) return {};
-  PreparedRows rows = preparer_->prepare(batch, batch.operation != Operation::Insert || !takes_plain_inserts());
+  PreparedRows rows =
+      preparer_->prepare(batch, batch.operation != Operation::Insert || !takes_plain_inserts(*snapshot_->config));
   if (snapshot_->config->has_global_keys()) {
     rows.partitions = {{{}}, std::vector<std::uint32_t>(rows.rows)};
     rows.everywhere = false;
   }
   const timeline::TableConfig& config = *snapshot_->config;
-  if (config.key_fields.empty() || config.has_orc_base() || !takes_plain_inserts() || !rows.deleted.empty()) {
+  if (config.key_fields.empty() || config.has_orc_base() || !takes_plain_inserts(*snapshot_->config) ||
+      !rows.deleted.empty()) {
     buffer_.add(rows, {Role::Event, batch.sequence});
   } else {
     const auto has_no_rivals = [&](const std::string& partition) {
@@ -76,9 +77,15 @@ void Stage::rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Li
   packer_ = std::make_shared<slice::RowPacker>(*snapshot_);
 }
 
-bool Stage::has_puts() const {
-  return std::ranges::any_of(buffer_.decided() | std::views::values | std::views::join,
-                             [](const Run& run) { return run.chunk->kind.role == Role::Put; });
+Stage::Summary Stage::summary() const {
+  Summary summary{buffer_.rows() > 0, buffer_.has_deletes(), !buffer_.decided().empty()};
+  summary.has_puts = std::ranges::any_of(buffer_.decided() | std::views::values | std::views::join,
+                                         [](const Run& run) { return run.chunk->kind.role == Role::Put; });
+  summary.everywhere = !buffer_.everywhere().empty();
+  for (const RunsByPartition* partitions : {&buffer_.events(), &buffer_.decided()}) {
+    for (const auto& [path, runs] : *partitions) summary.partitions.insert(path);
+  }
+  return summary;
 }
 
 void Stage::refuse_repeats() const {
@@ -131,7 +138,7 @@ Stage::Jobs Stage::plan_jobs(const timeline::Snapshot& snapshot, const ChangeBuf
   return list;
 }
 
-Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending,
+Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& snapshot, Output& pending,
                             const WriteOptions& options, const ProgressCallback& progress) {
   Written written;
   ProgressMeter meter(progress, "writing", buffer_.rows());
@@ -149,7 +156,8 @@ Stage::Written Stage::write(const std::shared_ptr<const timeline::Snapshot>& sna
   const WriteContext context{*env_, *snapshot, pending, encoder, meter, options};
   std::vector<PartitionResult> results(jobs.size());
   env_->cpu.for_each(jobs.size(), [&](std::size_t i) {
-    results[i] = write_partition(context, jobs[i].first, i, PartitionChanges(std::move(jobs[i].second)));
+    results[i] =
+        write_partition(context, jobs[i].first, (options.task << 24) + i, PartitionChanges(std::move(jobs[i].second)));
   });
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     add_counts(results[i].counts, written.counts);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,10 @@
 #include "table/partition_writer.h"
 
 namespace tarn::table {
+
+// Whether an Insert can add its rows without looking for their keys.
+bool takes_plain_inserts(const timeline::TableConfig& config);
+void add_counts(const WriteResult& more, WriteResult& counts);
 
 // add() and editor() are thread safe.
 class Stage {
@@ -23,6 +28,16 @@ class Stage {
     std::map<std::string, slice::KeyColumns> remembered;
     std::map<std::string, std::string> held;  // See Settlement.
     std::vector<Footprint> footprints;
+    std::map<std::string, std::size_t> in_ledger;  // Remembered deletes that are stored already.
+  };
+
+  struct Summary {
+    bool has_rows = false;
+    bool has_deletes = false;
+    bool has_edits = false;
+    bool has_puts = false;
+    bool everywhere = false;  // Some rows name no partition.
+    std::set<std::string> partitions;
   };
 
   Stage(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> snapshot, bool prefixed_keys);
@@ -32,15 +47,12 @@ class Stage {
   // Brings the batches to another snapshot's columns and settings. There must be no edits.
   void rebase(std::shared_ptr<const timeline::Snapshot> snapshot, slice::Lineage lineage);
 
-  const ChangeBuffer& buffer() const { return buffer_; }
-  bool has_puts() const;
-  // Whether an Insert can add its rows without looking for their keys.
-  bool takes_plain_inserts() const;
+  Summary summary() const;
   void refuse_repeats() const;
 
   // Without edits, it may be called again for another attempt.
-  Written write(const std::shared_ptr<const timeline::Snapshot>& snapshot, PendingWrite& pending,
-                const WriteOptions& options, const ProgressCallback& progress);
+  Written write(const std::shared_ptr<const timeline::Snapshot>& snapshot, Output& pending, const WriteOptions& options,
+                const ProgressCallback& progress);
 
  private:
   using Jobs = std::vector<std::pair<std::string, std::vector<Run>>>;

@@ -69,6 +69,7 @@ Transaction::Transaction(std::shared_ptr<Table> table, TransactionOptions option
   if (!options_.column_changes.empty()) schema_change_.emplace(*base_, options_.column_changes);
   snapshot_ = with_columns(base_, schema_change_);
   stage_ = std::make_unique<Stage>(table_->env(), snapshot_, learn_key_spelling(*table_->env(), *base_));
+  if (options_.distant != nullptr) operations_.insert(options_.distant_operation);
 }
 
 Transaction::~Transaction() = default;
@@ -123,19 +124,22 @@ void Transaction::rely_on(std::shared_ptr<const Snapshot> read) {
   can_repeat_ = false;
 }
 
+Stage::Summary Transaction::summary() const {
+  return options_.distant != nullptr ? options_.distant->summary() : stage().summary();
+}
+
 bool Transaction::overwrites() const { return !operations_.empty() && is_overwrite(*operations_.begin()); }
 
 WriteMode Transaction::mode() const {
   if (overwrites()) return WriteMode::Overwrite;
-  const ChangeBuffer& buffer = stage().buffer();
+  const Stage::Summary rows = summary();
   const bool only_inserts =
-      operations_ == std::set{Operation::Insert} && !buffer.has_deletes() && stage().takes_plain_inserts();
-  return buffer.decided().empty() && (config().key_fields.empty() || only_inserts) ? WriteMode::Append
-                                                                                   : WriteMode::Merge;
+      operations_ == std::set{Operation::Insert} && !rows.has_deletes && takes_plain_inserts(config());
+  return !rows.has_edits && (config().key_fields.empty() || only_inserts) ? WriteMode::Append : WriteMode::Merge;
 }
 
 std::string Transaction::operation_name() const {
-  const bool has_rows = stage().buffer().rows() > 0;
+  const bool has_rows = summary().has_rows;
   if (overwrites()) {
     if (operations_.contains(Operation::OverwriteTable) || config().partition_fields.empty())
       return "INSERT_OVERWRITE_TABLE";
@@ -143,25 +147,23 @@ std::string Transaction::operation_name() const {
   }
   if (schema_change_ && !has_rows) return "ALTER_SCHEMA";
   if (mode() == WriteMode::Append) return "INSERT";
-  return operations_ == std::set{Operation::Delete} && !stage().has_puts() ? "DELETE" : "UPSERT";
+  return operations_ == std::set{Operation::Delete} && !summary().has_puts ? "DELETE" : "UPSERT";
 }
 
 Turn::Scope Transaction::scope() const {
-  const ChangeBuffer& buffer = stage().buffer();
+  const Stage::Summary rows = summary();
   if (schema_change_ || operations_.contains(Operation::OverwriteTable) || config().has_global_keys() ||
-      !buffer.everywhere().empty() || config().version < 8)
+      rows.everywhere || config().version < 8)
     return Turn::kWholeTable;
   Turn::Scope scope = 0;
-  for (const RunsByPartition* partitions : {&buffer.events(), &buffer.decided()}) {
-    for (const auto& [path, runs] : *partitions) scope |= Turn::scope_of(path);
-  }
+  for (const std::string& path : rows.partitions) scope |= Turn::scope_of(path);
   for (const std::string& path : options_.replaced_partitions) scope |= Turn::scope_of(path);
   return scope == 0 ? Turn::kWholeTable : scope;
 }
 
 // Whether it is known to change nothing, before any key is looked up.
 bool Transaction::is_empty() const {
-  if (stage().buffer().rows() > 0 || schema_change_ || source_ || !remembered_.empty()) return false;
+  if (summary().has_rows || schema_change_ || source_ || !remembered_.empty()) return false;
   const bool is_whole = operation_name() == "INSERT_OVERWRITE_TABLE";
   return !overwrites() || std::ranges::all_of(base_->partitions, [&](const auto& partition) {
     return partition.second.slices.empty() ||
@@ -251,7 +253,7 @@ void Transaction::follow(const Snapshot& now) {
   const std::string unseen = std::max(restore == nullptr ? "" : restore->position(), now.archive->last_write());
   if (!has_same_columns && unseen > base_->timeline->complete_until()) can_repeat_ = false;
   if (!can_repeat_) throw LostRace(message);
-  const bool has_rows = stage_->buffer().rows() > 0;
+  const bool has_rows = summary().has_rows;
   // The identities that its own new columns were to have may have been given to others.
   const bool is_tangled = has_rows && schema_change_ && !has_same_columns && now.schema->current_ids() != nullptr;
   if (is_tangled || !has_same_layout(*base_->config, *now.config)) throw Error(ErrorKind::Conflict, message);
@@ -297,7 +299,8 @@ void Transaction::write(const ProgressCallback& progress) {
   attempt.metadata.extra[kWriterKey] = TARN_VERSION;
   const WriteOptions how{mode(), schema_change_ && schema_change_->outdates_partial_blocks(),
                          (!options_.read && !before_addition_) || table_->env()->rules_off.contains("read")};
-  Stage::Written written = stage_->write(snapshot, pending, how, progress);
+  Stage::Written written = options_.distant != nullptr ? options_.distant->write(*snapshot, pending, how)
+                                                       : stage_->write(snapshot, pending, how, progress);
   attempt.metadata.stats = std::move(written.stats);
   attempt.result = written.counts;
   attempt.result.updated += edited_.updated;
@@ -323,9 +326,11 @@ void Transaction::write(const ProgressCallback& progress) {
     reliance.footprints.push_back(footprint_of(partition, keys, config()));
   }
   for (const auto& [partition, keys] : attempt.remembered) {
-    pending.adopt(index::DeleteLedger(*table_->env(), *snapshot, partition).add(pending.instant(), keys));
-    attempt.metadata.extra[std::string(kLedgerKey) + partition] = std::to_string(keys.size());
+    pending.add_segment(index::DeleteLedger(*table_->env(), *snapshot, partition).encode(pending.instant(), 0, keys));
+    written.in_ledger[partition] += keys.size();
   }
+  for (const auto& [partition, count] : written.in_ledger)
+    attempt.metadata.extra[std::string(kLedgerKey) + partition] = std::to_string(count);
   attempt.window.emplace(*table_->env(), planned_on, pending.instant(), std::move(reliance));
 }
 
@@ -343,7 +348,7 @@ void Transaction::replace_partitions(const Snapshot& snapshot) {
   for (const auto& stat : metadata.stats) metadata.replaced[stat.partition];
   for (const auto& path : options_.replaced_partitions) metadata.replaced[path];
   // A partition whose rows were all deletes gets no file.
-  for (const auto& [path, runs] : stage().buffer().events()) {
+  for (const std::string& path : summary().partitions) {
     if (!snapshot.config->has_global_keys()) metadata.replaced[path];
   }
   for (const auto& [path, partition] : snapshot.partitions) {

@@ -14,7 +14,9 @@
 
 #include "slice/key_columns.h"
 #include "table/change_batch.h"
+#include "table/pending_write.h"
 #include "table/schema_change.h"
+#include "table/stage.h"
 #include "table/table.h"
 #include "table/turn.h"
 #include "tarn/progress.h"
@@ -22,8 +24,15 @@
 
 namespace tarn::table {
 
-class Stage;
-enum class WriteMode : std::uint8_t;
+// Rows that other processes hold, and write.
+class DistantStage {
+ public:
+  virtual ~DistantStage() = default;
+  virtual Stage::Summary summary() const = 0;
+  // It is called again for each attempt.
+  virtual Stage::Written write(const timeline::Snapshot& snapshot, PendingWrite& pending,
+                               const WriteOptions& options) = 0;
+};
 
 struct TransactionOptions {
   // What the changes were worked out from, which edits need. Only the caller can work them out again, so the commit
@@ -36,6 +45,9 @@ struct TransactionOptions {
   bool skips_empty = false;                      // If nothing changes, nothing is committed, and there is no instant.
   // May throw. It is called with the latest snapshot, the last time within the commit step.
   std::function<void(const timeline::Snapshot&)> guard;
+  // In place of any batches or edits. It must outlive the transaction.
+  DistantStage* distant = nullptr;
+  Operation distant_operation = Operation::Upsert;
 };
 
 // Keys deleted at some ordering value, by partition.
@@ -78,6 +90,7 @@ class Transaction {
   struct Attempt;
 
   Stage& stage() const;
+  Stage::Summary summary() const;
   bool overwrites() const;
   WriteMode mode() const;
   std::string operation_name() const;

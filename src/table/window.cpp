@@ -209,6 +209,12 @@ void Window::check_footprint(const Footprint& footprint, const Snapshot& written
       if (covers(footprint, partition)) deleters[partition].insert(commit->instant.time);
     }
   }
+  const auto is_covered = [&](const auto& partition) { return covers(footprint, partition.first); };
+  if (!footprint.keys_file.empty() && (!deleters.empty() || std::ranges::any_of(written.partitions, is_covered))) {
+    Footprint whole = footprint;
+    whole.unpack_keys(env_.storage->read(std::exchange(whole.keys_file, "")));
+    return check_footprint(whole, written, commits);
+  }
   if (footprint.keys.empty()) return;
   for (const auto& [partition, files] : written.partitions) {
     if (covers(footprint, partition)) check_keys(footprint, written, partition);

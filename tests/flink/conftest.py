@@ -6,8 +6,8 @@ import pytest
 
 from flink_cluster import Flink
 from support.flink_jobs import Jobs
-from support.served import Served
 from support.minio import free_port
+from support.served import Served
 
 
 @pytest.fixture(scope="package")

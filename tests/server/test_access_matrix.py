@@ -194,6 +194,11 @@ def other_routes(server, user):
         for request in ({"keys": [SECRET]}, {"keys": [12], "by": ["n"]}, {"keys": ["south"], "by": ["region"]}):
             reply = server.http("POST", f"/v1/tables/t/lookup?format={format}", user=user, json=request)
             yield reply.content.decode(errors="replace")
+    route = "/v1/tables/t/lookup/changes?by=id"
+    version = server.http("GET", route, user=user).headers.get("Tarn-Version")
+    server.sql("UPDATE t SET n = 22 WHERE n = 12")
+    yield server.http("GET", f"{route}&version={version}&wait=30", user=user).text
+    server.sql("UPDATE t SET n = 12 WHERE n = 22")
     with flight.connect(server.flight_url) as client:
         login = flight.FlightCallOptions(headers=[client.authenticate_basic_token(user, PASSWORD)])
         writer, reader = client.do_exchange(flight.FlightDescriptor.for_command('{"lookup": "t", "by": ["n"]}'), login)

@@ -41,22 +41,24 @@ class Minio:
         except OSError:
             return False
 
+    def environment(self, base):
+        """In which S3 is this server, and nothing else."""
+        return {name: value for name, value in base.items() if not name.startswith("AWS_")} | {
+            "AWS_ACCESS_KEY_ID": USER,
+            "AWS_SECRET_ACCESS_KEY": PASSWORD,
+            "AWS_REGION": "us-east-1",
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        }
+
     def move_lake(self, tarn):
         """Gives the command a lake in a new bucket."""
         bucket = f"bucket-{next(self._numbers)}"
         self.files.create_dir(bucket)
         tarn.lake = f"s3://{bucket}/lake"
-        tarn.env = {name: value for name, value in tarn.env.items() if not name.startswith("AWS_")}
-        tarn.env.update(
-            AWS_ACCESS_KEY_ID=USER,
-            AWS_SECRET_ACCESS_KEY=PASSWORD,
-            AWS_REGION="us-east-1",
-            AWS_ENDPOINT_URL=self.endpoint,
-            AWS_EC2_METADATA_DISABLED="true",
-            AWS_CONFIG_FILE=os.devnull,
-            AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-            XDG_STATE_HOME=str(tarn.folder / "state"),
-        )
+        tarn.env = self.environment(tarn.env) | {"XDG_STATE_HOME": str(tarn.folder / "state")}
         return tarn
 
     def paths(self, url):

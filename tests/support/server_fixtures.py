@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.minio import running
 from support.servers import Kafka, Mysql, Postgres
 
 
@@ -20,6 +21,12 @@ def mysql_server():
 @pytest.fixture(scope="session")
 def kafka():
     with Kafka() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("minio")) as server:
         yield server
 
 

@@ -2,13 +2,6 @@
 
 import pytest
 
-from support.minio import running
-
-
-@pytest.fixture(scope="session")
-def minio(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("minio")) as server:
-        yield server
 
 
 @pytest.fixture

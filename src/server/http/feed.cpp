@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "server/http/results.h"
 #include "server/http/routes.h"
+#include "server/json_requests.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"
-#include "server/json_requests.h"
 
 namespace tarn::server::http {
 namespace {
@@ -37,7 +37,8 @@ sql::FeedRange wait_for_commit(const Call& call, const std::string& since, bool 
 
 Reply read_position(const Call& call) {
   const std::string after = call.request.parameter("after");
-  const sql::FeedRange range = wait_for_commit(call, after.empty() ? call.request.parameter("since", "latest") : after, !after.empty());
+  const sql::FeedRange range =
+      wait_for_commit(call, after.empty() ? call.request.parameter("since", "latest") : after, !after.empty());
   return {.body = fmt::format("{{\"since\":\"{}\",\"position\":\"{}\"}}\n", shown(range.since), shown(range.until))};
 }
 

@@ -67,12 +67,12 @@ Reply list_tables(const Call& call) {
 
 Reply describe_table(const Call& call) {
   const auto [database, name] = sql::split_table_name(call.request.parameter("table"));
-  return one(
-      call,
-      "SELECT database, table_name AS name, table_comment AS comment, list({'name': column_name, 'type': type, "
-      "'is_nullable': is_nullable, 'key_position': key_position, 'is_identifying': is_identifying, 'comment': comment} ORDER BY position) AS columns "
-      "FROM tarn_columns() WHERE lower(database) = lower($1) AND lower(table_name) = lower($2) GROUP BY 1, 2, 3",
-      {{"1", database}, {"2", name}}, "table " + call.request.parameter("table"));
+  return one(call,
+             "SELECT database, table_name AS name, table_comment AS comment, list({'name': column_name, 'type': type, "
+             "'is_nullable': is_nullable, 'key_position': key_position, 'is_identifying': is_identifying, 'comment': "
+             "comment} ORDER BY position) AS columns "
+             "FROM tarn_columns() WHERE lower(database) = lower($1) AND lower(table_name) = lower($2) GROUP BY 1, 2, 3",
+             {{"1", database}, {"2", name}}, "table " + call.request.parameter("table"));
 }
 
 Reply show_job(const Call& call, const std::string& id) {
@@ -87,8 +87,11 @@ Reply list_jobs(const Call& call) {
 Reply submit_job(const Call& call) {
   const json body = parse_object(call.body());
   const auto [database, name] = sql::split_table_name(text_member(body, "table"));
-  const std::string statement = fmt::format("MAINTAIN TABLE {}.{}{}", sql::quote_name(database), sql::quote_name(name),
-                                            body.value("full", json(false)) == true ? " FULL" : "");
+  const std::string engine = body.contains("engine") ? text_member(body, "engine") : "";
+  if (wants_spark(engine)) call.hub.options.required_spark_submit();
+  const std::string statement =
+      fmt::format("MAINTAIN TABLE {}.{}{}{}", sql::quote_name(database), sql::quote_name(name),
+                  body.value("full", json(false)) == true ? " FULL" : "", engine.empty() ? "" : " ENGINE " + engine);
   const std::string id = call.client->run(statement).next_text(TextStyle::Plain, TextStyle::Plain).at(0).at(0).value();
   Reply reply = show_job(call, id);
   reply.status = 202;
@@ -151,6 +154,11 @@ void refuse_other_sites(const Request& request) {
 }
 
 }  // namespace
+
+bool wants_spark(const std::string& engine) {
+  if (!engine.empty() && engine != "local" && engine != "spark") fail(ErrorKind::Invalid, "engine is local or spark");
+  return engine == "spark";
+}
 
 std::string Call::body() const {
   std::string text;

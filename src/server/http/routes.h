@@ -22,6 +22,9 @@ struct Call {
   std::shared_ptr<Client> client;
 };
 
+// Throws Invalid for a name that no engine has.
+bool wants_spark(const std::string& engine);
+
 Reply upload_rows(const Call& call);
 Reply add_part(const Call& call);
 Reply commit_parts(const Call& call);

@@ -8,6 +8,7 @@
 #include "server/spool.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"
+#include "table/inbox.h"
 
 namespace tarn::server::http {
 namespace {
@@ -60,6 +61,7 @@ std::string reworded(std::string message, const std::string& path) {
 
 Reply upload_rows(const Call& call) {
   LoadOptions options = to_options(call.request);
+  if (wants_spark(call.request.parameter("engine"))) options.spark_submit = call.hub.options.required_spark_submit();
   sql::Session& session = call.client->session();
   const std::string table = call.request.parameter("table");
   const std::string statement =
@@ -74,21 +76,30 @@ Reply upload_rows(const Call& call) {
   Spool spool(call.hub.options.max_upload_bytes);
   call.request.read_body(call.hub.options.max_upload_bytes, [&](std::string_view piece) { spool.append(piece); });
   LoadResult result;
+  sources::FoundFile file{spool.path()};
   call.client->perform(statement, [&](const ProgressCallback& goes_on) {
     options.progress = goes_on;
     const table::TableName name = sql::authorize_load(session, table, options.operation, spool.size_bytes());
+    // Executors cannot read the server's own disk.
+    std::optional<table::Inbox> shared;
+    if (!options.spark_submit.empty()) {
+      const table::Directory& lake = call.client->visitor().account.realm.names->directory();
+      file.path = storage::join_path(shared.emplace(lake.env(), lake.path() + "/.tarn/uploads").folder(), "upload");
+      spool.copy_to(*lake.env()->storage, file.path);
+      if (storage::is_s3_path(file.path)) file.remote = lake.env()->storage;
+    }
     try {
       result = api::load(
           *call.client->visitor().account.realm.names, {}, name.database + "." + name.name,
-          [&] { return std::vector<sources::FoundFile>{{spool.path()}}; }, options, /*can_repeat=*/true);
+          [&] { return std::vector<sources::FoundFile>{file}; }, options, /*can_repeat=*/true);
     } catch (const Error& error) {
-      throw Error(error.kind(), reworded(error.what(), spool.path()));
+      throw Error(error.kind(), reworded(error.what(), file.path));
     }
     if (result.created) sql::adopt_table(session, name);
   });
   std::vector<std::string> notices;
   notices.reserve(result.notices.size());
-  for (const std::string& notice : result.notices) notices.push_back(json_text(reworded(notice, spool.path())));
+  for (const std::string& notice : result.notices) notices.push_back(json_text(reworded(notice, file.path)));
   return {.body = fmt::format("{{\"read\":{},\"created\":{},{},\"notices\":[{}]}}\n", result.read, result.created,
                               json_counts(result.write), join(notices, ","))};
 }

@@ -15,6 +15,12 @@ constexpr std::int64_t kRequestedNeed = 1'000'000;
 Reply submit(const Request& request, Parser& parser) {
   const TableReference typed = parser.table();
   const bool is_full = parser.accept("FULL");
+  std::string kind = is_full ? "full" : "due";
+  if (parser.accept("ENGINE SPARK")) {
+    kind += " on spark";
+  } else if (parser.accept("ENGINE LOCAL")) {
+    kind += " on local";
+  }
   parser.expect_end();
   const auto name = typed.name.find('/') == std::string::npos ? request.resolve(typed) : std::nullopt;
   if (!name) fail(ErrorKind::Invalid, "{} is not the name of one of the lake's tables", typed.name);
@@ -24,7 +30,7 @@ Reply submit(const Request& request, Parser& parser) {
   const std::string id = lake.estate->jobs().submit({.tenant = lake.realm.tenant.name,
                                                      .database = name->database,
                                                      .table = name->name,
-                                                     .kind = is_full ? "full" : "due",
+                                                     .kind = kind,
                                                      .need = kRequestedNeed,
                                                      .submitter = guard.is_owner() ? "owner" : guard.account().user});
   return request.text_rows({"id"}, {{id}});

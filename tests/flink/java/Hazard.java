@@ -1,8 +1,8 @@
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import org.apache.flink.table.functions.ScalarFunction;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.flink.table.functions.ScalarFunction;
 
 /** Passes a number on after a pause. If the file exists, it removes that and fails its task. */
 public final class Hazard extends ScalarFunction {

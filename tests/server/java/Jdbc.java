@@ -20,21 +20,43 @@ public class Jdbc {
       DatabaseMetaData catalog = connection.getMetaData();
       show("catalogs", catalog.getCatalogs(), "TABLE_CAT");
       show("schemas", catalog.getSchemas(), "TABLE_SCHEM");
-      show("tables", catalog.getTables(null, "shop", "%", new String[] {"TABLE", "VIEW"}), "TABLE_NAME", "TABLE_TYPE", "REMARKS");
-      show("columns", catalog.getColumns(null, "shop", "orders", "%"), "COLUMN_NAME", "TYPE_NAME", "IS_NULLABLE", "REMARKS");
-      show("scale", catalog.getColumns(null, "shop", "orders", "fee"), "COLUMN_SIZE", "DECIMAL_DIGITS");
+      show(
+          "tables",
+          catalog.getTables(null, "shop", "%", new String[] {"TABLE", "VIEW"}),
+          "TABLE_NAME",
+          "TABLE_TYPE",
+          "REMARKS");
+      show(
+          "columns",
+          catalog.getColumns(null, "shop", "orders", "%"),
+          "COLUMN_NAME",
+          "TYPE_NAME",
+          "IS_NULLABLE",
+          "REMARKS");
+      show(
+          "scale",
+          catalog.getColumns(null, "shop", "orders", "fee"),
+          "COLUMN_SIZE",
+          "DECIMAL_DIGITS");
       show("key", catalog.getPrimaryKeys(null, "shop", "orders"), "COLUMN_NAME", "KEY_SEQ");
-      show("indexes", catalog.getIndexInfo(null, "shop", "orders", false, true), "INDEX_NAME", "COLUMN_NAME");
+      show(
+          "indexes",
+          catalog.getIndexInfo(null, "shop", "orders", false, true),
+          "INDEX_NAME",
+          "COLUMN_NAME");
       show("foreign keys", catalog.getImportedKeys(null, "shop", "orders"), "FK_NAME");
       show("procedures", catalog.getProcedures(null, "shop", "%"), "PROCEDURE_NAME");
       show("functions", catalog.getFunctions(null, "shop", "%"), "FUNCTION_NAME");
       System.out.println("types: " + catalog.getTypeInfo().next());
       System.out.println("keywords: " + catalog.getSQLKeywords().contains("qualify"));
       System.out.println("name length: " + catalog.getMaxTableNameLength());
-      System.out.println("isolation: " + (connection.getTransactionIsolation() == Connection.TRANSACTION_REPEATABLE_READ));
+      System.out.println(
+          "isolation: "
+              + (connection.getTransactionIsolation() == Connection.TRANSACTION_REPEATABLE_READ));
 
       connection.setAutoCommit(false);
-      PreparedStatement insert = connection.prepareStatement("INSERT INTO shop.orders VALUES (?, ?, ?, ?)");
+      PreparedStatement insert =
+          connection.prepareStatement("INSERT INTO shop.orders VALUES (?, ?, ?, ?)");
       for (int id = 10; id < 17; id++) {
         insert.setLong(1, id);
         insert.setString(2, "it's " + id);
@@ -46,7 +68,8 @@ public class Jdbc {
       connection.commit();
 
       // From its fifth run, the driver keeps the statement and asks for binary values.
-      PreparedStatement select = connection.prepareStatement("SELECT * FROM shop.orders WHERE id = ?");
+      PreparedStatement select =
+          connection.prepareStatement("SELECT * FROM shop.orders WHERE id = ?");
       for (int id = 10; id < 17; id++) {
         select.setInt(1, id);
         show("row", select.executeQuery(), "id", "item", "fee", "day");

@@ -22,7 +22,8 @@ import tarn.flink.source.ChangelogSource;
 /** {@code 'connector' = 'tarn'}. docs/flink.md describes its options. */
 public final class TarnTableFactory implements DynamicTableSourceFactory, DynamicTableSinkFactory {
   public static final String IDENTIFIER = "tarn";
-  private static final ConfigOption<String> TABLE_NAME = ConfigOptions.key("table-name").stringType().noDefaultValue();
+  private static final ConfigOption<String> TABLE_NAME =
+      ConfigOptions.key("table-name").stringType().noDefaultValue();
 
   private final Server ofCatalog;
 
@@ -49,21 +50,31 @@ public final class TarnTableFactory implements DynamicTableSourceFactory, Dynami
   public Set<ConfigOption<?>> optionalOptions() {
     Set<ConfigOption<?>> options = new HashSet<>(Server.options());
     options.addAll(LookupSpec.options());
-    options.addAll(Set.of(TABLE_NAME, ChangelogSource.START, ChangelogSource.CONSUMER, FactoryUtil.SINK_PARALLELISM));
+    options.addAll(
+        Set.of(
+            TABLE_NAME,
+            ChangelogSource.START,
+            ChangelogSource.CONSUMER,
+            FactoryUtil.SINK_PARALLELISM));
     return options;
   }
 
   @Override
   public DynamicTableSource createDynamicTableSource(Context context) {
     Configuration options = checkedOptions(context);
-    boolean isBatch = context.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH;
-    return new TarnTableSource(server(options), table(context, options), rowType(context), options, isBatch);
+    boolean isBatch =
+        context.getConfiguration().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH;
+    return new TarnTableSource(
+        server(options), table(context, options), rowType(context), options, isBatch);
   }
 
   @Override
   public DynamicTableSink createDynamicTableSink(Context context) {
     Configuration options = checkedOptions(context);
-    return new TarnTableSink(server(options), table(context, options), context.getCatalogTable().getResolvedSchema(),
+    return new TarnTableSink(
+        server(options),
+        table(context, options),
+        context.getCatalogTable().getResolvedSchema(),
         options.get(FactoryUtil.SINK_PARALLELISM));
   }
 
@@ -80,7 +91,10 @@ public final class TarnTableFactory implements DynamicTableSourceFactory, Dynami
 
   private String table(Context context, Configuration options) {
     ObjectIdentifier name = context.getObjectIdentifier();
-    return options.getOptional(TABLE_NAME).orElseGet(() -> ofCatalog == null ? name.getObjectName() : name.toObjectPath().getFullName());
+    return options
+        .getOptional(TABLE_NAME)
+        .orElseGet(
+            () -> ofCatalog == null ? name.getObjectName() : name.toObjectPath().getFullName());
   }
 
   private static RowType rowType(Context context) {

@@ -34,7 +34,9 @@ final class TarnTableSink implements DynamicTableSink {
 
   @Override
   public SinkRuntimeProvider getSinkRuntimeProvider(Context context) {
-    return SinkV2Provider.of(new UpsertSink(server, table, (RowType) schema.toPhysicalRowDataType().getLogicalType()), parallelism);
+    return SinkV2Provider.of(
+        new UpsertSink(server, table, (RowType) schema.toPhysicalRowDataType().getLogicalType()),
+        parallelism);
   }
 
   @Override

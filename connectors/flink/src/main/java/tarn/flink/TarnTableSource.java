@@ -15,14 +15,16 @@ import tarn.flink.lookup.LookupSpec;
 import tarn.flink.source.ChangelogSource;
 
 /** A table to scan, or to look rows up in. */
-final class TarnTableSource implements ScanTableSource, LookupTableSource, SupportsProjectionPushDown {
+final class TarnTableSource
+    implements ScanTableSource, LookupTableSource, SupportsProjectionPushDown {
   private final Server server;
   private final String table;
   private final Configuration options;
   private final boolean isBatch;
   private RowType rowType;
 
-  TarnTableSource(Server server, String table, RowType rowType, Configuration options, boolean isBatch) {
+  TarnTableSource(
+      Server server, String table, RowType rowType, Configuration options, boolean isBatch) {
     this.server = server;
     this.table = table;
     this.rowType = rowType;

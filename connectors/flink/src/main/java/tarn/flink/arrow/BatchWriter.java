@@ -1,6 +1,5 @@
 package tarn.flink.arrow;
 
-import org.apache.arrow.vector.types.pojo.Schema;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.List;
@@ -21,6 +20,7 @@ import org.apache.arrow.vector.complex.ListVector;
 import org.apache.arrow.vector.complex.MapVector;
 import org.apache.arrow.vector.complex.StructVector;
 import org.apache.arrow.vector.ipc.ArrowStreamWriter;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.flink.table.api.TableException;
 import org.apache.flink.table.data.ArrayData;
 import org.apache.flink.table.data.DecimalData;
@@ -106,23 +106,30 @@ public final class BatchWriter implements AutoCloseable {
     switch (vector.getMinorType()) {
       case BIT:
         return (row, value) -> ((BitVector) vector).setSafe(row, (Boolean) value ? 1 : 0);
-      case INT: case BIGINT:
-        return (row, value) -> ((BaseIntVector) vector).setWithPossibleTruncate(row, ((Number) value).longValue());
+      case INT:
+      case BIGINT:
+        return (row, value) ->
+            ((BaseIntVector) vector).setWithPossibleTruncate(row, ((Number) value).longValue());
       case FLOAT4:
         return (row, value) -> ((Float4Vector) vector).setSafe(row, (Float) value);
       case FLOAT8:
         return (row, value) -> ((Float8Vector) vector).setSafe(row, (Double) value);
       case DECIMAL:
         DecimalVector decimals = (DecimalVector) vector;
-        return (row, value) -> decimals.setSafe(row, ((DecimalData) value).toBigDecimal().setScale(decimals.getScale()));
+        return (row, value) ->
+            decimals.setSafe(
+                row, ((DecimalData) value).toBigDecimal().setScale(decimals.getScale()));
       case VARCHAR:
-        return (row, value) -> ((VarCharVector) vector).setSafe(row, ((StringData) value).toBytes());
+        return (row, value) ->
+            ((VarCharVector) vector).setSafe(row, ((StringData) value).toBytes());
       case VARBINARY:
         return (row, value) -> ((VarBinaryVector) vector).setSafe(row, (byte[]) value);
       case DATEDAY:
         return (row, value) -> ((DateDayVector) vector).setSafe(row, (Integer) value);
-      case TIMESTAMPMICRO: case TIMESTAMPMICROTZ:
-        return (row, value) -> ((TimeStampVector) vector).setSafe(row, toMicros((TimestampData) value));
+      case TIMESTAMPMICRO:
+      case TIMESTAMPMICROTZ:
+        return (row, value) ->
+            ((TimeStampVector) vector).setSafe(row, toMicros((TimestampData) value));
       case LIST:
         return arrays(type.getChildren().get(0), (ListVector) vector);
       case MAP:
@@ -169,7 +176,8 @@ public final class BatchWriter implements AutoCloseable {
       int start = vector.startNewValue(row);
       for (int i = 0; i < map.size(); i++) {
         if (names.isNullAt(i)) {
-          throw new TableException("tarn: a map of " + vector.getName() + " has a null key, which Hudi cannot hold");
+          throw new TableException(
+              "tarn: a map of " + vector.getName() + " has a null key, which Hudi cannot hold");
         }
         entries.setIndexDefined(start + i);
       }

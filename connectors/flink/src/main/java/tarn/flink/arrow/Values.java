@@ -1,8 +1,6 @@
 package tarn.flink.arrow;
 
 import java.lang.reflect.Array;
-import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
-import org.apache.flink.table.types.logical.utils.LogicalTypeUtils;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -39,6 +37,8 @@ import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
+import org.apache.flink.table.types.logical.utils.LogicalTypeUtils;
 
 /** Reads an Arrow vector as Flink's values. A declared type that would lose a value is an error. */
 final class Values {
@@ -61,14 +61,18 @@ final class Values {
   private static IntFunction<Object> of(String name, LogicalType type, FieldVector vector) {
     IntFunction<Object> present = present(name, type, vector);
     if (present == null) {
-      throw new ValidationException(String.format("tarn: %s is declared as %s, but the table's is %s", name, type, Types.toFlink(vector.getField())));
+      throw new ValidationException(
+          String.format(
+              "tarn: %s is declared as %s, but the table's is %s",
+              name, type, Types.toFlink(vector.getField())));
     }
     return row -> {
       if (!vector.isNull(row)) {
         return present.apply(row);
       }
       if (!type.isNullable()) {
-        throw new TableException("tarn: " + name + " is declared NOT NULL, but a row has no value for it");
+        throw new TableException(
+            "tarn: " + name + " is declared NOT NULL, but a row has no value for it");
       }
       return null;
     };
@@ -85,13 +89,23 @@ final class Values {
       case FLOAT:
         return vector instanceof Float4Vector ? vector::getObject : null;
       case DOUBLE:
-        return vector instanceof FloatingPointVector ? ((FloatingPointVector) vector)::getValueAsDouble : null;
+        return vector instanceof FloatingPointVector
+            ? ((FloatingPointVector) vector)::getValueAsDouble
+            : null;
       case DECIMAL:
-        return vector instanceof DecimalVector ? decimals((DecimalType) type, (DecimalVector) vector) : null;
-      case CHAR: case VARCHAR:
-        return vector instanceof VarCharVector ? row -> StringData.fromBytes(((VarCharVector) vector).get(row)) : null;
-      case BINARY: case VARBINARY:
-        return vector instanceof VarBinaryVector || vector instanceof FixedSizeBinaryVector ? vector::getObject : null;
+        return vector instanceof DecimalVector
+            ? decimals((DecimalType) type, (DecimalVector) vector)
+            : null;
+      case CHAR:
+      case VARCHAR:
+        return vector instanceof VarCharVector
+            ? row -> StringData.fromBytes(((VarCharVector) vector).get(row))
+            : null;
+      case BINARY:
+      case VARBINARY:
+        return vector instanceof VarBinaryVector || vector instanceof FixedSizeBinaryVector
+            ? vector::getObject
+            : null;
       case DATE:
         return vector instanceof DateDayVector ? vector::getObject : null;
       case TIME_WITHOUT_TIME_ZONE:
@@ -99,11 +113,17 @@ final class Values {
           return row -> (int) (((TimeMicroVector) vector).get(row) / 1000);
         }
         return vector instanceof TimeMilliVector ? ((TimeMilliVector) vector)::get : null;
-      case TIMESTAMP_WITHOUT_TIME_ZONE: case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
-        return vector instanceof TimeStampVector ? timestamps(type, (TimeStampVector) vector) : null;
+      case TIMESTAMP_WITHOUT_TIME_ZONE:
+      case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
+        return vector instanceof TimeStampVector
+            ? timestamps(type, (TimeStampVector) vector)
+            : null;
       case ARRAY:
-        return vector.getClass() == ListVector.class ? arrays(name, type, (ListVector) vector) : null;
-      case MAP: case MULTISET:
+        return vector.getClass() == ListVector.class
+            ? arrays(name, type, (ListVector) vector)
+            : null;
+      case MAP:
+      case MULTISET:
         return vector instanceof MapVector ? maps(name, type, (MapVector) vector) : null;
       case ROW:
         return vector instanceof StructVector ? structs(name, (RowType) type, vector) : null;
@@ -121,7 +141,8 @@ final class Values {
       case SMALLINT:
         narrow = value -> (short) value;
         break;
-      case INTEGER: case TIME_WITHOUT_TIME_ZONE:
+      case INTEGER:
+      case TIME_WITHOUT_TIME_ZONE:
         narrow = value -> (int) value;
         break;
       case BIGINT:
@@ -133,32 +154,42 @@ final class Values {
       long value = vector.getValueAsLong(row);
       Number narrowed = narrow.apply(value);
       if (narrowed.longValue() != value) {
-        throw new TableException("tarn: " + name + " is declared as " + type + ", but a row has " + value);
+        throw new TableException(
+            "tarn: " + name + " is declared as " + type + ", but a row has " + value);
       }
       return narrowed;
     };
   }
 
   private static IntFunction<Object> decimals(DecimalType type, DecimalVector vector) {
-    if (type.getScale() < vector.getScale() || type.getPrecision() - type.getScale() < vector.getPrecision() - vector.getScale()) {
+    if (type.getScale() < vector.getScale()
+        || type.getPrecision() - type.getScale() < vector.getPrecision() - vector.getScale()) {
       return null;
     }
-    return row -> DecimalData.fromBigDecimal(vector.getObject(row), type.getPrecision(), type.getScale());
+    return row ->
+        DecimalData.fromBigDecimal(vector.getObject(row), type.getPrecision(), type.getScale());
   }
 
-  // Hudi keeps no precision, so TIMESTAMP(3) must be able to read microseconds. The rest is cut, as by a cast.
+  // Hudi keeps no precision, so TIMESTAMP(3) must be able to read microseconds. The rest is cut, as
+  // by a cast.
   private static IntFunction<Object> timestamps(LogicalType type, TimeStampVector vector) {
-    long perSecond = (long) Math.pow(1000, ((ArrowType.Timestamp) vector.getField().getType()).getUnit().getFlatbufID());
+    long perSecond =
+        (long)
+            Math.pow(
+                1000, ((ArrowType.Timestamp) vector.getField().getType()).getUnit().getFlatbufID());
     long stepNanos = (long) Math.pow(10, 9 - LogicalTypeChecks.getPrecision(type));
     return row -> {
       long value = vector.get(row);
-      long nanos = Math.floorMod(value, perSecond) * (1_000_000_000 / perSecond) / stepNanos * stepNanos;
-      return TimestampData.fromEpochMillis(Math.floorDiv(value, perSecond) * 1000 + nanos / 1_000_000, (int) (nanos % 1_000_000));
+      long nanos =
+          Math.floorMod(value, perSecond) * (1_000_000_000 / perSecond) / stepNanos * stepNanos;
+      return TimestampData.fromEpochMillis(
+          Math.floorDiv(value, perSecond) * 1000 + nanos / 1_000_000, (int) (nanos % 1_000_000));
     };
   }
 
   private static IntFunction<Object> arrays(String name, LogicalType type, ListVector vector) {
-    IntFunction<Object> elements = of(name + ".element", type.getChildren().get(0), vector.getDataVector());
+    IntFunction<Object> elements =
+        of(name + ".element", type.getChildren().get(0), vector.getDataVector());
     Class<?> kind = LogicalTypeUtils.toInternalConversionClass(type.getChildren().get(0));
     return row -> {
       int start = vector.getElementStartIndex(row);
@@ -185,8 +216,14 @@ final class Values {
   private static IntFunction<Object> structs(String name, RowType type, FieldVector vector) {
     List<FieldVector> fields = new ArrayList<>();
     for (String field : type.getFieldNames()) {
-      fields.add(vector.getChildrenFromFields().stream().filter(it -> it.getName().equalsIgnoreCase(field)).findFirst()
-          .orElseThrow(() -> new ValidationException("tarn: the table has no field " + name + "." + field)));
+      fields.add(
+          vector.getChildrenFromFields().stream()
+              .filter(it -> it.getName().equalsIgnoreCase(field))
+              .findFirst()
+              .orElseThrow(
+                  () ->
+                      new ValidationException(
+                          "tarn: the table has no field " + name + "." + field)));
     }
     return rows(type, fields, name + ".")::apply;
   }

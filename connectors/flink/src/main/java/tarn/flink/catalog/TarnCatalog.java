@@ -78,7 +78,8 @@ final class TarnCatalog extends ListingCatalog {
 
   @Override
   public boolean tableExists(ObjectPath path) {
-    return tablesOf(path.getDatabaseName()).stream().anyMatch(path.getObjectName()::equalsIgnoreCase);
+    return tablesOf(path.getDatabaseName()).stream()
+        .anyMatch(path.getObjectName()::equalsIgnoreCase);
   }
 
   @Override
@@ -94,8 +95,11 @@ final class TarnCatalog extends ListingCatalog {
     for (JsonNode column : described.get("columns")) {
       String name = column.get("name").asText();
       boolean isNullable = column.get("is_nullable").asBoolean();
-      DataType type = Types.toFlink(org.apache.arrow.vector.types.pojo.Schema.findField(fields, name));
-      schema.column(name, isNullable ? type : type.notNull()).withComment(column.get("comment").textValue());
+      DataType type =
+          Types.toFlink(org.apache.arrow.vector.types.pojo.Schema.findField(fields, name));
+      schema
+          .column(name, isNullable ? type : type.notNull())
+          .withComment(column.get("comment").textValue());
       if (column.get("is_identifying").asBoolean()) {
         key.add(name);
         keyIsNullable |= isNullable;
@@ -105,12 +109,15 @@ final class TarnCatalog extends ListingCatalog {
       schema.primaryKey(key);
     }
     Map<String, String> options = Map.of(FactoryUtil.CONNECTOR.key(), TarnTableFactory.IDENTIFIER);
-    return CatalogTable.of(schema.build(), described.get("comment").textValue(), List.of(), options);
+    return CatalogTable.of(
+        schema.build(), described.get("comment").textValue(), List.of(), options);
   }
 
   private List<Field> fieldsOf(ObjectPath path) throws IOException {
-    String table = Client.quoteName(path.getDatabaseName()) + "." + Client.quoteName(path.getObjectName());
-    try (InputStream rows = client.query("SELECT * FROM " + table + " LIMIT 0", List.of()); BatchReader batch = new BatchReader(rows)) {
+    String table =
+        Client.quoteName(path.getDatabaseName()) + "." + Client.quoteName(path.getObjectName());
+    try (InputStream rows = client.query("SELECT * FROM " + table + " LIMIT 0", List.of());
+        BatchReader batch = new BatchReader(rows)) {
       return batch.fields();
     }
   }
@@ -118,7 +125,8 @@ final class TarnCatalog extends ListingCatalog {
   private List<String> tablesOf(String database) {
     List<String> names = new ArrayList<>();
     for (JsonNode entry : ask(() -> client.get("/v1/tables", Client::json))) {
-      if (entry.get("database").asText().equalsIgnoreCase(database) && entry.get("kind").asText().equals("table")) {
+      if (entry.get("database").asText().equalsIgnoreCase(database)
+          && entry.get("kind").asText().equals("table")) {
         names.add(entry.get("name").asText());
       }
     }

@@ -14,7 +14,9 @@ import tarn.flink.client.Server;
 /** {@code CREATE CATALOG lake WITH ('type' = 'tarn', ...)}. */
 public final class TarnCatalogFactory implements CatalogFactory {
   private static final ConfigOption<String> DEFAULT_DATABASE =
-      ConfigOptions.key(CommonCatalogOptions.DEFAULT_DATABASE_KEY).stringType().defaultValue("default");
+      ConfigOptions.key(CommonCatalogOptions.DEFAULT_DATABASE_KEY)
+          .stringType()
+          .defaultValue("default");
 
   @Override
   public String factoryIdentifier() {
@@ -37,6 +39,9 @@ public final class TarnCatalogFactory implements CatalogFactory {
   public Catalog createCatalog(Context context) {
     FactoryUtil.CatalogFactoryHelper helper = FactoryUtil.createCatalogFactoryHelper(this, context);
     helper.validate();
-    return new TarnCatalog(context.getName(), helper.getOptions().get(DEFAULT_DATABASE), new Server(helper.getOptions()));
+    return new TarnCatalog(
+        context.getName(),
+        helper.getOptions().get(DEFAULT_DATABASE),
+        new Server(helper.getOptions()));
   }
 }

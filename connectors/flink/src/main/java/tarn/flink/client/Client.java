@@ -38,7 +38,10 @@ public final class Client {
 
   private final Server server;
   private final HttpClient http =
-      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10)).build();
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .connectTimeout(Duration.ofSeconds(10))
+          .build();
 
   public Client(Server server) {
     this.server = server;
@@ -48,7 +51,10 @@ public final class Client {
   public static String route(String table, String route, Object... parameters) {
     StringBuilder path = new StringBuilder("/v1/tables/" + escape(table) + route);
     for (int i = 0; i < parameters.length; i += 2) {
-      path.append(i == 0 ? '?' : '&').append(parameters[i]).append('=').append(escape(parameters[i + 1].toString()));
+      path.append(i == 0 ? '?' : '&')
+          .append(parameters[i])
+          .append('=')
+          .append(escape(parameters[i + 1].toString()));
     }
     return path.toString();
   }
@@ -71,7 +77,11 @@ public final class Client {
   }
 
   public <T> T postArrow(String path, byte[] rows, Reader<T> reader) throws IOException {
-    return read(request(path).header("Content-Type", ARROW).POST(HttpRequest.BodyPublishers.ofByteArray(rows)), reader);
+    return read(
+        request(path)
+            .header("Content-Type", ARROW)
+            .POST(HttpRequest.BodyPublishers.ofByteArray(rows)),
+        reader);
   }
 
   public JsonNode postJson(String path, Map<String, ?> body) throws IOException {
@@ -80,7 +90,8 @@ public final class Client {
 
   /** Gives the rows as an Arrow stream, which the caller closes. */
   public InputStream query(String sql, List<String> parameters) throws IOException {
-    return send(jsonRequest("/v1/sql?format=arrow", Map.of("sql", sql, "params", parameters))).body();
+    return send(jsonRequest("/v1/sql?format=arrow", Map.of("sql", sql, "params", parameters)))
+        .body();
   }
 
   /** Waits out a server that is down or busy, and tries again after so many of its faults. */
@@ -102,7 +113,8 @@ public final class Client {
             throw e;
           }
         } else if (System.nanoTime() - deadline >= 0) {
-          throw new IOException("tarn: no answer from " + server + " within 'reconnect-timeout': " + e, e);
+          throw new IOException(
+              "tarn: no answer from " + server + " within 'reconnect-timeout': " + e, e);
         }
         if (failures == 0) {
           LOG.warn("Trying {} again after {}", server, e.toString());
@@ -135,11 +147,13 @@ public final class Client {
 
   private HttpRequest.Builder request(String path) {
     return HttpRequest.newBuilder(URI.create(server.url + path))
-        .header("Authorization", server.authorization).timeout(REPLY_TIMEOUT);
+        .header("Authorization", server.authorization)
+        .timeout(REPLY_TIMEOUT);
   }
 
   private HttpRequest.Builder jsonRequest(String path, Map<String, ?> body) throws IOException {
-    return request(path).header("Content-Type", "application/json")
+    return request(path)
+        .header("Content-Type", "application/json")
         .POST(HttpRequest.BodyPublishers.ofByteArray(JSON.writeValueAsBytes(body)));
   }
 

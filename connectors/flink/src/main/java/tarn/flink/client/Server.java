@@ -14,10 +14,14 @@ import org.apache.flink.table.api.ValidationException;
 public final class Server implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  public static final ConfigOption<String> URL = ConfigOptions.key("url").stringType().noDefaultValue();
-  public static final ConfigOption<String> USERNAME = ConfigOptions.key("username").stringType().noDefaultValue();
-  public static final ConfigOption<String> PASSWORD = ConfigOptions.key("password").stringType().noDefaultValue();
-  public static final ConfigOption<String> TOKEN = ConfigOptions.key("token").stringType().noDefaultValue();
+  public static final ConfigOption<String> URL =
+      ConfigOptions.key("url").stringType().noDefaultValue();
+  public static final ConfigOption<String> USERNAME =
+      ConfigOptions.key("username").stringType().noDefaultValue();
+  public static final ConfigOption<String> PASSWORD =
+      ConfigOptions.key("password").stringType().noDefaultValue();
+  public static final ConfigOption<String> TOKEN =
+      ConfigOptions.key("token").stringType().noDefaultValue();
   public static final ConfigOption<Duration> RECONNECT_TIMEOUT =
       ConfigOptions.key("reconnect-timeout").durationType().defaultValue(Duration.ofMinutes(2));
 
@@ -28,7 +32,8 @@ public final class Server implements Serializable {
   public Server(ReadableConfig options) {
     url = options.getOptional(URL).orElse("").replaceAll("/+$", "");
     if (!url.matches("https?://[\\w.:\\[\\]-]+(/[\\w./~-]*)?")) {
-      throw new ValidationException("'url' must be the server's HTTP address, such as http://localhost:8080");
+      throw new ValidationException(
+          "'url' must be the server's HTTP address, such as http://localhost:8080");
     }
     String token = options.get(TOKEN);
     String user = options.get(USERNAME);
@@ -39,7 +44,8 @@ public final class Server implements Serializable {
       throw new ValidationException("'token' has a character that no token has");
     }
     byte[] pair = (user + ":" + options.get(PASSWORD)).getBytes(StandardCharsets.UTF_8);
-    authorization = token == null ? "Basic " + Base64.getEncoder().encodeToString(pair) : "Bearer " + token;
+    authorization =
+        token == null ? "Basic " + Base64.getEncoder().encodeToString(pair) : "Bearer " + token;
     reconnectTimeout = options.get(RECONNECT_TIMEOUT);
   }
 

@@ -40,10 +40,12 @@ public final class Texts<T> implements SimpleVersionedSerializer<T> {
   @Override
   public T deserialize(int version, byte[] bytes) throws IOException {
     if (version != VERSION) {
-      throw new IOException("tarn: the state has the format " + version + ", which needs a newer connector");
+      throw new IOException(
+          "tarn: the state has the format " + version + ", which needs a newer connector");
     }
     List<String> texts = new ArrayList<>();
-    for (DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes)); in.available() > 0; ) {
+    for (DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes));
+        in.available() > 0; ) {
       texts.add(in.readUTF());
     }
     return fromTexts.apply(texts);

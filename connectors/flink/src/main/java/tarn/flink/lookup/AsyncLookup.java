@@ -11,7 +11,10 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.functions.AsyncLookupFunction;
 import org.apache.flink.table.functions.FunctionContext;
 
-/** Asks for many keys at once. A request takes all that came while the last was under way, so none waits for a timer. */
+/**
+ * Asks for many keys at once. A request takes all that came while the last was under way, so none
+ * waits for a timer.
+ */
 public final class AsyncLookup extends AsyncLookupFunction {
   private static final long serialVersionUID = 1L;
   private static final int MAX_KEYS = 8192;
@@ -69,7 +72,8 @@ public final class AsyncLookup extends AsyncLookupFunction {
       try {
         batch.add(queue.take());
         queue.drainTo(batch, MAX_KEYS - 1);
-        List<List<RowData>> rows = dimension.fetch(batch.stream().map(it -> it.key).collect(Collectors.toList()));
+        List<List<RowData>> rows =
+            dimension.fetch(batch.stream().map(it -> it.key).collect(Collectors.toList()));
         for (int i = 0; i < batch.size(); i++) {
           batch.get(i).complete(rows.get(i));
         }

@@ -20,7 +20,10 @@ import tarn.flink.arrow.BatchReader;
 import tarn.flink.arrow.BatchWriter;
 import tarn.flink.client.Client;
 
-/** One subtask's way to a table's rows by key. Thread safe. Its metrics have the names of Flink's own caches. */
+/**
+ * One subtask's way to a table's rows by key. Thread safe. Its metrics have the names of Flink's
+ * own caches.
+ */
 final class Dimension implements AutoCloseable {
   private final LookupSpec spec;
   private final Client client;
@@ -38,8 +41,10 @@ final class Dimension implements AutoCloseable {
     client = new Client(spec.server);
     route = spec.route("/lookup");
     keyFields = new RowData.FieldGetter[spec.keyType.getFieldCount()];
-    Arrays.setAll(keyFields, i -> RowData.createFieldGetter(spec.keyType.getTypeAt(i).copy(true), i));
-    boolean caches = spec.options.get(LookupOptions.CACHE_TYPE) == LookupOptions.LookupCacheType.PARTIAL;
+    Arrays.setAll(
+        keyFields, i -> RowData.createFieldGetter(spec.keyType.getTypeAt(i).copy(true), i));
+    boolean caches =
+        spec.options.get(LookupOptions.CACHE_TYPE) == LookupOptions.LookupCacheType.PARTIAL;
     cache = caches ? new KeyCache(spec, client) : null;
     MetricGroup metrics = parent.addGroup("cache");
     hits = metrics.counter("hitCount");
@@ -55,7 +60,9 @@ final class Dimension implements AutoCloseable {
     GenericRowData key = new GenericRowData(keyFields.length);
     for (int i = 0; i < keyFields.length; i++) {
       Object value = keyFields[i].getFieldOrNull(given);
-      if (value == null || (value instanceof TimestampData && ((TimestampData) value).getNanoOfMillisecond() % 1000 != 0)) {
+      if (value == null
+          || (value instanceof TimestampData
+              && ((TimestampData) value).getNanoOfMillisecond() % 1000 != 0)) {
         return null;
       }
       if (value instanceof StringData) {
@@ -86,14 +93,17 @@ final class Dimension implements AutoCloseable {
       keys.forEach(batch::add);
       body = batch.finish();
     }
-    List<List<RowData>> rows = client.persist(spec.options.get(LookupOptions.MAX_RETRIES), () -> {
-      try {
-        return client.postArrow(route, body, reply -> read(keys, reply));
-      } catch (IOException e) {
-        failures.inc();
-        throw e;
-      }
-    });
+    List<List<RowData>> rows =
+        client.persist(
+            spec.options.get(LookupOptions.MAX_RETRIES),
+            () -> {
+              try {
+                return client.postArrow(route, body, reply -> read(keys, reply));
+              } catch (IOException e) {
+                failures.inc();
+                throw e;
+              }
+            });
     misses.inc(keys.size());
     loads.inc();
     latestLoadMillis = (System.nanoTime() - start) / 1_000_000;
@@ -107,7 +117,8 @@ final class Dimension implements AutoCloseable {
     }
   }
 
-  private List<List<RowData>> read(List<RowData> keys, HttpResponse<InputStream> reply) throws IOException {
+  private List<List<RowData>> read(List<RowData> keys, HttpResponse<InputStream> reply)
+      throws IOException {
     List<List<RowData>> found = new ArrayList<>(keys.size());
     keys.forEach(key -> found.add(new ArrayList<>(1)));
     try (BatchReader batch = new BatchReader(reply.body())) {

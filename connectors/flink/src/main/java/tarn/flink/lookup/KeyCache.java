@@ -1,6 +1,5 @@
 package tarn.flink.lookup;
 
-import java.util.concurrent.locks.LockSupport;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import java.io.IOException;
@@ -8,6 +7,7 @@ import java.io.InputStream;
 import java.net.http.HttpResponse;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import org.apache.flink.table.data.RowData;
@@ -17,8 +17,8 @@ import tarn.flink.arrow.BatchReader;
 import tarn.flink.client.Client;
 
 /**
- * The rows of recent keys. A thread asks the server which keys change, and drops them. While it cannot ask, nothing is
- * kept. Thread safe.
+ * The rows of recent keys. A thread asks the server which keys change, and drops them. While it
+ * cannot ask, nothing is kept. Thread safe.
  */
 final class KeyCache implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(KeyCache.class);
@@ -35,11 +35,20 @@ final class KeyCache implements AutoCloseable {
   KeyCache(LookupSpec spec, Client client) {
     this.spec = spec;
     this.client = client;
-    Caffeine<RowData, List<RowData>> builder = Caffeine.newBuilder().executor(Runnable::run)
-        .maximumWeight(spec.options.getOptional(LookupOptions.PARTIAL_CACHE_MAX_ROWS).orElse(DEFAULT_MAX_ROWS))
-        .weigher((RowData key, List<RowData> rows) -> Math.max(rows.size(), 1));
-    spec.options.getOptional(LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_ACCESS).ifPresent(builder::expireAfterAccess);
-    spec.options.getOptional(LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_WRITE).ifPresent(builder::expireAfterWrite);
+    Caffeine<RowData, List<RowData>> builder =
+        Caffeine.newBuilder()
+            .executor(Runnable::run)
+            .maximumWeight(
+                spec.options
+                    .getOptional(LookupOptions.PARTIAL_CACHE_MAX_ROWS)
+                    .orElse(DEFAULT_MAX_ROWS))
+            .weigher((RowData key, List<RowData> rows) -> Math.max(rows.size(), 1));
+    spec.options
+        .getOptional(LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_ACCESS)
+        .ifPresent(builder::expireAfterAccess);
+    spec.options
+        .getOptional(LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_WRITE)
+        .ifPresent(builder::expireAfterWrite);
     entries = builder.build();
     keepsMisses = spec.options.get(LookupOptions.PARTIAL_CACHE_CACHE_MISSING_KEY);
     follower.setDaemon(true);
@@ -55,10 +64,14 @@ final class KeyCache implements AutoCloseable {
     return entries.estimatedSize();
   }
 
-  /** Rows that are older than the changes already applied would never be dropped, so they are not kept. */
+  /**
+   * Rows that are older than the changes already applied would never be dropped, so they are not
+   * kept.
+   */
   synchronized void put(List<RowData> keys, List<List<RowData>> rows, String readAt) {
     int dot = version.indexOf('.') + 1;
-    if (dot == 0 || !readAt.regionMatches(0, version, 0, dot)
+    if (dot == 0
+        || !readAt.regionMatches(0, version, 0, dot)
         || Long.parseLong(readAt.substring(dot)) < Long.parseLong(version.substring(dot))) {
       return;
     }
@@ -92,7 +105,9 @@ final class KeyCache implements AutoCloseable {
       }
     }
     String next = reply.headers().firstValue("Tarn-Version").orElseThrow();
-    advance(next, reply.headers().firstValue("Tarn-Changed").orElseThrow().equals("these") ? keys : null);
+    advance(
+        next,
+        reply.headers().firstValue("Tarn-Changed").orElseThrow().equals("these") ? keys : null);
     return next;
   }
 
@@ -104,7 +119,8 @@ final class KeyCache implements AutoCloseable {
       } catch (IOException | RuntimeException e) {
         advance("", null);
         if (!seen.isEmpty() && !Thread.currentThread().isInterrupted()) {
-          LOG.warn("The cache of {} is off until its changes can be read: {}", spec.table, e.toString());
+          LOG.warn(
+              "The cache of {} is off until its changes can be read: {}", spec.table, e.toString());
         }
         seen = "";
         LockSupport.parkNanos(500_000_000);

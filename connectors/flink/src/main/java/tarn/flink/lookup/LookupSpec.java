@@ -22,7 +22,8 @@ public final class LookupSpec implements Serializable {
   final RowType rowType;
   final Configuration options;
 
-  public LookupSpec(Server server, String table, RowType rowType, int[][] keys, Configuration options) {
+  public LookupSpec(
+      Server server, String table, RowType rowType, int[][] keys, Configuration options) {
     this.server = server;
     this.table = table;
     this.rowType = rowType;
@@ -31,19 +32,35 @@ public final class LookupSpec implements Serializable {
       throw new ValidationException("tarn: rows cannot be looked up by a nested field");
     }
     if (options.get(LookupOptions.CACHE_TYPE) == LookupOptions.LookupCacheType.FULL) {
-      throw new ValidationException("tarn: 'lookup.cache' is NONE or PARTIAL; the server holds the full table");
+      throw new ValidationException(
+          "tarn: 'lookup.cache' is NONE or PARTIAL; the server holds the full table");
     }
-    keyType = new RowType(Arrays.stream(keys).map(path -> rowType.getFields().get(path[0])).collect(Collectors.toList()));
+    keyType =
+        new RowType(
+            Arrays.stream(keys)
+                .map(path -> rowType.getFields().get(path[0]))
+                .collect(Collectors.toList()));
   }
 
   public static Set<ConfigOption<?>> options() {
-    return Set.of(LookupOptions.MAX_RETRIES, LookupOptions.CACHE_TYPE, LookupOptions.PARTIAL_CACHE_MAX_ROWS,
-        LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_ACCESS, LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_WRITE,
+    return Set.of(
+        LookupOptions.MAX_RETRIES,
+        LookupOptions.CACHE_TYPE,
+        LookupOptions.PARTIAL_CACHE_MAX_ROWS,
+        LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_ACCESS,
+        LookupOptions.PARTIAL_CACHE_EXPIRE_AFTER_WRITE,
         LookupOptions.PARTIAL_CACHE_CACHE_MISSING_KEY);
   }
 
   String route(String route) {
-    return Client.route(table, route, "by", String.join(",", keyType.getFieldNames()),
-        "columns", String.join(",", rowType.getFieldNames()), "format", "arrow");
+    return Client.route(
+        table,
+        route,
+        "by",
+        String.join(",", keyType.getFieldNames()),
+        "columns",
+        String.join(",", rowType.getFieldNames()),
+        "format",
+        "arrow");
   }
 }

@@ -5,9 +5,10 @@ import tarn.flink.client.Texts;
 
 /** Rows that wait on the server for their checkpoint to complete. */
 final class Part {
-  static final Texts<Part> FORMAT = new Texts<>(
-      part -> List.of(part.job, part.id, Long.toString(part.offset)),
-      texts -> new Part(texts.get(0), texts.get(1), Long.parseLong(texts.get(2))));
+  static final Texts<Part> FORMAT =
+      new Texts<>(
+          part -> List.of(part.job, part.id, Long.toString(part.offset)),
+          texts -> new Part(texts.get(0), texts.get(1), Long.parseLong(texts.get(2))));
 
   final String job;
   final String id;

@@ -10,7 +10,10 @@ import java.util.Map;
 import org.apache.flink.api.connector.sink2.Committer;
 import tarn.flink.client.Client;
 
-/** Commits a checkpoint's parts at once. The table records their offsets, so doing it again changes nothing. */
+/**
+ * Commits a checkpoint's parts at once. The table records their offsets, so doing it again changes
+ * nothing.
+ */
 final class PartCommitter implements Committer<Part> {
   private final Client client;
   private final String table;
@@ -23,10 +26,16 @@ final class PartCommitter implements Committer<Part> {
   @Override
   public void commit(Collection<CommitRequest<Part>> requests) throws IOException {
     Map<String, List<String>> byJob = new LinkedHashMap<>();
-    requests.stream().map(CommitRequest::getCommittable).sorted(Comparator.comparingLong(part -> part.offset))
+    requests.stream()
+        .map(CommitRequest::getCommittable)
+        .sorted(Comparator.comparingLong(part -> part.offset))
         .forEach(part -> byJob.computeIfAbsent(part.job, job -> new ArrayList<>()).add(part.id));
     for (Map.Entry<String, List<String>> job : byJob.entrySet()) {
-      client.persist(() -> client.postJson(Client.route(table, "/commits"), Map.of("job", job.getKey(), "parts", job.getValue())));
+      client.persist(
+          () ->
+              client.postJson(
+                  Client.route(table, "/commits"),
+                  Map.of("job", job.getKey(), "parts", job.getValue())));
     }
   }
 

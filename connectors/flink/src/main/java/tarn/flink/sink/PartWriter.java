@@ -18,12 +18,17 @@ import tarn.flink.client.Client;
 import tarn.flink.client.Texts;
 
 /** Sends one subtask's rows to the server, as numbered parts. */
-final class PartWriter implements CommittingSinkWriter<RowData, Part>, StatefulSinkWriter<RowData, PartWriter.State> {
-  /** A writer keeps its name through failures, so the table's record of offsets does not grow with them. */
+final class PartWriter
+    implements CommittingSinkWriter<RowData, Part>, StatefulSinkWriter<RowData, PartWriter.State> {
+  /**
+   * A writer keeps its name through failures, so the table's record of offsets does not grow with
+   * them.
+   */
   static final class State {
-    static final Texts<State> FORMAT = new Texts<>(
-        state -> List.of(state.name, Long.toString(state.nextOffset)),
-        texts -> new State(texts.get(0), Long.parseLong(texts.get(1))));
+    static final Texts<State> FORMAT =
+        new Texts<>(
+            state -> List.of(state.name, Long.toString(state.nextOffset)),
+            texts -> new State(texts.get(0), Long.parseLong(texts.get(1))));
 
     final String name;
     final long nextOffset;
@@ -48,7 +53,13 @@ final class PartWriter implements CommittingSinkWriter<RowData, Part>, StatefulS
   private State state;
   private BatchWriter batch;
 
-  PartWriter(Client client, String table, RowType rowType, String job, State state, SinkWriterMetricGroup metrics) {
+  PartWriter(
+      Client client,
+      String table,
+      RowType rowType,
+      String job,
+      State state,
+      SinkWriterMetricGroup metrics) {
     this.client = client;
     this.table = table;
     this.job = job;
@@ -71,7 +82,8 @@ final class PartWriter implements CommittingSinkWriter<RowData, Part>, StatefulS
     for (int i = 0; i < fields.length; i++) {
       marked.setField(i, fields[i].getFieldOrNull(row));
     }
-    boolean isDelete = row.getRowKind() == RowKind.DELETE || row.getRowKind() == RowKind.UPDATE_BEFORE;
+    boolean isDelete =
+        row.getRowKind() == RowKind.DELETE || row.getRowKind() == RowKind.UPDATE_BEFORE;
     if (isDelete || deletedColumn == fields.length) {
       marked.setField(deletedColumn, isDelete);
     }
@@ -88,7 +100,11 @@ final class PartWriter implements CommittingSinkWriter<RowData, Part>, StatefulS
     }
     byte[] rows = batch.finish();
     String path = Client.route(table, "/parts", "source", state.name, "offset", state.nextOffset);
-    sent.add(new Part(job, client.persist(() -> client.postArrow(path, rows, Client::json)).get("id").asText(), state.nextOffset));
+    sent.add(
+        new Part(
+            job,
+            client.persist(() -> client.postArrow(path, rows, Client::json)).get("id").asText(),
+            state.nextOffset));
     state = new State(state.name, state.nextOffset + 1);
     metrics.getNumRecordsSendCounter().inc(batch.size());
     metrics.getNumBytesSendCounter().inc(rows.length);

@@ -22,14 +22,18 @@ import tarn.flink.client.Client;
 import tarn.flink.client.Server;
 
 /** Upserts and deletes, as one commit for each checkpoint. */
-public final class UpsertSink implements Sink<RowData>, SupportsWriterState<RowData, PartWriter.State>, SupportsCommitter<Part>,
-    SupportsPreCommitTopology<Part, Part> {
+public final class UpsertSink
+    implements Sink<RowData>,
+        SupportsWriterState<RowData, PartWriter.State>,
+        SupportsCommitter<Part>,
+        SupportsPreCommitTopology<Part, Part> {
   private static final long serialVersionUID = 1L;
 
   private final Server server;
   private final String table;
   private final RowType rowType;
-  // A job that starts from an old savepoint uses offsets again, so each submission must be a job of its own.
+  // A job that starts from an old savepoint uses offsets again, so each submission must be a job of
+  // its own.
   private final String submission = UUID.randomUUID().toString().substring(0, 8);
 
   public UpsertSink(Server server, String table, RowType rowType) {
@@ -39,8 +43,10 @@ public final class UpsertSink implements Sink<RowData>, SupportsWriterState<RowD
   }
 
   @Override
-  public StatefulSinkWriter<RowData, PartWriter.State> restoreWriter(WriterInitContext context, Collection<PartWriter.State> states) {
-    PartWriter.State state = states.stream().findFirst().orElse(new PartWriter.State(UUID.randomUUID().toString(), 0));
+  public StatefulSinkWriter<RowData, PartWriter.State> restoreWriter(
+      WriterInitContext context, Collection<PartWriter.State> states) {
+    PartWriter.State state =
+        states.stream().findFirst().orElse(new PartWriter.State(UUID.randomUUID().toString(), 0));
     String job = "flink-" + context.getJobInfo().getJobId() + "-" + submission;
     return new PartWriter(new Client(server), table, rowType, job, state, context.metricGroup());
   }
@@ -58,7 +64,8 @@ public final class UpsertSink implements Sink<RowData>, SupportsWriterState<RowD
   }
 
   @Override
-  public DataStream<CommittableMessage<Part>> addPreCommitTopology(DataStream<CommittableMessage<Part>> parts) {
+  public DataStream<CommittableMessage<Part>> addPreCommitTopology(
+      DataStream<CommittableMessage<Part>> parts) {
     return parts.global();
   }
 

@@ -15,7 +15,10 @@ import org.apache.flink.types.RowKind;
 import tarn.flink.arrow.BatchReader;
 import tarn.flink.client.Client;
 
-/** Reads the snapshot and then each range of changes. After a lost connection it goes on from the row that it reached. */
+/**
+ * Reads the snapshot and then each range of changes. After a lost connection it goes on from the
+ * row that it reached.
+ */
 final class ChangeFetcher implements SplitReader<ChangeFetcher.Step, Progress> {
   /** No checkpoint may part an update's two rows. */
   static final class Step {
@@ -48,14 +51,16 @@ final class ChangeFetcher implements SplitReader<ChangeFetcher.Step, Progress> {
 
   @Override
   public RecordsWithSplitIds<Step> fetch() throws IOException {
-    List<Step> steps = client.persist(() -> {
-      try {
-        return progress.since.equals(progress.until) ? awaitCommit() : nextBatch();
-      } catch (IOException e) {
-        close();
-        throw e;
-      }
-    });
+    List<Step> steps =
+        client.persist(
+            () -> {
+              try {
+                return progress.since.equals(progress.until) ? awaitCommit() : nextBatch();
+              } catch (IOException e) {
+                close();
+                throw e;
+              }
+            });
     RecordsBySplits.Builder<Step> records = new RecordsBySplits.Builder<>();
     if (!steps.isEmpty()) {
       records.addAll(Progress.ID, steps);
@@ -97,16 +102,24 @@ final class ChangeFetcher implements SplitReader<ChangeFetcher.Step, Progress> {
   }
 
   private String columns(String prefix) {
-    return source.rowType.getFieldNames().stream().map(name -> ", " + prefix + Client.quoteName(name)).collect(Collectors.joining());
+    return source.rowType.getFieldNames().stream()
+        .map(name -> ", " + prefix + Client.quoteName(name))
+        .collect(Collectors.joining());
   }
 
   private InputStream query() throws IOException {
     String order = " ORDER BY ALL OFFSET " + progress.rows;
     if (progress.isSnapshot()) {
       String from = " FROM hudi_table_changes(?, 'latest_state', 'earliest', ?)";
-      return client.query("SELECT 0" + columns("") + from + order, List.of(source.table, progress.until));
+      return client.query(
+          "SELECT 0" + columns("") + from + order, List.of(source.table, progress.until));
     }
-    String sql = "SELECT position, " + KIND + columns("before.") + columns("after.") + " FROM tarn_changes(?, ?, ?)";
+    String sql =
+        "SELECT position, "
+            + KIND
+            + columns("before.")
+            + columns("after.")
+            + " FROM tarn_changes(?, ?, ?)";
     return client.query(sql + order, List.of(source.table, progress.since, progress.until));
   }
 
@@ -126,14 +139,20 @@ final class ChangeFetcher implements SplitReader<ChangeFetcher.Step, Progress> {
     }
     boolean isSnapshot = progress.isSnapshot();
     IntFunction<RowData> before = batch.rows(source.rowType, isSnapshot ? 1 : 2);
-    IntFunction<RowData> after = isSnapshot ? before : batch.rows(source.rowType, 2 + source.rowType.getFieldCount());
+    IntFunction<RowData> after =
+        isSnapshot ? before : batch.rows(source.rowType, 2 + source.rowType.getFieldCount());
     List<Step> steps = new ArrayList<>();
     for (int row = 0; row < batch.size(); row++) {
       int kind = isSnapshot ? INSERT : batch.integers(1).get(row);
-      steps.add(new Step(
-          kind == INSERT ? null : as(before.apply(row), kind == DELETE ? RowKind.DELETE : RowKind.UPDATE_BEFORE),
-          kind == DELETE ? null : as(after.apply(row), kind == INSERT ? RowKind.INSERT : RowKind.UPDATE_AFTER),
-          new Progress(progress.since, progress.until, progress.rows + row + 1)));
+      steps.add(
+          new Step(
+              kind == INSERT
+                  ? null
+                  : as(before.apply(row), kind == DELETE ? RowKind.DELETE : RowKind.UPDATE_BEFORE),
+              kind == DELETE
+                  ? null
+                  : as(after.apply(row), kind == INSERT ? RowKind.INSERT : RowKind.UPDATE_AFTER),
+              new Progress(progress.since, progress.until, progress.rows + row + 1)));
     }
     return steps;
   }

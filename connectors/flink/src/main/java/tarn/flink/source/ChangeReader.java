@@ -13,7 +13,9 @@ import org.slf4j.LoggerFactory;
 import tarn.flink.client.Client;
 
 /** Emits the changes, and moves the consumer as checkpoints complete. */
-final class ChangeReader extends SingleThreadMultiplexSourceReaderBase<ChangeFetcher.Step, RowData, Progress, ChangeReader.State> {
+final class ChangeReader
+    extends SingleThreadMultiplexSourceReaderBase<
+        ChangeFetcher.Step, RowData, Progress, ChangeReader.State> {
   static final class State {
     Progress progress;
   }
@@ -26,7 +28,11 @@ final class ChangeReader extends SingleThreadMultiplexSourceReaderBase<ChangeFet
   private String held = "";
 
   ChangeReader(ChangelogSource source, Client client, SourceReaderContext context) {
-    super(() -> new ChangeFetcher(source, client), ChangeReader::emit, context.getConfiguration(), context);
+    super(
+        () -> new ChangeFetcher(source, client),
+        ChangeReader::emit,
+        context.getConfiguration(),
+        context);
     this.source = source;
     this.client = client;
   }
@@ -58,7 +64,10 @@ final class ChangeReader extends SingleThreadMultiplexSourceReaderBase<ChangeFet
         held = needed;
       }
     } catch (IOException e) {
-      LOG.warn("The consumer of {} stays behind until the next checkpoint: {}", source.table, e.toString());
+      LOG.warn(
+          "The consumer of {} stays behind until the next checkpoint: {}",
+          source.table,
+          e.toString());
     }
   }
 

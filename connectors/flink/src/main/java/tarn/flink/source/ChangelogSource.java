@@ -24,8 +24,10 @@ public final class ChangelogSource implements Source<RowData, Progress, Optional
 
   static final String EARLIEST = "earliest";
   private static final String INITIAL = "initial";
-  public static final ConfigOption<String> START = ConfigOptions.key("scan.start").stringType().defaultValue(INITIAL);
-  public static final ConfigOption<String> CONSUMER = ConfigOptions.key("consumer-id").stringType().noDefaultValue();
+  public static final ConfigOption<String> START =
+      ConfigOptions.key("scan.start").stringType().defaultValue(INITIAL);
+  public static final ConfigOption<String> CONSUMER =
+      ConfigOptions.key("consumer-id").stringType().noDefaultValue();
 
   final String table;
   final RowType rowType;
@@ -34,7 +36,8 @@ public final class ChangelogSource implements Source<RowData, Progress, Optional
   private final String consumer;
   private final boolean isBounded;
 
-  public ChangelogSource(Server server, String table, RowType rowType, ReadableConfig options, boolean isBounded) {
+  public ChangelogSource(
+      Server server, String table, RowType rowType, ReadableConfig options, boolean isBounded) {
     this.server = server;
     this.table = table;
     this.rowType = rowType;
@@ -49,7 +52,8 @@ public final class ChangelogSource implements Source<RowData, Progress, Optional
 
   void moveConsumer(Client client, String position) throws IOException {
     if (consumer != null) {
-      client.postJson(Client.route(table, "/consumers"), Map.of("name", consumer, "position", position));
+      client.postJson(
+          Client.route(table, "/consumers"), Map.of("name", consumer, "position", position));
     }
   }
 
@@ -64,20 +68,27 @@ public final class ChangelogSource implements Source<RowData, Progress, Optional
   }
 
   @Override
-  public SplitEnumerator<Progress, Optional<Progress>> createEnumerator(SplitEnumeratorContext<Progress> context) throws IOException {
+  public SplitEnumerator<Progress, Optional<Progress>> createEnumerator(
+      SplitEnumeratorContext<Progress> context) throws IOException {
     Client client = new Client(server);
     boolean isInitial = start.equals(INITIAL);
     String path = Client.route(table, "/position", "since", isInitial ? "latest" : start);
-    String position = client.persist(() -> {
-      String found = client.get(path, Client::json).get("since").asText();
-      moveConsumer(client, found);
-      return found;
-    });
-    return new OneSplit(context, Optional.of(isInitial ? new Progress(Progress.SNAPSHOT, position, 0) : Progress.at(position)));
+    String position =
+        client.persist(
+            () -> {
+              String found = client.get(path, Client::json).get("since").asText();
+              moveConsumer(client, found);
+              return found;
+            });
+    return new OneSplit(
+        context,
+        Optional.of(
+            isInitial ? new Progress(Progress.SNAPSHOT, position, 0) : Progress.at(position)));
   }
 
   @Override
-  public SplitEnumerator<Progress, Optional<Progress>> restoreEnumerator(SplitEnumeratorContext<Progress> context, Optional<Progress> unassigned) {
+  public SplitEnumerator<Progress, Optional<Progress>> restoreEnumerator(
+      SplitEnumeratorContext<Progress> context, Optional<Progress> unassigned) {
     return new OneSplit(context, unassigned);
   }
 

@@ -8,9 +8,10 @@ import tarn.flink.client.Texts;
 
 /** Gives the split to the first subtask. The others end at once, so they hold back no watermark. */
 final class OneSplit implements SplitEnumerator<Progress, Optional<Progress>> {
-  static final Texts<Optional<Progress>> FORMAT = new Texts<>(
-      split -> split.map(Progress::toTexts).orElse(List.of()),
-      texts -> texts.isEmpty() ? Optional.empty() : Optional.of(Progress.fromTexts(texts)));
+  static final Texts<Optional<Progress>> FORMAT =
+      new Texts<>(
+          split -> split.map(Progress::toTexts).orElse(List.of()),
+          texts -> texts.isEmpty() ? Optional.empty() : Optional.of(Progress.fromTexts(texts)));
 
   private final SplitEnumeratorContext<Progress> context;
   private Optional<Progress> unassigned;

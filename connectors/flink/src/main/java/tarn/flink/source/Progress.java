@@ -5,18 +5,21 @@ import org.apache.flink.api.connector.source.SourceSplit;
 import tarn.flink.client.Texts;
 
 /**
- * The source's one split: so many rows into the changes between two positions. Each range is read in a fixed order, so
- * a checkpoint can fall within it. Immutable.
+ * The source's one split: so many rows into the changes between two positions. Each range is read
+ * in a fixed order, so a checkpoint can fall within it. Immutable.
  */
 final class Progress implements SourceSplit {
   static final Texts<Progress> FORMAT = new Texts<>(Progress::toTexts, Progress::fromTexts);
   static final String ID = "changes";
+
   /** In place of a start: the range is the snapshot at its end. */
   static final String SNAPSHOT = "snapshot";
 
   final String since;
+
   /** The same as the start while there is nothing to read. */
   final String until;
+
   final long rows;
 
   Progress(String since, String until, long rows) {

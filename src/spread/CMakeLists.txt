@@ -1,0 +1,1 @@
+tarn_module(spread tarn_services)
