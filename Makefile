@@ -13,7 +13,6 @@ export PYTHONNOUSERSITE := 1
 unexport PYTHONPATH PYTHONHOME
 
 PYTHON := build/venv/bin/python
-FLINK_JAR := connectors/flink/target/tarn-flink.jar
 REPORTS := $(CURDIR)/build/reports
 
 # $(call run_tests,PRESET,PYTEST ARGUMENTS)
@@ -30,11 +29,13 @@ build:
 	@tools/setup.sh python
 	@tools/build.sh release all
 
-connectors: $(FLINK_JAR)
+connectors: connectors/flink/target/tarn-flink.jar connectors/hudi-lock/target/tarn-hudi-lock.jar
 
-$(FLINK_JAR): connectors/flink/pom.xml $(shell find connectors/flink/src)
+connectors/flink/target/tarn-flink.jar: connectors/flink/pom.xml $(shell find connectors/flink/src)
+connectors/hudi-lock/target/tarn-hudi-lock.jar: connectors/hudi-lock/pom.xml $(shell find connectors/hudi-lock/src)
+connectors/%.jar:
 	@tools/setup.sh java
-	JAVA_HOME="$$(realpath build/jdk)" build/mvn --batch-mode --quiet --file connectors/flink clean package
+	JAVA_HOME="$$(realpath build/jdk)" build/mvn --batch-mode --quiet --file $(@D:/target=) clean package
 
 demo:
 	@tools/build.sh release tarn

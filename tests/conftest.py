@@ -54,3 +54,6 @@ def pytest_collection_modifyitems(items):
         elif "application" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.spark)
             item.add_marker(pytest.mark.xdist_group("executors"))
+        elif item.path.parent.name == "estate":
+            item.add_marker(pytest.mark.spark)
+            item.add_marker(pytest.mark.xdist_group("estate"))

@@ -2,7 +2,7 @@
 # Runs every check of the source, cheapest first, and fails at the end if one did. `lint.sh format` rewrites instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-tools/setup.sh python clients flink paimon
+tools/setup.sh python clients flink hadoop paimon
 
 # Files that match a pattern, new ones included.
 sources() {
@@ -23,7 +23,9 @@ for package in api code comp file main model parser processing tree util; do
 done
 format_java() { "${JAVA[@]}" -cp 'build/java-format/lib/*' com.google.googlejavaformat.java.Main "$@" "${java[@]}"; }
 lint_java() {
-  local IFS=: tools=(build/java-lint/lib/*.jar) libraries=(build/{flink,clients,paimon}/lib/*.jar build/java-lint/lib/caffeine-*)
+  local IFS=: tools=(build/java-lint/lib/*.jar) libraries
+  libraries=(build/{flink,clients,paimon,hadoop}/lib/*.jar build/java-lint/lib/caffeine-* build/jars/*.jar
+    build/venv/lib/python3*/site-packages/pyspark/jars/{hive-{metastore,common,shims},libthrift,libfb303}*.jar)
   "${JAVA[@]}" com.sun.tools.javac.Main -Werror -Xlint:all,-path,-classfile,-processing -d build/java-classes -cp "${libraries[*]}" \
     -XDcompilePolicy=simple --should-stop=ifError=FLOW -processorpath "${tools[*]}" \
     '-Xplugin:ErrorProne -Xep:DefaultPackage:OFF -Xep:StatementSwitchToExpressionSwitch:OFF -Xep:PatternMatchingInstanceof:OFF' "${java[@]}"

@@ -8,6 +8,7 @@
 #   servers the tests' databases, ODBC driver and Kafka build/postgresql, build/mysql, build/psqlodbc, build/kafka
 #   clients the server's Java clients                   build/clients
 #   flink   Flink's mini-cluster, and Java's linters    build/flink, build/java-format, build/java-lint
+#   hadoop  HDFS's mini-cluster and KDC, and S3A       build/hadoop, build/s3a
 #   paimon  the benchmark's peer in Flink               build/paimon
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
@@ -39,6 +40,9 @@ JAVA_FORMAT_ARTIFACT=com.google.googlejavaformat:google-java-format:1.28.0
 JAVA_LINT_ARTIFACT=com.google.errorprone:error_prone_core:2.42.0
 PAIMON_ARTIFACTS=(org.apache.paimon:paimon-flink-1.20:1.3.1 org.apache.hadoop:hadoop-client-{api,runtime}:3.3.4
   org.apache.flink:flink-statebackend-rocksdb:1.20.3)
+HADOOP_ARTIFACTS=(org.apache.hadoop:hadoop-{client-minicluster,minikdc}:3.3.4 org.mockito:mockito-core:2.28.2
+  com.google.code.gson:gson:2.13.2)
+S3A_ARTIFACT=org.apache.hadoop:hadoop-aws:3.3.4
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 mapfile -t PACKAGES < <(list_of "$TOOLS/environment.txt")
@@ -193,12 +197,17 @@ setup_flink() {
   setup_artifacts java-lint "$JAVA_LINT_ARTIFACT"
 }
 
+setup_hadoop() {
+  setup_artifacts hadoop "${HADOOP_ARTIFACTS[@]}"
+  setup_artifacts s3a "$S3A_ARTIFACT"
+}
+
 setup_paimon() { setup_artifacts paimon "${PAIMON_ARTIFACTS[@]}"; }
 
 [[ $(uname -sm) == "Linux x86_64" ]] || die "tarn builds on Linux x86_64 only, and this is $(uname -sm)"
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
-(($#)) || set -- duckdb python java minio servers clients flink
+(($#)) || set -- duckdb python java minio servers clients flink hadoop
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink and paimon"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink, hadoop and paimon"
   "setup_$part"
 done

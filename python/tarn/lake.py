@@ -135,7 +135,7 @@ class Lake:
 
 
 def connect(path: Path = "./lake", *, memory: int | str | None = None, threads: int | None = None) -> Lake:
-    """Opens a lake, on disk or at `s3://bucket/prefix`. Its folder appears with its first table.
+    """Opens a lake, on disk, S3 or HDFS. Its folder appears with its first table.
 
     `memory` is in bytes, or a size such as "2GB". The defaults are most of the machine's memory, and all its cores.
     """

@@ -19,6 +19,7 @@
 #include "services/upkeep.h"
 #include "sources/input_schema.h"
 #include "sources/names.h"
+#include "table/consent.h"
 #include "table/directory.h"
 #include "table/settings.h"
 #include "table/table.h"
@@ -79,7 +80,8 @@ class Load {
     if (!options_.spark_submit.empty()) return run_on_spark(found);
     files_ = api::choose_files(std::move(found), options_, table_.get(), *env_);
     result_.files_skipped = files_.skipped;
-    if (storage::is_s3_path(options_.rejects)) fail(ErrorKind::Unsupported, "the rejects file must be on a local disk");
+    if (storage::is_remote_path(options_.rejects))
+      fail(ErrorKind::Unsupported, "the rejects file must be on a local disk");
     std::optional<sources::RejectFile> rejects;
     if (!options_.rejects.empty() && !files_.sources.empty()) rejects.emplace(options_.rejects, env_->random->nonce());
     if (changes_properties()) {
@@ -137,8 +139,8 @@ class Load {
   bool changes_properties() const {
     if (is_new_ || options_.properties.empty()) return false;
     const auto config = table_->snapshot()->config;
-    // Consent given again drops a metadata table that another engine has built since.
-    const bool renews_consent = options_.properties.contains(timeline::key::kWriters) && config->lists_metadata_table();
+    // Consent given again drops indexes that another engine has built since.
+    const bool renews_consent = options_.properties.contains(timeline::key::kWriters) && table::lists_indexes(*config);
     return renews_consent || !std::ranges::includes(config->properties, options_.properties);
   }
 
@@ -150,7 +152,7 @@ class Load {
     try {
       trial.emplace(table_);
     } catch (const Error&) {
-      if (!options_.properties.contains(timeline::key::kWriters)) throw;
+      if (!table::gives_consent(options_.properties)) throw;
     }
     BadRows bad_rows(!options_.rejects.empty(), nullptr);
     LoadResult ignored;

@@ -78,7 +78,7 @@ Json run_sending_task(table::Table& table, const Json& task, const ProgressCallb
   LoadOptions options = task.at("options");
   if (task.at("options").contains("null_text")) options.null_text = task["options"]["null_text"].get<std::string>();
   sources::FoundFile found{task.at("file").at("path")};
-  if (storage::is_s3_path(found.path)) found.remote = env.storage;
+  if (storage::is_remote_path(found.path)) found.remote = env.storage;
   for (const Json& pair : task.at("file").at("folder_values")) {
     auto& value = found.folder_values.emplace_back(pair.at(0), std::nullopt).second;
     if (!pair.at(1).is_null()) value = pair.at(1).get<std::string>();

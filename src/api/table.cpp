@@ -8,6 +8,7 @@
 #include "api/stream.h"
 #include "base/error.h"
 #include "changes/change_feed.h"
+#include "metastore/publish.h"
 #include "services/doctor.h"
 #include "services/upgrade.h"
 #include "services/upkeep.h"
@@ -35,7 +36,9 @@ const std::string& Table::path() const { return table_->path(); }
 void Table::schema(ArrowSchema* out) const { check(arrow::ExportSchema(*table_->snapshot()->schema->data, out)); }
 Properties Table::properties() const { return table_->snapshot()->config->properties; }
 std::vector<std::string> Table::set_properties(const Properties& changes) const {
-  return table_->set_properties(changes);
+  std::vector<std::string> notices = table_->set_properties(changes);
+  metastore::publish_or_tell(*table_, notices);
+  return notices;
 }
 
 Scan Table::scan(const ScanOptions& options) const {

@@ -162,7 +162,7 @@ void Names::require_location(const std::string& path) const {
          "one there",
          lake);
   }
-  for (std::string above = parent_path(path); above.size() > 1 && above != "s3:/"; above = parent_path(above)) {
+  for (std::string above = parent_path(path); above.size() > 1 && !above.ends_with(":/"); above = parent_path(above)) {
     if (directory_.is_table(above)) fail(ErrorKind::Invalid, "{} is within the table at {}", path, above);
   }
   for (const auto& entry : directory_.env()->storage->list(path)) {

@@ -12,16 +12,17 @@
 namespace tarn::catalog {
 namespace {
 
-// SQLite needs a file system, so each user keeps the catalog of a lake on S3.
+// SQLite needs a file system, so each user keeps the catalog of a lake on S3 or HDFS.
 std::string local_folder(const std::string& lake) {
-  if (!storage::is_s3_path(lake)) return lake + "/.tarn";
+  if (!storage::is_remote_path(lake)) return lake + "/.tarn";
   // NOLINTBEGIN(concurrency-mt-unsafe): tarn never sets variables.
   const char* state = std::getenv("XDG_STATE_HOME");
   const char* home = std::getenv("HOME");
   // NOLINTEND(concurrency-mt-unsafe)
   const std::string folder =
       state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
-  return fmt::format("{}/tarn/s3/{}/.tarn", folder, lake.substr(std::string_view("s3://").size()));
+  const std::size_t colon = lake.find("://");
+  return fmt::format("{}/tarn/{}/{}/.tarn", folder, lake.substr(0, colon), lake.substr(colon + 3));
 }
 
 std::string pointer_file(const Home& home) { return home.folder + "/catalog.postgres"; }

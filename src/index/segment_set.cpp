@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "timeline/head.h"
-#include <set>
 
 namespace tarn::index {
 namespace {
@@ -75,10 +75,9 @@ std::shared_ptr<const Segment> SegmentSet::open(const std::string& path) const {
     const auto bytes = env_->storage->map(path);
     segment = reading(path, [&] { return std::make_shared<const Segment>(bytes); });
     // A mapping is the operating system's memory, but only so many may be held.
-    env_->cache.put(
-        key, segment,
-        (env_->storage->is_object_store(path) ? bytes->size() : std::min<std::size_t>(bytes->size(), 1 << 20)) +
-            (segment->sources().size() * 200));
+    env_->cache.put(key, segment,
+                    (storage::is_remote_path(path) ? bytes->size() : std::min<std::size_t>(bytes->size(), 1 << 20)) +
+                        (segment->sources().size() * 200));
   }
   return segment->signature() == options_.signature ? segment : nullptr;
 }

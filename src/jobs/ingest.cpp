@@ -72,7 +72,7 @@ void from_database(Context& context, connectors::Dialect dialect) {
 void from_files(Context& context, const LoadFile& load) {
   const std::string& start = context.options.start;
   if (start.empty() || start == "earliest") return watch_folder(context, load, std::nullopt);
-  if (start != kHudiCheckpoint || storage::is_s3_path(context.options.from))
+  if (start != kHudiCheckpoint || storage::is_remote_path(context.options.from))
     fail(ErrorKind::Invalid, "from files, --start is earliest or, on a local disk, hudi-checkpoint");
   const std::string checkpoint = streamer_checkpoint(context);
   const auto changed_ms = parse_integer(checkpoint);
@@ -89,11 +89,11 @@ void ingest(Context& context, const LoadFile& load) {
   const std::size_t mark = options.from.find("://");
   const std::string scheme = mark == std::string::npos ? "" : lower(options.from.substr(0, mark));
   if (scheme == "kafka") return from_kafka(context);
-  if (scheme.empty() || storage::is_s3_path(options.from)) return from_files(context, load);
+  if (scheme.empty() || storage::is_remote_path(options.from)) return from_files(context, load);
   const auto dialect = connectors::dialect_named(scheme);
   if (dialect != connectors::Dialect::Postgres && dialect != connectors::Dialect::Mysql)
     fail(ErrorKind::Unsupported,
-         "tarn ingests from kafka://, postgresql://, mysql://, s3:// and local files, and not {}://", scheme);
+         "tarn ingests from kafka://, postgresql://, mysql://, s3://, hdfs:// and local files, and not {}://", scheme);
   from_database(context, dialect.value());
 }
 

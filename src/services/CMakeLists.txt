@@ -1,1 +1,1 @@
-tarn_module(services tarn_table)
+tarn_module(services tarn_metastore)

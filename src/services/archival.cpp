@@ -103,10 +103,11 @@ timeline::ArchivedInstants read_instants(const Job& job, const Snapshot& snapsho
   return read;
 }
 
+}  // namespace
+
 // No pending file may outlast its completed one, or a commit would look like a failed write.
-void remove_instants(const Job& job, const timeline::TableConfig& config, const std::string& until) {
-  const std::string folder = join_path(job.table->path(), config.timeline_folder);
-  const std::vector<storage::Entry> entries = job.storage().list(folder);
+void remove_instants(storage::Storage& storage, const std::string& folder, const std::string& until) {
+  const std::vector<storage::Entry> entries = storage.list(folder);
   for (const bool takes_pending : {true, false}) {
     bool has_removed = false;
     for (const storage::Entry& entry : entries) {
@@ -115,17 +116,15 @@ void remove_instants(const Job& job, const timeline::TableConfig& config, const 
       if (!all_digits(time) || time > until ||
           takes_pending != (name.ends_with(".requested") || name.ends_with(".inflight")))
         continue;
-      job.storage().remove_file(join_path(folder, name));
+      storage.remove_file(join_path(folder, name));
       const std::string checksum = "." + name + ".crc";
       if (std::ranges::binary_search(entries, checksum, {}, &storage::Entry::name))
-        job.storage().remove_file(join_path(folder, checksum));
+        storage.remove_file(join_path(folder, checksum));
       has_removed = true;
     }
-    if (has_removed) job.storage().sync(folder);
+    if (has_removed) storage.sync(folder);
   }
 }
-
-}  // namespace
 
 void finish_archival(const Job& job) {
   if (job.dry_run) return;
@@ -133,7 +132,7 @@ void finish_archival(const Job& job) {
   if (until.empty()) return;
   // The step that wrote the checkpoint must be durable first.
   job.step([](const timeline::StepContext& /*step*/) { return std::vector<timeline::Publication>(); });
-  remove_instants(job, *job.snapshot()->config, until);
+  remove_instants(job.storage(), join_path(job.table->path(), job.snapshot()->config->timeline_folder), until);
 }
 
 bool is_archival_due(const Job& job, const Snapshot& snapshot) {
@@ -175,7 +174,7 @@ Outcome archive(const Job& job) {
       throw LostRace(snapshot->path + ": its timeline changed as an archival was planned");
     return files;
   });
-  remove_instants(job, *snapshot->config, until);
+  remove_instants(job.storage(), join_path(snapshot->path, snapshot->config->timeline_folder), until);
   writer.remove_obsolete();
   return result;
 }

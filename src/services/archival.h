@@ -11,4 +11,7 @@ Outcome archive(const Job& job);
 // Takes off the timeline what an archival that was cut short has left there.
 void finish_archival(const Job& job);
 
+// Deletes a timeline's files, up to those of the instant `until`.
+void remove_instants(storage::Storage& storage, const std::string& folder, const std::string& until);
+
 }  // namespace tarn::services

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "index/key_index.h"
+#include "services/metadata_upkeep.h"
 #include "services/retention.h"
 #include "timeline/file_groups.h"
 #include "timeline/plans.h"
@@ -176,7 +177,11 @@ Listing orphan_files(const Job& job, const Snapshot& snapshot) {
 Outcome remove_orphans(const Job& job) {
   const Listing orphans = orphan_files(job, *job.snapshot());
   if (orphans.empty()) return std::nullopt;
-  if (!job.dry_run) remove_files(job, orphans);
+  if (!job.dry_run) {
+    remove_files(job, orphans);
+    // Hudi may have listed them as it built that.
+    mend_metadata_table(job);
+  }
   const std::int64_t count = count_files(orphans);
   return ServiceResult{"orphans", "",
                        fmt::format("{} {} of no commit", job.verb("deleted", "delete"), counted(count, "file")), count};

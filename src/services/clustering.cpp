@@ -144,6 +144,9 @@ ServiceResult attempt(const Job& job, const Replacement& how, table::Turn& turn)
     const auto check = [&](const timeline::Timeline& timeline) {
       count_round();
       if (!window.has_checked(timeline)) window.check(*job.table->snapshot());
+      // Hudi's writer would fail at its own commit, and not try again.
+      if (snapshot->config->is_shared() && foreign_write(job.storage(), *job.table->snapshot()) != nullptr)
+        throw LostRace(snapshot->path + ": another engine has begun to write it");
     };
     pending.commit(metadata, check, how.settings);
   } catch (const LostRace&) {
@@ -251,6 +254,7 @@ Outcome rescale_buckets(const Job& job, std::int64_t count) {
   const SnapshotPtr first = job.snapshot();
   if (!index::Buckets::of(*first->config)) fail(ErrorKind::Invalid, "{} has no bucket index", first->path);
   if (first->config->number(timeline::key::kBucketCount, 0) == count) return std::nullopt;
+  refuse_shared(*first, "a rescale");
   Properties properties = settings;
   properties.insert(first->config->properties.begin(), first->config->properties.end());
   const auto buckets = index::Buckets::of(timeline::TableConfig(properties));

@@ -20,9 +20,7 @@ using timeline::Instant;
 using timeline::Snapshot;
 
 // The bytes that a scan reads in the time that it takes to open one more log.
-std::int64_t opening_bytes(const Job& job) {
-  return job.storage().is_object_store(job.table->path()) ? 1 << 20 : 256 << 10;
-}
+std::int64_t opening_bytes(const Job& job) { return storage::is_remote_path(job.table->path()) ? 1 << 20 : 256 << 10; }
 
 // What a slice's logs cost its readers, over what it costs to rewrite.
 double benefit(const Job& job, const FileSlice& slice) {

@@ -9,9 +9,11 @@
 #include "services/compaction.h"
 #include "services/damage.h"
 #include "services/duplicates.h"
+#include "services/metadata_upkeep.h"
 #include "services/retention.h"
 #include "services/stuck.h"
 #include "services/upkeep.h"
+#include "table/consent.h"
 #include "table/rollback.h"
 #include "table/write_rules.h"
 
@@ -53,9 +55,57 @@ bool check_writing(const Job& job, const Snapshot& snapshot, Findings& findings)
       settings += ", 'tarn.timeline.timezone' = '<the zone of its writers>'";
     findings.push_back(
         {"writable", Severity::Note, then ? then->what() : "tarn can safely write it once its owner consents",
-         fmt::format("stop its other writers, and run ALTER TABLE ... SET TBLPROPERTIES ({})", settings)});
+         fmt::format("stop its other writers, and run ALTER TABLE ... SET TBLPROPERTIES ({}); with 'shared', they can "
+                     "then go on",
+                     settings)});
   }
   return false;
+}
+
+// Flink takes nothing from hoodie.properties, and has names of its own for some settings.
+std::string flink_options(const timeline::TableConfig& config) {
+  namespace key = timeline::key;
+  Properties options = table::shared_settings(config);
+  for (const auto& [name, value] : config.properties) {
+    if (name.starts_with("hoodie.metadata.") || name.starts_with("hoodie.bucket.") || name == table::kAutoUpgrade)
+      options[name] = value;
+  }
+  for (const char* name : {"compaction.schedule.enabled", "compaction.async.enabled", "clustering.schedule.enabled",
+                           "clustering.async.enabled", "clean.async.enabled"})
+    options[name] = "false";
+  options["metadata.enabled"] = config.get(key::kMetadataEnable, "true");
+  if (!config.get(key::kBucketCount).empty()) options["index.type"] = "BUCKET";
+  std::vector<std::string> pairs;
+  pairs.reserve(options.size());
+  for (const auto& [name, value] : options) pairs.push_back(fmt::format("'{}' = '{}'", name, value));
+  return join(pairs, ", ");
+}
+
+void check_sharing(const Job& job, const Snapshot& snapshot, Findings& findings) {
+  if (!snapshot.config->is_shared()) return;
+  findings.push_back({"shared", Severity::Note,
+                      "Hudi's writers need tarn-hudi-lock.jar on their class path; Spark finds its settings by itself",
+                      fmt::format("give a Flink table WITH ({})", flink_options(*snapshot.config))});
+  if (const std::string why = timeline::Head(job.table->env(), snapshot.path).intrusion(); !why.empty()) {
+    findings.push_back({"unlocked_writer", Severity::Damage, why + ", so tarn has stopped writing",
+                        fmt::format("restart that writer with the table's settings, and {}", kRepair)});
+  }
+}
+
+void check_metadata_table(const Job& job, const Snapshot& snapshot, Findings& findings) {
+  if (!snapshot.config->lists_metadata_table()) return;
+  try {
+    const std::int64_t count = count_metadata_faults(job);
+    if (count == 0) return;
+    findings.push_back(
+        {"metadata_table", Severity::Damage,
+         fmt::format("Hudi's metadata table, which Spark reads by, is wrong about {}", counted(count, "file")),
+         kRepair});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Corrupt && error.kind() != ErrorKind::Unsupported) throw;
+    findings.push_back({"metadata_table", Severity::Damage, error.what(),
+                        "set hoodie.metadata.enable to false, which drops it, and then to true for Spark to build it"});
+  }
 }
 
 void check_backlog(const Job& job, const Snapshot& snapshot, Findings& findings) {
@@ -161,8 +211,10 @@ Diagnosis diagnose(Job job) {
   try {
     const SnapshotPtr snapshot = job.table->pinned_snapshot();
     diagnosis.is_writable = check_writing(job, *snapshot, findings);
-    for (const auto check : {check_backlog, check_sizes, check_instants, check_holds}) check(job, *snapshot, findings);
+    for (const auto check : {check_sharing, check_backlog, check_sizes, check_instants, check_holds})
+      check(job, *snapshot, findings);
     check_rows(job, snapshot, findings);
+    if (diagnosis.is_writable) check_metadata_table(job, *snapshot, findings);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Unsupported) {
       findings.push_back({"readable", Severity::Warning, error.what(), "read it with Hudi"});
@@ -179,12 +231,15 @@ Diagnosis diagnose(Job job) {
 std::vector<ServiceResult> repair(const Job& job, bool accepts_loss) {
   std::vector<ServiceResult> results;
   const auto add = [&](const auto& more) { results.insert(results.end(), more.begin(), more.end()); };
+  if (job.snapshot()->config->is_shared() && !job.dry_run)
+    timeline::Head(job.table->env(), job.table->path()).forgive();
   if (const Outcome mended = mend_damage(job, accepts_loss)) results.push_back(*mended);
   // The rest reads the files, and the cleaner would take those that a backup may yet be put beside.
   if (!find_damage(job, job.table->pinned_snapshot()).empty()) return results;
   add(settle_stuck(job));
   if (const Outcome deleted = deduplicate(job)) results.push_back(*deleted);
   if (const Outcome removed = remove_orphans(job)) results.push_back(*removed);
+  if (const Outcome mended = mend_metadata_table(job)) results.push_back(*mended);
   add(maintain(job, /*is_full=*/false));
   return results;
 }

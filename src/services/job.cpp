@@ -57,13 +57,21 @@ std::set<timeline::GroupId> busy_groups(storage::Storage& storage, const Snapsho
 const Instant* foreign_write(storage::Storage& storage, const Snapshot& snapshot) {
   const std::string folder = storage::join_path(snapshot.path, snapshot.config->timeline_folder);
   for (const Instant& instant : snapshot.timeline->instants()) {
-    // One that has no inflight file has written nothing.
-    if (instant.state == timeline::State::Inflight && instant.is_write() && instant.action != "compaction" &&
+    // One that has no inflight file has written nothing, but beside tarn it may have read.
+    const bool has_begun = instant.state == timeline::State::Inflight ||
+                           (instant.state == timeline::State::Requested && snapshot.config->is_shared());
+    if (has_begun && instant.is_write() && instant.action != "compaction" &&
         !table::is_own_write(storage, folder, instant) &&
         storage.has_file(snapshot.instant_path(instant, instant.state)))
       return &instant;
   }
   return nullptr;
+}
+
+void refuse_shared(const Snapshot& snapshot, std::string_view work) {
+  if (!snapshot.config->is_shared()) return;
+  fail(ErrorKind::Invalid, "{} is shared. For {}, stop its other writers and set {}=solo", snapshot.path, work,
+       timeline::key::kWriters);
 }
 
 bool has_past_changed(const Snapshot& snapshot, const timeline::StepContext& step) {

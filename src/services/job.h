@@ -58,6 +58,8 @@ timeline::CommitMetadata service_commit(const timeline::Snapshot& snapshot, cons
 std::set<timeline::GroupId> busy_groups(storage::Storage& storage, const timeline::Snapshot& snapshot);
 // Another engine's unfinished write, which may yet commit without tarn's checks. Null if there is none.
 const timeline::Instant* foreign_write(storage::Storage& storage, const timeline::Snapshot& snapshot);
+// For work that a running job of Hudi's would not notice.
+void refuse_shared(const timeline::Snapshot& snapshot, std::string_view work);
 // Whether a savepoint or a restore has come since the snapshot, so that files which it took for obsolete may not be.
 bool has_past_changed(const timeline::Snapshot& snapshot, const timeline::StepContext& step);
 

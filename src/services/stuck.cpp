@@ -69,6 +69,27 @@ std::vector<Instant> stuck_instants(Env& env, const Snapshot& snapshot) {
   return stuck;
 }
 
+std::vector<ServiceResult> roll_back_abandoned(const Job& job, const Snapshot& snapshot) {
+  constexpr std::int64_t kAbandonedMs = 3'600'000;
+  std::vector<ServiceResult> results;
+  for (const Instant& instant : snapshot.timeline->instants()) {
+    if (!snapshot.config->is_shared() || instant.is_completed() || !instant.is_write() ||
+        instant.action == "compaction")
+      continue;
+    const auto beat = job.storage().stat(table::heartbeat_path(snapshot.path, instant.time));
+    if (!beat || job.env().clock->now_ms() - beat->modified_ms < kAbandonedMs) continue;
+    // Flink commits a pending write after a restart, and has moved its offsets already. It leaves these files.
+    const auto is_flinks = [](const storage::Entry& entry) {
+      return entry.name.starts_with("view_storage_conf") || entry.name.starts_with("ckp_meta");
+    };
+    if (std::ranges::any_of(job.storage().list(snapshot.path + "/.hoodie/.aux"), is_flinks)) break;
+    if (!job.dry_run) roll_back_any(job, *job.snapshot(), instant.time);
+    results.push_back(
+        {"rollback", instant.time, job.verb("rolled", "roll") + " back the failed write " + instant.time, 1});
+  }
+  return results;
+}
+
 std::vector<ServiceResult> settle_stuck(const Job& job) {
   std::vector<ServiceResult> results;
   SnapshotPtr snapshot = job.snapshot();

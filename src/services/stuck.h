@@ -13,4 +13,7 @@ std::vector<timeline::Instant> stuck_instants(Env& env, const timeline::Snapshot
 // since Flink may yet commit them.
 std::vector<ServiceResult> settle_stuck(const Job& job);
 
+// In a shared table Hudi's writers roll nothing back, so this does, for writes that have been dead for an hour.
+std::vector<ServiceResult> roll_back_abandoned(const Job& job, const timeline::Snapshot& snapshot);
+
 }  // namespace tarn::services

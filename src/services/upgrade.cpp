@@ -66,6 +66,7 @@ Properties converted_properties(Env& env, const Snapshot& snapshot, int version)
 
 void refuse_unfit(const Job& job, const Snapshot& snapshot, int version) {
   const TableConfig& config = *snapshot.config;
+  refuse_shared(snapshot, "a change of version");
   converted_properties(job.env(), snapshot, version);
   if (snapshot.schema->data->GetFieldIndex(timeline::kOperationColumn) >= 0 && needs_compaction(config, version))
     fail(ErrorKind::Unsupported, "{}: tarn cannot compact Flink's changelog mode", snapshot.path);

@@ -5,12 +5,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "index/key_index.h"
+#include "metastore/publish.h"
 #include "services/archival.h"
 #include "services/cleaning.h"
 #include "services/clustering.h"
 #include "services/compaction.h"
 #include "services/expiry.h"
+#include "services/metadata_upkeep.h"
 #include "services/retention.h"
+#include "services/stuck.h"
 #include "table/inbox.h"
 #include "table/rollback.h"
 #include "table/service_policy.h"
@@ -81,6 +84,7 @@ std::string keep_up(Job& job, const std::string& instant) {
   };
   run("upkeep", [&] {
     const SnapshotPtr snapshot = job.table->snapshot();
+    if (job.pace != Pace::Quick) run("metastore's update", [&] { metastore::publish(*job.table); });
     if (snapshot->config->get(table::kServicesSetting, "writers") != "writers") return;
     if (const auto own = snapshot->commits.find(instant); own != snapshot->commits.end()) {
       for (const timeline::WriteStat& stat : own->second->metadata.stats) job.partitions->insert(stat.partition);
@@ -92,6 +96,7 @@ std::string keep_up(Job& job, const std::string& instant) {
       if (settings.clusters && !batches_to_cluster(job, *snapshot, Reach::Inline).empty()) cluster(job, Reach::Inline);
     });
     if (job.pace == Pace::Quick) return;
+    run("rollback", [&] { roll_back_abandoned(job, *snapshot); });
     run("compaction", [&] {
       const bool is_planned = std::ranges::count(instants, "compaction", &timeline::Instant::action) > 0;
       if (settings.compacts && (is_planned || !slices_to_compact(job, *snapshot, Reach::Inline).empty()))
@@ -107,6 +112,7 @@ std::string keep_up(Job& job, const std::string& instant) {
     run("archival", [&] {
       if (settings.archives && is_archival_due(job, *snapshot)) archive(job);
     });
+    run("metadata table's compaction", [&] { keep_up_metadata_table(job, *snapshot); });
   });
   return problem;
 }
@@ -120,6 +126,7 @@ Results maintain(const Job& job, bool is_full) {
     table::recover(job.table->env(), *snapshot);
     table::Inbox::remove_dead(job.env(), table::inboxes_of(snapshot->path));
   }
+  std::ranges::move(roll_back_abandoned(job, *snapshot), std::back_inserter(results));
   if (!snapshot->config->partition_fields.empty()) add(expire_partitions(job), results);
   const std::string pending = is_full ? job.snapshot()->timeline->first_pending_write() : "";
   if (!pending.empty() && snapshot->timeline->find(pending) != nullptr &&
@@ -141,6 +148,10 @@ Results maintain(const Job& job, bool is_full) {
     for (Outcome outcome = archive(job); outcome; outcome = job.dry_run ? std::nullopt : archive(job))
       add(outcome, results);
   });
+  unless_overtaken([&] { add(keep_up_metadata_table(job, *job.snapshot(), is_full), results); });
+  // Last, so that a metastore that is down holds nothing else up.
+  if (job.dry_run ? !metastore::is_published(*job.table) : metastore::publish(*job.table, is_full))
+    results.push_back({"metastore", "", job.verb("brought", "bring") + " the metastore up to date", 1});
   return results;
 }
 

@@ -27,7 +27,9 @@ std::string escape(std::string_view value) {
   return out;
 }
 
-std::string unescape(std::string_view text) {
+}  // namespace
+
+std::string unescape_partition(std::string_view text) {
   std::string out;
   for (std::size_t i = 0; i < text.size(); ++i) {
     unsigned char byte = 0;
@@ -41,8 +43,6 @@ std::string unescape(std::string_view text) {
   }
   return out;
 }
-
-}  // namespace
 
 StringsPtr key_text(const ArrayPtr& column) {
   const ArrayPtr stored = column->type_id() == arrow::Type::TIMESTAMP ? unwrap(column->View(arrow::int64())) : column;
@@ -105,7 +105,7 @@ std::vector<std::optional<std::string>> partition_texts(const timeline::TableCon
     if (text.find('%') != std::string_view::npos && config.get(timeline::key::kUrlEncode).empty()) continue;
     if (config.hive_style) text.remove_prefix(config.partition_fields[i].size() + 1);
     if (text == kDefaultPartition) text = "";
-    if (config.partition_is_plain[i]) texts[i] = config.url_encode ? unescape(text) : std::string(text);
+    if (config.partition_is_plain[i]) texts[i] = config.url_encode ? unescape_partition(text) : std::string(text);
   }
   return texts;
 }

@@ -30,6 +30,9 @@ std::optional<bool> keys_are_prefixed(const timeline::TableConfig& config);
 // One level of a partition path. An empty value stands for null too.
 std::string partition_segment(const timeline::TableConfig& config, std::size_t field, std::string_view value);
 
+// Undoes the %XX of Hive and Hudi.
+std::string unescape_partition(std::string_view text);
+
 // Each partition field's text in the path; null where the path does not tell. Null and empty values both give "".
 std::vector<std::optional<std::string>> partition_texts(const timeline::TableConfig& config, const std::string& path);
 

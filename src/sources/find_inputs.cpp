@@ -73,7 +73,7 @@ FolderValues folder_values(const std::string& path, const std::string& root) {
 std::vector<storage::Match> local_matches(const std::string& argument, bool literal) {
   if (!literal && argument.find("://") != std::string::npos) {
     fail(ErrorKind::Unsupported,
-         "a load reads local files and s3:// paths, not other URLs; download the file, or pipe it in as -");
+         "a load reads local files, s3:// and hdfs:// paths, not other URLs; download the file, or pipe it in as -");
   }
   if (!literal && argument.find_first_of("*?[{") == std::string::npos) return {};
   std::vector<storage::Match> matches;
@@ -85,7 +85,7 @@ std::vector<storage::Match> local_matches(const std::string& argument, bool lite
 void add_argument(std::string argument, bool any_name, std::shared_ptr<storage::Storage> remote,
                   std::vector<FoundFile>& files) {
   if (argument.starts_with("s3a://")) argument.erase(2, 1);
-  if (!storage::is_s3_path(argument)) remote = nullptr;
+  if (!storage::is_remote_path(argument)) remote = nullptr;
   if (remote && argument.ends_with('/')) argument.pop_back();
   const std::size_t wildcard = argument.find_first_of(remote ? "*?[" : "*?[{");
   const bool literal = remote ? wildcard == std::string::npos : argument == "-" || fs::exists(argument);

@@ -21,7 +21,7 @@ struct FoundFile {
 };
 
 // In the order of the arguments, and by name within a glob or folder. Throws NotFound for one that means no file.
-// With `any_name`, a folder's files need no known extension. `remote` reads s3:// paths.
+// With `any_name`, a folder's files need no known extension. `remote` reads s3:// and hdfs:// paths.
 std::vector<FoundFile> find_inputs(const std::vector<std::string>& arguments, bool any_name,
                                    const std::shared_ptr<storage::Storage>& remote = nullptr);
 

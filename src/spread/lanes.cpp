@@ -94,7 +94,7 @@ void LaneWriter::flush() {
   Appender out(*file);
   auto options = arrow::ipc::IpcWriteOptions::Defaults();
   options.use_threads = false;
-  if (env_->storage->is_object_store(inbox_))
+  if (storage::is_remote_path(inbox_))
     options.codec = unwrap(arrow::util::Codec::Create(arrow::Compression::LZ4_FRAME));
   for (const auto& [lane, number] : numbers_) {
     const std::vector<std::uint32_t>& rows = members[number];

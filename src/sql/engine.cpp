@@ -67,10 +67,10 @@ Engine::Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Re
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     duckdb::DatabaseInstance& instance = *database_->instance;
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
-    duckdb::StorageExtension::Register(instance.config, kRemoteType, remote_storage_extension(lake_->remotes));
+    duckdb::StorageExtension::Register(instance.config, kRemoteType, remote_storage_extension(lake_));
     duckdb::OptimizerExtension::Register(instance.config, remote_optimizer());
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
-    instance.GetFileSystem().RegisterSubSystem(s3_file_system(lake_->directory().env()->storage));
+    instance.GetFileSystem().RegisterSubSystem(remote_file_system(lake_->directory().env()->storage));
     duckdb::ExtensionLoader loader(instance, kCatalogName);
     loader.RegisterFunction(hudi_query_function(lake_));
     loader.RegisterFunction(files_function(lake_));

@@ -28,13 +28,13 @@ struct Handle : FileHandle {
   std::int64_t position = 0;
 };
 
-class S3FileSystem : public ArrowFileSystem {
+class RemoteFileSystem : public ArrowFileSystem {
  public:
-  explicit S3FileSystem(std::shared_ptr<storage::Storage> storage) : storage_(std::move(storage)) {}
+  explicit RemoteFileSystem(std::shared_ptr<storage::Storage> storage) : storage_(std::move(storage)) {}
 
-  std::string GetName() const override { return "tarn-s3"; }
+  std::string GetName() const override { return "tarn-remote"; }
   bool CanHandleFile(const std::string& name) override {
-    return name.starts_with("s3://") || name.starts_with("s3a://");
+    return storage::is_remote_path(name) || name.starts_with("s3a://");
   }
 
   duckdb::unique_ptr<FileHandle> OpenFile(const std::string& name, duckdb::FileOpenFlags flags,
@@ -70,7 +70,9 @@ class S3FileSystem : public ArrowFileSystem {
     return called_by_duckdb([&] { return storage_->has_file(absolute_path(name)); });
   }
   bool DirectoryExists(const std::string& name, Opener /*opener*/) override { return !entries(name).empty(); }
-  void CreateDirectory(const std::string& /*name*/, Opener /*opener*/) override {}
+  void CreateDirectory(const std::string& name, Opener /*opener*/) override {
+    called_by_duckdb([&] { storage_->make_directories(absolute_path(name)); });
+  }
   void RemoveFile(const std::string& name, Opener /*opener*/) override {
     called_by_duckdb([&] { storage_->remove_file(absolute_path(name)); });
   }
@@ -125,8 +127,8 @@ bool ArrowFileSystem::OnDiskFile(FileHandle& handle) {
   return dynamic_cast<arrow::io::ReadableFile*>(handle.Cast<Handle>().input.get()) != nullptr;
 }
 
-duckdb::unique_ptr<duckdb::FileSystem> s3_file_system(std::shared_ptr<storage::Storage> storage) {
-  return duckdb::make_uniq<S3FileSystem>(std::move(storage));
+duckdb::unique_ptr<duckdb::FileSystem> remote_file_system(std::shared_ptr<storage::Storage> storage) {
+  return duckdb::make_uniq<RemoteFileSystem>(std::move(storage));
 }
 
 }  // namespace tarn::sql

@@ -28,7 +28,7 @@ class ArrowFileSystem : public duckdb::FileSystem {
                                                     format::InputFile file);
 };
 
-// s3:// and s3a:// paths, for read_parquet, read_csv and COPY ... TO.
-duckdb::unique_ptr<duckdb::FileSystem> s3_file_system(std::shared_ptr<storage::Storage> storage);
+// s3://, s3a:// and hdfs:// paths, for read_parquet, read_csv and COPY ... TO.
+duckdb::unique_ptr<duckdb::FileSystem> remote_file_system(std::shared_ptr<storage::Storage> storage);
 
 }  // namespace tarn::sql

@@ -32,13 +32,14 @@ class AnyStorage : public Storage {
  private:
   // The S3 client looks for credentials as it starts, so it does so only when a path needs it.
   Storage& of(const std::string& path) {
-    if (!is_s3_path(path)) return *local_;
+    if (!is_s3_path(path)) return is_hdfs_path(path) ? *hdfs_ : *local_;
     const std::scoped_lock lock(mutex_);
     if (!s3_) s3_ = object_storage(s3_client(), std::make_shared<SystemClock>(), std::make_shared<Random>());
     return *s3_;
   }
 
   const std::shared_ptr<Storage> local_ = local_storage();
+  const std::shared_ptr<Storage> hdfs_ = hdfs_storage();
   std::mutex mutex_;
   std::shared_ptr<Storage> s3_;
 };

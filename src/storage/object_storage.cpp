@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/spill.h"
 #include "storage/object_store.h"
+#include "storage/ranged_file.h"
 
 namespace tarn::storage {
 namespace {
@@ -111,7 +112,6 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
   }
 
  private:
-  class Input;
   class Output;
 
   template <class Request>
@@ -188,58 +188,6 @@ class ObjectStorage : public Storage, public std::enable_shared_from_this<Object
   std::set<std::string> tested_;
 };
 
-class ObjectStorage::Input : public arrow::io::RandomAccessFile {
- public:
-  Input(std::shared_ptr<ObjectStorage> owner, std::string path, std::int64_t size_bytes)
-      : owner_(std::move(owner)), path_(std::move(path)), size_bytes_(size_bytes) {}
-
-  using RandomAccessFile::ReadAt;
-
-  arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t wanted, void* out) override {
-    const std::int64_t count = available(offset, wanted);
-    try {
-      owner_->read_range(path_, offset, count, static_cast<char*>(out));
-    } catch (const Error& error) {
-      return to_status(error);
-    }
-    return count;
-  }
-
-  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t offset, std::int64_t wanted) override {
-    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> bytes, arrow::AllocateBuffer(available(offset, wanted)));
-    ARROW_RETURN_NOT_OK(ReadAt(offset, wanted, bytes->mutable_data()));
-    return bytes;
-  }
-
-  arrow::Result<std::int64_t> Read(std::int64_t wanted, void* out) override {
-    return ReadAt(advance(wanted), wanted, out);
-  }
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t wanted) override {
-    return ReadAt(advance(wanted), wanted);
-  }
-  arrow::Result<std::int64_t> GetSize() override { return size_bytes_; }
-  arrow::Result<std::int64_t> Tell() const override { return position_; }
-  arrow::Status Seek(std::int64_t position) override {
-    position_ = position;
-    return arrow::Status::OK();
-  }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
-  std::int64_t available(std::int64_t offset, std::int64_t wanted) const {
-    return offset < 0 ? 0 : std::max<std::int64_t>(0, std::min(wanted, size_bytes_ - offset));
-  }
-  std::int64_t advance(std::int64_t wanted) {
-    return std::exchange(position_, position_ + available(position_, wanted));
-  }
-
-  const std::shared_ptr<ObjectStorage> owner_;
-  const std::string path_;
-  const std::int64_t size_bytes_;
-  std::int64_t position_ = 0;
-};
-
 class ObjectStorage::Output : public OutputFile {
  public:
   Output(std::shared_ptr<ObjectStorage> owner, std::string path)
@@ -294,7 +242,10 @@ std::shared_ptr<arrow::io::RandomAccessFile> ObjectStorage::open(const std::stri
   const auto file = head(path);
   if (!file)
     throw Error(ErrorKind::NotFound, fmt::format("cannot open {}: there is no such object", path), {.file = path});
-  return std::make_shared<Input>(shared_from_this(), path, file->size_bytes);
+  return ranged_file(file->size_bytes,
+                     [owner = shared_from_this(), path](std::int64_t offset, std::int64_t size_bytes, char* out) {
+                       owner->read_range(path, offset, size_bytes, out);
+                     });
 }
 
 std::unique_ptr<OutputFile> ObjectStorage::create(const std::string& path) {

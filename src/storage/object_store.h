@@ -53,7 +53,10 @@ std::shared_ptr<Storage> object_storage(std::shared_ptr<ObjectStore> store, std:
 // By the usual AWS variables and files. AWS_ENDPOINT_URL names another store than Amazon's.
 std::shared_ptr<ObjectStore> s3_client();
 
-// Local paths, and s3:// ones.
+// Over WebHDFS, by the files in HADOOP_CONF_DIR.
+std::shared_ptr<Storage> hdfs_storage();
+
+// Local paths, and s3:// and hdfs:// ones.
 std::shared_ptr<Storage> any_storage();
 
 }  // namespace tarn::storage

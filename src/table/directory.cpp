@@ -13,14 +13,14 @@ using storage::join_path;
 std::string absolute_path(std::string path) {
   if (path.starts_with("file:")) path.erase(0, path.starts_with("file://") ? 7 : 5);
   if (path.starts_with("s3a://")) path.erase(2, 1);
-  if (storage::is_s3_path(path)) {
-    const std::string inner = absolute_path("/" + path.substr(std::string_view("s3://").size()));
-    if (inner == "/") fail(ErrorKind::Invalid, "{} names no bucket", path);
-    return "s3:/" + inner;
-  }
   if (const std::size_t colon = path.find("://"); colon != std::string::npos) {
-    fail(ErrorKind::Unsupported, "{}:// is not supported: tables must be on a local file system or S3",
-         path.substr(0, colon));
+    if (!storage::is_remote_path(path))
+      fail(ErrorKind::Unsupported, "{}:// is not supported: tables must be on a local file system, S3 or HDFS",
+           path.substr(0, colon));
+    const std::string inner = absolute_path(path.substr(colon + 2));
+    if (inner == "/" || (storage::is_hdfs_path(path) && path.starts_with("hdfs:///")))
+      fail(ErrorKind::Invalid, "{} names no {}", path, storage::is_s3_path(path) ? "bucket" : "name service or host");
+    return path.substr(0, colon + 2) + inner;
   }
   if (path.empty() || path.find('\0') != std::string::npos)
     fail(ErrorKind::Invalid, "a path is empty or holds a zero byte");

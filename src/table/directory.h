@@ -52,7 +52,7 @@ class Directory {
   std::map<std::string, std::shared_ptr<Table>> open_;
 };
 
-// Throws for a URL, but for `file:`, `s3:` and `s3a:`.
+// Throws for a URL, but for `file:`, `s3:`, `s3a:` and `hdfs:`.
 std::string absolute_path(std::string path);
 
 // Whether it can be the name of a database or table, and so of a folder.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "table/consent.h"
 #include "table/restore.h"
 #include "table/rollback.h"
 #include "table/write_rules.h"
@@ -88,6 +89,10 @@ std::vector<Publication> PendingWrite::decide_begin(const timeline::StepContext&
     storage_->touch(heartbeat_path(path, drawn.time));
     if (planned->state == State::Inflight) return {};
     return {step.file(drawn, State::Inflight, "")};
+  }
+  if (intent_.replaces && is_non_blocking(step.config)) {
+    fail(ErrorKind::Unsupported,
+         "{} has non-blocking writers, which would go on writing into replaced file groups; use DELETE instead", path);
   }
   std::string plan = intent_.plan(step);
   drawn = {.time = step.time, .action = step.config.type == TableType::MergeOnRead ? "deltacommit" : "commit"};

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "slice/key_reader.h"
+#include "table/consent.h"
 #include "table/heartbeat.h"
 #include "table/hudi_options.h"
 #include "table/service_policy.h"
@@ -20,8 +21,6 @@ namespace tarn::table {
 namespace {
 
 namespace key = timeline::key;
-
-constexpr const char* kAutoUpgrade = "hoodie.write.auto.upgrade";
 
 bool starts_with_any(const std::string& name, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
@@ -62,10 +61,7 @@ std::string check_setting(const std::string& name, const std::string& value) {
          "--type",
          name);
   }
-  if (name == key::kWriters && value == "shared") {
-    fail(ErrorKind::Unsupported, "{}=shared is not supported: other engines must take turns with tarn (solo)", name);
-  }
-  if (name == key::kWriters) return choose({"solo"});
+  if (name == key::kWriters) return choose({"solo", "shared"});
   for (const char* flag :
        {key::kRememberDeletes, key::kHiveStyle, key::kUrlEncode, key::kCdc, key::kPartialBlocks, key::kSchemaOnRead}) {
     if (name == flag) return choose({"true", "false"});
@@ -78,7 +74,10 @@ std::string check_setting(const std::string& name, const std::string& value) {
   if (name == key::kLogFormat) return choose({"avro", "parquet"});
   if (name == key::kPartialMode) return choose({"IGNORE_DEFAULTS"});
   if (name == key::kCdcMode) return choose({"DATA_BEFORE_AFTER", "DATA_BEFORE", "OP_KEY_ONLY"});
-  if (name == key::kMetadataEnable) return choose({"false"});
+  if (name == key::kMetadataEnable) return choose({"true", "false"});
+  if (name == key::kMetastore && (!value.starts_with("thrift://") || value.find('@') != std::string::npos))
+    fail(ErrorKind::Invalid, "{} takes addresses such as thrift://host:9083, with commas between", name);
+  if (name == key::kMetastore || name == key::kMetastoreTable) return value;
   if (name == key::kMergeMode) return choose({"EVENT_TIME_ORDERING", "COMMIT_TIME_ORDERING"});
   // The record indexes live in the metadata table, so Spark is to use the plain ones of the same reach.
   if (name == key::kIndexType && lower(value) == "record_level_index") return "SIMPLE";
@@ -139,35 +138,6 @@ void refuse_live_writers(Env& env, const timeline::Snapshot& snapshot) {
 }
 
 namespace {
-
-void drop_metadata_table(Env& env, const timeline::Snapshot& snapshot, SettingsChange& change) {
-  const timeline::TableConfig& config = *snapshot.config;
-  const std::string listed = config.get(key::kMetadataPartitions, config.get(key::kMetadataPartitionsInflight));
-  change.obsolete_paths = {snapshot.path + "/.hoodie/metadata", snapshot.path + "/.hoodie/.index_defs"};
-  if (!listed.empty()) {
-    refuse_live_writers(env, snapshot);
-    change.properties[key::kMetadataPartitions] = "";
-    change.properties[key::kMetadataPartitionsInflight] = "";
-    change.properties.erase("hoodie.table.index.defs.path");
-    change.notices.push_back(fmt::format(
-        "Dropped Hudi's metadata table ({}), which tarn does not maintain. Spark will list files instead.", listed));
-  }
-  if (config.get(key::kWriters).empty() && !config.partition_fields.empty() && !config.key_fields.empty() &&
-      !timeline::TableConfig(change.properties).has_global_keys()) {
-    change.notices.emplace_back(
-        "tarn keeps keys unique within each partition. If this table's writers use a global index, a row whose "
-        "partition changes will be held twice, unless hoodie.index.type=GLOBAL_SIMPLE is set along with tarn.writers.");
-  }
-  if (config.get(key::kWriters).empty() && UpkeepSettings(timeline::TableConfig(change.properties)).cleans) {
-    change.notices.emplace_back(
-        "tarn's writers will compact, clean and archive this table. Unless its properties say otherwise, time travel "
-        "reaches back an hour or 10 commits; to keep more, set hoodie.clean.hours.retained.");
-  }
-  for (const char* name : {key::kMetadataEnable, kAutoUpgrade}) {
-    if (std::exchange(change.properties[name], "false") == "false") continue;
-    change.notices.push_back(fmt::format("Set {}=false, which Spark's writers obey.", name));
-  }
-}
 
 void check_not_ahead(Env& env, const timeline::Snapshot& snapshot) {
   const std::string zone = snapshot.config->timeline_zone();
@@ -236,6 +206,7 @@ Properties new_table_properties(const TableName& name, const arrow::Schema& sche
     fail(ErrorKind::Invalid, "event-time ordering needs an ordering field");
   }
   complete_bucket_settings(properties);
+  complete_settings(options.properties, properties);
   return properties_for_version(timeline::TableConfig(properties), static_cast<int>(version));
 }
 
@@ -259,7 +230,7 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
   }
   if (changed.contains(key::kBucketCount)) change.properties.try_emplace(key::kIndexType, "BUCKET");
   complete_bucket_settings(change.properties);
-  if (changes.contains(key::kWriters)) drop_metadata_table(env, snapshot, change);
+  complete_change(env, snapshot, changes, change);
   if (change.properties == config.properties) return change;
 
   timeline::Snapshot after = snapshot;
@@ -282,11 +253,19 @@ bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig
   return layout(a.properties) == layout(b.properties);
 }
 
-void check_removable(const std::string& name) {
-  const auto needed = {key::kUpgrade,        key::kWriters,      key::kLocalZone,
-                       key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
-  if (is_structural(name) || is_index_setting(name) || std::ranges::count(needed, name) > 0)
-    fail(ErrorKind::Invalid, "{} cannot be unset", name);
+void remove_settings(const std::vector<std::string>& names, Properties& properties) {
+  const auto needed = {key::kUpgrade, key::kLocalZone, key::kMetadataEnable, key::kSchemaOnRead, kAutoUpgrade};
+  for (const std::string& name : names) {
+    if (is_structural(name) || is_index_setting(name) || std::ranges::count(needed, name) > 0)
+      fail(ErrorKind::Invalid, "{} cannot be unset", name);
+    if (name == key::kWriters) hand_back(properties);
+    properties.erase(name);
+  }
+  Properties completed = properties;
+  complete_settings({}, completed);
+  for (const std::string& name : names) {
+    if (completed.contains(name)) fail(ErrorKind::Invalid, "{} cannot be unset while tarn writes the table", name);
+  }
 }
 
 Properties chosen_settings(const timeline::TableConfig& config) {
@@ -307,7 +286,8 @@ std::vector<std::string> ignored_settings(const Properties& settings) {
       kAutoUpgrade,    key::kLogFormat,   key::kSchemaOnRead, key::kComment,     "hoodie.write.table.version"};
   std::vector<std::string> notices;
   for (const auto& [name, value] : settings) {
-    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name) || is_upkeep_setting(name))
+    if (name.starts_with("tarn.") || is_structural(name) || kHonoured.contains(name) || is_upkeep_setting(name) ||
+        (name == kConcurrencyMode && settings.contains(key::kWriters)))
       continue;
     notices.push_back(fmt::format("{} is stored for other engines; tarn ignores it.", name));
   }

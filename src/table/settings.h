@@ -28,8 +28,8 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
 // Whether rows that were made ready for one can be written under the other.
 bool has_same_layout(const timeline::TableConfig& a, const timeline::TableConfig& b);
 
-// Throws for a setting that the table's files or its other writers rely on.
-void check_removable(const std::string& name);
+// Throws for a setting that the table's files or its other writers rely on. Without tarn.writers, it is handed back.
+void remove_settings(const std::vector<std::string>& names, Properties& properties);
 
 // The settings that a new table would need in order to be like this one, beside its key, ordering and type.
 Properties chosen_settings(const timeline::TableConfig& config);

@@ -126,7 +126,7 @@ std::vector<std::string> Table::set_properties(const Properties& changes) {
     if (change.properties == step.config.properties) return {};
     return {{timeline::kPropertiesFile, timeline::format_config(change.properties), true}};
   });
-  // Only once no reader is told of the metadata table any more.
+  // Only once no reader is told of them any more.
   for (const auto& obsolete : change.obsolete_paths) env_->storage->remove(obsolete);
   return change.notices;
 }
@@ -142,9 +142,11 @@ void Table::edit_properties(const std::function<void(Properties&)>& edit) {
 }
 
 void Table::unset_properties(const std::vector<std::string>& names) {
-  std::ranges::for_each(names, check_removable);
   edit_properties([&](Properties& properties) {
-    for (const std::string& name : names) properties.erase(name);
+    // They would go on with a lock that the next ones do not take.
+    if (const auto now = snapshot(); now->config->is_shared() && std::ranges::count(names, timeline::key::kWriters) > 0)
+      refuse_live_writers(*env_, *now);
+    remove_settings(names, properties);
   });
 }
 

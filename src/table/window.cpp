@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "index/bucket.h"
 #include "index/delete_ledger.h"
 #include "index/key_index.h"
 #include "timeline/history.h"
@@ -161,11 +162,17 @@ void Window::check_replacements(const Commit& commit) const {
 }
 
 void Window::check_groups(const Footprint& footprint, const Commit& commit) const {
+  constexpr std::size_t kBucketDigits = 8;
+  const bool has_buckets = index::Buckets::of(*planned_on_->config).has_value();
   for (const timeline::WriteStat& stat : commit.metadata.stats) {
     if (!covers(footprint, stat.partition)) continue;
     const GroupId group{stat.partition, stat.file_id};
-    require(!footprint.rewritten.contains(group), "rewriting", commit.instant.time,
-            "wrote a file that this write rewrites");
+    // Hudi's writers end a new bucket's id at random.
+    const std::string prefix = stat.file_id.substr(0, has_buckets ? kBucketDigits : std::string::npos);
+    const auto twin = footprint.rewritten.lower_bound({stat.partition, prefix});
+    const bool is_rewritten = twin != footprint.rewritten.end() && twin->first == stat.partition &&
+                              (has_buckets ? twin->second.starts_with(prefix) : *twin == group);
+    require(!is_rewritten, "rewriting", commit.instant.time, "wrote a file that this write rewrites");
     require(stat.is_log() || !footprint.read.contains(group), "rewritten", commit.instant.time,
             "rewrote a file with some of the same keys");
     require(planned_on_->config->version >= 8 || !footprint.read.contains(group), "group", commit.instant.time,

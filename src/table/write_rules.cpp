@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "index/bucket.h"
 #include "slice/slice_reader.h"
+#include "table/consent.h"
 #include "table/partitioner.h"
 #include "timeline/instant_time.h"
 
@@ -131,14 +132,25 @@ void check_writable(const TableConfig& config, const std::string& table_path) {
   if (const std::string feature = unsupported_feature(config); !feature.empty()) {
     refuse(ErrorKind::Unsupported, "is read-only: tarn cannot write " + feature);
   }
-  if (config.get(key::kWriters) != "solo") {
+  if (config.get(key::kWriters) != "solo" && !config.is_shared()) {
     refuse(ErrorKind::Denied,
-           "is read-only, since tarn did not create it. If no other engine writes it while tarn does, " + consent);
+           "is read-only, since tarn did not create it. If no other engine writes it while tarn does, " + consent +
+               ". If Spark or Flink does, choose shared");
   }
-  if (config.lists_metadata_table()) {
-    refuse(ErrorKind::Denied,
-           "lists a metadata table, which tarn does not maintain, so Spark would never see the commit. To drop it, " +
-               consent);
+  if (lists_indexes(config)) {
+    refuse(ErrorKind::Denied, fmt::format("lists indexes in its metadata table, which tarn does not maintain, so Spark "
+                                          "would miss the commit's rows. To drop them, set {} again",
+                                          key::kWriters));
+  }
+  for (const auto& [name, value] : config.is_shared() ? shared_settings(config) : Properties()) {
+    if (config.get(name) != value)
+      refuse(ErrorKind::Denied, fmt::format("is shared, but lacks {}={}. Set {} again", name, value, key::kWriters));
+  }
+  if (is_non_blocking(config) && (config.version < 8 || config.type != TableType::MergeOnRead ||
+                                  config.get(key::kBucketCount).empty() || config.ordering_fields.empty())) {
+    refuse(
+        ErrorKind::Invalid,
+        "cannot have non-blocking writers: they need merge-on-read, version 8 or later, buckets and an ordering field");
   }
   if (config.timeline_zone().empty()) {
     refuse(ErrorKind::Invalid, fmt::format("keeps its timeline in its writers' local time. Also set {} to their zone, "

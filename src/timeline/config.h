@@ -46,6 +46,8 @@ inline constexpr const char* kPartialBlocks = "tarn.partial.blocks";
 inline constexpr const char* kWriters = "tarn.writers";
 inline constexpr const char* kLocalZone = "tarn.timeline.timezone";
 inline constexpr const char* kRememberDeletes = "tarn.remember.deletes";
+inline constexpr const char* kMetastore = "tarn.metastore";
+inline constexpr const char* kMetastoreTable = "tarn.metastore.table";
 inline constexpr const char* kUpgrade = "tarn.upgrade";
 inline constexpr const char* kPrecombineField = "hoodie.table.precombine.field";
 inline constexpr const char* kPayloadClass = "hoodie.compaction.payload.class";
@@ -80,6 +82,9 @@ struct TableConfig {
   bool lists_metadata_table() const {
     return !get(key::kMetadataPartitions, get(key::kMetadataPartitionsInflight)).empty();
   }
+
+  // Whether Hudi's own writers may write while tarn does.
+  bool is_shared() const { return get(key::kWriters) == "shared"; }
 
   bool has_orc_base() const;
   bool has_global_keys() const;  // Whether a key is unique across partitions.

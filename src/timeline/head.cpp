@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "timeline/checkpoint.h"
 #include "timeline/instant_time.h"
+#include "timeline/metadata_table.h"
 
 namespace tarn::timeline {
 namespace {
@@ -19,6 +20,8 @@ constexpr int kFormat = 1;
 constexpr std::int64_t kMaxLeadMs = 1000;
 constexpr std::int64_t kMaxWaitMs = 60'000;
 constexpr int kMaxAttempts = 1000;
+// The lock provider writes it too, on finding that its lease was taken.
+constexpr const char* kIntrusionFile = "intrusion";
 
 std::string checksum_path(const std::string& path) {
   return join_path(parent_path(path), "." + storage::file_name(path) + ".crc");
@@ -29,9 +32,21 @@ std::string instant_of(const std::string& path) {
   return name.substr(0, name.find_first_of("_."));
 }
 
-bool is_archived(storage::Storage& storage, const std::string& table_path, const TableConfig& config,
-                 const std::string& instant_path) {
-  const auto checkpoint = read_checkpoint(storage, table_path, config.version);
+bool is_pending_file(const std::string& path) { return path.ends_with(".requested") || path.ends_with(".inflight"); }
+
+// The writes that are pending, but for one that these files complete.
+std::vector<std::string> pending_after(const Timeline& timeline, const std::vector<Publication>& files) {
+  std::vector<std::string> times;
+  for (const Instant& instant : timeline.instants()) {
+    const auto ends_it = [&](const Publication& file) { return instant_of(file.path) == instant.time; };
+    if (instant.is_write() && !instant.is_completed() && std::ranges::none_of(files, ends_it))
+      times.push_back(instant.time);
+  }
+  return times;
+}
+
+bool is_archived(storage::Storage& storage, const std::string& table_path, const std::string& instant_path) {
+  const auto checkpoint = read_checkpoint(storage, table_path, 9);
   return checkpoint && checkpoint->archive.commits.contains(instant_of(instant_path));
 }
 
@@ -49,10 +64,18 @@ struct Head::Record {
   std::vector<File> files;
   HeadValue pointer;  // Of the head's own record.
 
+  std::int64_t at_ms = 0;           // The step's time since 1970, which a lease waits for.
+  std::int64_t lease_until_ms = 0;  // While one of Hudi's writers holds the head.
+  std::string holder;
+  // Set by tarn's steps in a shared table. Until the next step, no write can rightly complete.
+  std::optional<std::vector<std::string>> pending;
+
   std::string name() const { return "steps/" + nonce; }
-  // Whether it completes an instant or changes the properties, and does nothing else.
+  std::string subject() const { return files.empty() ? name() : files.back().path; }
+  // Whether it completes an instant or changes the properties, and does nothing else but tell the metadata table.
   bool is_lone_outcome() const {
-    return files.size() == 1 && !files[0].path.ends_with(".requested") && !files[0].path.ends_with(".inflight");
+    const auto is_own = [](const File& file) { return !file.path.starts_with(kMetadataFolder); };
+    return std::ranges::count_if(files, is_own) == 1 && is_own(files.back()) && !is_pending_file(files.back().path);
   }
   std::string staged_name(std::size_t file) const { return fmt::format("steps/{}.{}", nonce, file); }
 };
@@ -72,36 +95,96 @@ std::string Head::path(const std::string& relative) const {
 void Head::step(const Decide& decide) const {
   storage::Storage& storage = *env_->storage;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-    const Record head = read();
+    const Record head = read_unleased();
     if (!is_published(head)) finish(head);
     const auto config = read_config(storage, table_path_);
     if (!config) fail(ErrorKind::NotFound, "there is no Hudi table at {}", table_path_);
     const Timeline timeline = Timeline::list(storage, join_path(table_path_, config->timeline_folder));
+    if (config->is_shared()) {
+      note_intruder(head, timeline);
+      if (const std::string why = intrusion(); !why.empty()) {
+        fail(ErrorKind::Conflict, "{}: {}, so tarn has stopped writing. Put that right, and run tarn doctor --repair",
+             table_path_, why);
+      }
+    }
     Record record{env_->random->nonce(), next_time(*config, timeline, head),
                   head.files.empty() ? "" : head.files.back().path};
-    const std::vector<Publication> files = decide({*config, timeline, record.time});
+    const StepContext context{*config, timeline, record.time};
+    std::vector<Publication> files = decide(context);
     if (files.empty()) return;
+    if (config->is_shared()) record.pending = pending_after(timeline, files);
+    if (const std::string zone = config->timeline_zone(); !zone.empty()) {
+      const std::int64_t now_ms = env_->clock->now_ms();
+      record.at_ms = now_ms + parse_instant(record.time).value_or(0) - to_wall_ms(now_ms, zone);
+    }
+    const std::vector<Publication> mirrored = mirror_in_metadata(*env_, table_path_, context, files);
+    files.insert(files.begin(), mirrored.begin(), mirrored.end());
     for (const auto& file : files) record.files.push_back({file.path, file.replaces});
-    const std::vector<storage::Entry> earlier = storage.list(path("steps"));
-    if (!stage(record, files) || !swap(head, record)) {
-      discard(record);
+    if (!try_step(head, record, files)) {
       env_->clock->sleep_ms(static_cast<std::int64_t>(env_->random->next() % std::min(attempt + 1, 20)));
       continue;
     }
-    try {
-      publish(record);
-      if (record.is_lone_outcome() && !storage.has_file(join_path(table_path_, files[0].path)) &&
-          !is_archived(storage, table_path_, *config, files[0].path)) {
-        fail(ErrorKind::NotFound, "another engine has written meanwhile");
-      }
-    } catch (const Error& error) {
-      fail(ErrorKind::CommitUnknown, "{} was decided, but may not have been published; the next write settles it: {}",
-           files.back().path, error.what());
-    }
-    collect(earlier);
     return;
   }
   throw LostRace(fmt::format("{}: other writers got in first {} times", table_path_, kMaxAttempts));
+}
+
+bool Head::try_step(const Record& head, const Record& record, const std::vector<Publication>& files) const {
+  storage::Storage& storage = *env_->storage;
+  const std::vector<storage::Entry> earlier = storage.list(path("steps"));
+  if (!stage(record, files) || !swap(head, record)) {
+    discard(record);
+    return false;
+  }
+  try {
+    publish(record);
+    if (record.is_lone_outcome() && !storage.has_file(join_path(table_path_, files.back().path)) &&
+        !is_archived(storage, table_path_, files.back().path)) {
+      fail(ErrorKind::NotFound, "another engine has written meanwhile");
+    }
+  } catch (const Error& error) {
+    fail(ErrorKind::CommitUnknown, "{} was decided, but may not have been published; the next write settles it: {}",
+         record.subject(), error.what());
+  }
+  collect(earlier);
+  return true;
+}
+
+Head::Record Head::read_unleased() const {
+  constexpr std::int64_t kDriftMs = 2000;
+  constexpr std::int64_t kPollMs = 20;
+  constexpr std::int64_t kPatienceMs = 1'800'000;
+  for (const std::int64_t start_ms = env_->clock->now_ms();; env_->clock->sleep_ms(kPollMs)) {
+    Record head = read();
+    const std::int64_t now_ms = env_->clock->now_ms();
+    if (head.lease_until_ms == 0 || now_ms > head.lease_until_ms + kDriftMs) return head;
+    if (now_ms - start_ms > kPatienceMs)
+      fail(ErrorKind::Unavailable, "{}: Hudi's writer {} has held the lock for 30 minutes", table_path_, head.holder);
+  }
+}
+
+void Head::note_intruder(const Record& head, const Timeline& timeline) const {
+  if (!head.pending) return;
+  const auto intruder = std::ranges::find_if(timeline.instants(), [&](const Instant& instant) {
+    return instant.is_write() && instant.is_completed() &&
+           (instant.position() > head.time || std::ranges::count(*head.pending, instant.time) > 0);
+  });
+  // The timeline may be newer than the head.
+  if (intruder == timeline.instants().end() || read().nonce != head.nonce) return;
+  const std::string staged = path(fmt::format("steps/{}", env_->random->nonce()));
+  env_->storage->write(staged, fmt::format("the commit {} was made without tarn's lock", intruder->time));
+  env_->storage->link(staged, path(kIntrusionFile));
+}
+
+std::string Head::intrusion() const { return env_->storage->read_if_present(path(kIntrusionFile)).value_or(""); }
+
+void Head::forgive() const {
+  for (bool is_done = false; !is_done;) {
+    const Record head = read_unleased();
+    if (!is_published(head)) finish(head);
+    is_done = try_step(head, {.nonce = env_->random->nonce(), .time = head.time, .at_ms = head.at_ms}, {});
+  }
+  env_->storage->remove_file(path(kIntrusionFile));
 }
 
 void Head::create() const {
@@ -127,6 +210,10 @@ Head::Record Head::read() const {
       const auto json = nlohmann::json::parse(*text);
       if (json.at("format") != kFormat) fail(ErrorKind::Unsupported, "it was written by a newer tarn");
       record.time = json.at("time");
+      record.at_ms = json.value("at_ms", std::int64_t{0});
+      record.lease_until_ms = json.value("lease_until_ms", std::int64_t{0});
+      record.holder = json.value("holder", "");
+      if (json.contains("pending")) record.pending = json.at("pending").get<std::vector<std::string>>();
       for (const auto& file : json.at("files")) record.files.push_back({file.at("path"), file.at("replaces")});
     });
     return record;
@@ -157,6 +244,8 @@ bool Head::stage(const Record& record, const std::vector<Publication>& files) co
   storage::Storage& storage = *env_->storage;
   nlohmann::json json = {
       {"format", kFormat}, {"time", record.time}, {"previous", record.previous}, {"files", nlohmann::json::array()}};
+  json["at_ms"] = record.at_ms;
+  if (record.pending) json["pending"] = *record.pending;
   std::vector<std::string> written = {path("steps"), path(record.name())};
   try {
     for (std::size_t i = 0; i < files.size(); ++i) {
@@ -180,7 +269,7 @@ bool Head::swap(const Record& from, const Record& to) const {
     // The store was found unfit before anything was sent.
     if (error.kind() == ErrorKind::Unsupported) throw;
 
-    fail(ErrorKind::CommitUnknown, "it is not known whether {} was decided: {}", to.files.back().path, error.what());
+    fail(ErrorKind::CommitUnknown, "it is not known whether {} was decided: {}", to.subject(), error.what());
   }
 }
 
@@ -199,11 +288,12 @@ void Head::finish(const Record& record) const {
   const auto config = record.is_lone_outcome() ? read_config(storage, table_path_) : nullptr;
   if (config) {
     const Timeline timeline = Timeline::list(storage, join_path(table_path_, config->timeline_folder));
-    const Record::File& file = record.files[0];
+    const Record::File& file = record.files.back();
     const Instant* instant = timeline.find(instant_of(file.path));
     const bool is_visible = instant != nullptr && instant->is_completed();
     if (!is_visible && (timeline.last_time() > record.time || (!file.replaces && instant == nullptr))) {
-      storage.remove_file(path(record.staged_name(0)));
+      // The outcome goes first, so that a rival cannot publish it without the rest.
+      for (std::size_t i = record.files.size(); i-- > 0;) storage.remove_file(path(record.staged_name(i)));
     }
   }
   publish(record);
@@ -217,6 +307,10 @@ void Head::publish(const Record& record) const {
   for (std::size_t i = 0; i < record.files.size(); ++i) {
     const std::string staged = path(record.staged_name(i));
     const std::string target = join_path(table_path_, record.files[i].path);
+    // Hudi would never notice that a power cut had left a commit without its part in the metadata table.
+    if (i > 0 && record.files[i - 1].path.starts_with(kMetadataFolder) && !folders.contains(parent_path(target))) {
+      for (const auto& folder : std::exchange(folders, {})) storage.sync(folder);
+    }
     if (record.files[i].replaces) {
       if (storage.has_file(staged)) storage.remove_file(checksum_path(target));
       storage.rename(staged, target);

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "timeline/table_schema.h"
+
 namespace tarn::timeline {
 namespace {
 
@@ -191,6 +193,18 @@ const std::string& clean_result_schema() { return dumped<clean_result>(); }
 const std::string& savepoint_schema() { return dumped<savepoint>(); }
 const std::string& restore_plan_schema() { return dumped<restore_plan>(); }
 const std::string& restore_result_schema() { return dumped<restore_result>(); }
+const std::string& metadata_row_schema() {
+  static const std::string kSchema = [] {
+    Fields fields;
+    for (const char* name : kMetaColumns) fields.push_back(optional(name, "string"));
+    const Json file = record("HoodieMetadataFileInfo", {required("size", "long"), required("isDeleted", "boolean")});
+    fields.insert(fields.end(),
+                  {required("key", text()), required("type", "int"), optional("filesystemMetadata", map(file))});
+    return record("HoodieMetadataRecord", fields).dump();
+  }();
+  return kSchema;
+}
+
 const std::string& archive_entry_schema() { return dumped<archive_entry>(); }
 
 }  // namespace tarn::timeline

@@ -16,6 +16,8 @@ const std::string& clean_result_schema();
 const std::string& savepoint_schema();
 const std::string& restore_plan_schema();
 const std::string& restore_result_schema();
+// A row of the metadata table, without the fields of its indexes.
+const std::string& metadata_row_schema();
 // A row of a version 6 archive.
 const std::string& archive_entry_schema();
 

@@ -68,6 +68,18 @@ void refuse_listing_older_than(const Checkpoint& checkpoint, storage::Storage& s
   if (has_later_commits ? now.last_time() > last_time : goes_on(now)) fail_moved(folder);
 }
 
+// On a local disk Hudi 0.15 writes the file in place, so beside such a writer it may not be whole yet.
+CommitMetadata read_commit(Env& env, const TableConfig& config, const std::string& path) {
+  constexpr std::int64_t kPauseMs = 100;
+  for (int tries = config.is_shared() && config.version < 8 ? 30 : 1;; env.clock->sleep_ms(kPauseMs)) {
+    try {
+      return reading(path, [&] { return parse_commit(env.storage->read(path)); });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Corrupt || --tries == 0) throw;
+    }
+  }
+}
+
 std::string extra(const Commit& commit, const char* name) {
   const auto found = commit.metadata.extra.find(name);
   return found == commit.metadata.extra.end() ? "" : found->second;
@@ -262,7 +274,7 @@ void SnapshotLoader::read_commits(Snapshot& snapshot) {
   std::vector<CommitMetadata> read(unread.size());
   env_->io.for_each(unread.size(), [&](std::size_t i) {
     const std::string path = snapshot.instant_path(*unread[i], State::Completed);
-    read[i] = reading(path, [&] { return parse_commit(env_->storage->read(path)); });
+    read[i] = read_commit(*env_, *snapshot.config, path);
   });
   for (std::size_t i = 0; i < unread.size(); ++i) {
     active[unread[i]->time] = std::make_shared<Commit>(*unread[i], std::move(read[i]));

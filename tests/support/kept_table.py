@@ -1,6 +1,7 @@
 """A table of (id, ver, val, part) for the tests of services, with the rows that it must have."""
 
 import json
+import threading
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,7 +20,7 @@ SHORT_HISTORY = {"hoodie.clean.commits.retained": 1, "hoodie.keep.min.commits": 
 class KeptTable:
     def __init__(self, tarn, settings=None, table_type="mor", version=9, create=True):
         self.tarn, self.path = tarn, tarn.table_path("t") if isinstance(tarn.lake, Path) else None
-        self.rows, self.version = {}, 0
+        self.rows, self.version, self._lock = {}, 0, threading.Lock()
         if create:
             options = {"type": table_type, "primaryKey": "id", "orderingFields": "ver", "hoodie.table.version": version}
             listed = ", ".join(
@@ -42,9 +43,10 @@ class KeptTable:
 
     def next_rows(self, ids, part="a"):
         """Rows that win over all before, which the caller must write."""
-        self.version += 1
-        rows = [{"id": key, "ver": self.version, "val": f"v{self.version}.{key}", "part": part} for key in ids]
-        self.rows |= {(part, row["id"]): row for row in rows}
+        with self._lock:
+            self.version += 1
+            rows = [{"id": key, "ver": self.version, "val": f"v{self.version}.{key}", "part": part} for key in ids]
+            self.rows |= {(part, row["id"]): row for row in rows}
         return rows
 
     def upsert(self, *batches, part="a"):

@@ -247,7 +247,7 @@ TEST(Commit, AMetadataTableListedDuringTheWriteRefusesIt) {
   add(transaction, R"([[1, 1, "a"]])");
   transaction.prepare();
   Properties properties = table->snapshot()->config->properties;
-  properties[timeline::key::kMetadataPartitions] = "files";
+  properties[timeline::key::kMetadataPartitions] = "column_stats,files";
   const std::string path = scratch.files("hoodie.properties").at(0);
   std::filesystem::remove(path);
   table->env()->storage->write(path, timeline::format_config(properties));

@@ -86,7 +86,7 @@ Reply upload_rows(const Call& call) {
       const table::Directory& lake = call.client->visitor().account.realm.names->directory();
       file.path = storage::join_path(shared.emplace(lake.env(), lake.path() + "/.tarn/uploads").folder(), "upload");
       spool.copy_to(*lake.env()->storage, file.path);
-      if (storage::is_s3_path(file.path)) file.remote = lake.env()->storage;
+      if (storage::is_remote_path(file.path)) file.remote = lake.env()->storage;
     }
     try {
       result = api::load(

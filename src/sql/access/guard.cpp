@@ -23,7 +23,7 @@ struct Borrowed : duckdb::ClientContextState {
 }
 
 bool is_plain(const std::string& path) {
-  const bool is_absolute = path.starts_with('/') || path.starts_with("s3://") || path.starts_with("s3a://");
+  const bool is_absolute = path.starts_with('/') || storage::is_remote_path(path) || path.starts_with("s3a://");
   return is_absolute && (path + "/").find("/../") == std::string::npos &&
          path.find_first_of(std::string_view("\\\0", 2)) == std::string::npos;
 }
@@ -31,7 +31,8 @@ bool is_plain(const std::string& path) {
 }  // namespace
 
 std::string real_path(const std::string& path) {
-  if (!is_plain(path)) fail(ErrorKind::Invalid, "{} is not an absolute path or s3:// URL, free of `..`", path);
+  if (!is_plain(path))
+    fail(ErrorKind::Invalid, "{} is not an absolute path or s3:// or hdfs:// URL, free of `..`", path);
   if (!path.starts_with('/')) return table::absolute_path(path);
   std::error_code problem;
   const std::filesystem::path real = std::filesystem::weakly_canonical(path, problem);
@@ -90,6 +91,11 @@ catalog::Restriction Guard::restriction(const Object& table) const {
 
 void Guard::require_administrator() const {
   if (!is_administrator()) fail(ErrorKind::Denied, "permission denied: {} is not an administrator", account_.user);
+}
+
+void Guard::require_root_administrator() const {
+  if (!is_root_administrator())
+    fail(ErrorKind::Denied, "permission denied: {} is not an administrator of the lake", account_.user);
 }
 
 void Guard::require(Privilege privilege, const Object& object, const std::string& column) const {
@@ -158,18 +164,39 @@ std::optional<Object> Guard::identify(const table::TableName& table, Privilege p
   return std::nullopt;
 }
 
+// Whatever is granted: these hold every table and every password.
+bool Guard::is_off_limits(const std::string& real, bool may_not_hold) const {
+  catalog::Names& root = *estate_->root().names;
+  for (const std::string& own : {root.directory().path(), storage::parent_path(root.catalog().home().folder)}) {
+    if (catalog::is_within(real, real_path(own)) || (may_not_hold && catalog::is_within(real_path(own), real)))
+      return true;
+  }
+  return catalog::is_within(real, "/proc") || catalog::is_within(real, "/dev");
+}
+
 bool Guard::may_use_path(Privilege privilege, const std::string& path) const {
   if (is_owner()) return true;
   if (!is_plain(path)) return false;
   const std::string real = real_path(path);
-  // Whatever is granted: these hold every table and every password.
-  catalog::Names& root = *estate_->root().names;
-  for (const std::string& own : {root.directory().path(), storage::parent_path(root.catalog().home().folder)}) {
-    if (catalog::is_within(real, real_path(own))) return false;
-    if (privilege == Privilege::Write && catalog::is_within(real_path(own), real)) return false;
-  }
-  if (catalog::is_within(real, "/proc") || catalog::is_within(real, "/dev")) return false;
+  if (is_off_limits(real, privilege == Privilege::Write)) return false;
   return (privilege == Privilege::Read && trusts_path(path)) || rights()->may_use_path(privilege, real);
+}
+
+void Guard::require_apart(const std::vector<std::string>& paths) const {
+  if (is_owner()) return;
+  std::vector<std::string> attached;
+  for (const char* root : {"", "s3:/", "hdfs:/"}) {
+    for (const table::TableName& table : account_.realm.names->catalog().attached_within(root))
+      attached.push_back(real_path(table.path));
+  }
+  for (const std::string& path : paths) {
+    const std::string real = real_path(path);
+    const auto overlaps = [&](const std::string& table) {
+      return catalog::is_within(real, table) || catalog::is_within(table, real);
+    };
+    if (is_off_limits(real, true) || std::ranges::any_of(attached, overlaps))
+      fail(ErrorKind::Denied, "permission denied: that table's files are the lake's, so query it by its name there");
+  }
 }
 
 void Guard::require_path(Privilege privilege, const std::string& path) const {

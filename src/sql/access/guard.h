@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "catalog/estate.h"
 #include "catalog/rights.h"
@@ -57,6 +58,7 @@ class Guard : public duckdb::ClientContextState {
   catalog::Restriction restriction(const catalog::Object& table) const;
 
   void require_administrator() const;
+  void require_root_administrator() const;
   void require(Privilege privilege, const catalog::Object& object, const std::string& column = "") const;
   // SELECT on at least one column.
   catalog::Restriction require_reading(const catalog::Object& table) const;
@@ -69,6 +71,8 @@ class Guard : public duckdb::ClientContextState {
 
   bool may_use_path(Privilege privilege, const std::string& path) const;
   void require_path(Privilege privilege, const std::string& path) const;
+  // For paths that a metastore gave: they must hold nothing that has rules of its own in the lake.
+  void require_apart(const std::vector<std::string>& paths) const;
   // Until the next statement, just this path may be read: it is a registered table's.
   void trust_path(const std::string& path);
   bool trusts_path(const std::string& path) const;
@@ -85,6 +89,7 @@ class Guard : public duckdb::ClientContextState {
 
  private:
   std::shared_ptr<const catalog::Rights> rights() const;
+  bool is_off_limits(const std::string& real, bool may_not_hold) const;
 
   const std::shared_ptr<catalog::Estate> estate_;
   const catalog::Account account_;

@@ -16,6 +16,7 @@
 #include "sql/access/guarded_files.h"
 #include "sql/access/guarded_scan.h"
 #include "sql/errors.h"
+#include "sql/hive/hive_catalog.h"
 #include "sql/lake_transaction.h"
 #include "sql/read_only_catalog.h"
 #include "sql/remote/remote_scan.h"
@@ -32,7 +33,7 @@ using duckdb::ClientContext;
 constexpr const char* kPlace = "an attached database, which takes only queries and INSERT";
 
 struct StorageInfo : duckdb::StorageExtensionInfo {
-  std::shared_ptr<Remotes> remotes;
+  std::shared_ptr<LakeContext> lake;
 };
 
 catalog::Object object_of(const Remote& remote, const TablePath& table) { return {remote.stored().name, table.text()}; }
@@ -197,16 +198,18 @@ std::optional<Shape> find_remote_table(Remote& remote, const TablePath& wanted) 
   return shape;
 }
 
-duckdb::shared_ptr<duckdb::StorageExtension> remote_storage_extension(std::shared_ptr<Remotes> remotes) {
+duckdb::shared_ptr<duckdb::StorageExtension> remote_storage_extension(std::shared_ptr<LakeContext> lake) {
   auto info = duckdb::make_shared_ptr<StorageInfo>();
-  info->remotes = std::move(remotes);
+  info->lake = std::move(lake);
   auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
   extension->storage_info = info;
   extension->attach = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo> given, ClientContext&,
                          duckdb::AttachedDatabase& database, const std::string& name, duckdb::AttachInfo&,
                          duckdb::AttachOptions&) -> duckdb::unique_ptr<duckdb::Catalog> {
-    auto remote = static_cast<StorageInfo&>(*given).remotes->find(name);
+    const auto& owner = static_cast<StorageInfo&>(*given).lake;
+    auto remote = owner->remotes->find(name);
     if (!remote) throw duckdb::CatalogException("the lake's catalog has no database %s", name);
+    if (remote->stored().type == kHiveType) return hive_catalog(database, owner, remote->stored());
     return duckdb::make_uniq<RemoteCatalog>(database, std::move(remote));
   };
   extension->create_transaction_manager = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo>,

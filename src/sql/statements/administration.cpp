@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "sql/catalog.h"
+#include "sql/hive/hive_catalog.h"
 #include "sql/remote/remote_catalog.h"
 #include "sql/remote/remote_scan.h"
 
@@ -53,8 +54,13 @@ Governed find_governed(const Request& request, const catalog::Realm& realm, cons
   const bool is_own = realm.names == lake.names;
   const std::string& first = typed.catalog.empty() ? typed.database : typed.catalog;
   if (const auto remote = is_own ? lake.remotes->find(first) : nullptr) {
-    const auto shape =
-        find_remote_table(*remote, {typed.catalog.empty() ? DEFAULT_SCHEMA : typed.database, typed.name});
+    const std::string schema = typed.catalog.empty() ? DEFAULT_SCHEMA : typed.database;
+    if (remote->stored().type == kHiveType) {
+      const auto columns = find_hive_columns(request.context(), lake, remote->stored(), schema, typed.name);
+      if (!columns) fail(ErrorKind::NotFound, "{} has no table {}", first, typed.name);
+      return {hive_object(remote->stored(), schema, typed.name), false, *columns};
+    }
+    const auto shape = find_remote_table(*remote, {schema, typed.name});
     if (!shape) fail(ErrorKind::NotFound, "{} has no table {}", first, typed.name);
     return {{first, shape->table.text()}, false, columns_of(request.context(), fields_of(*shape))};
   }

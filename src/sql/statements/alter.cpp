@@ -6,9 +6,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"
+#include "metastore/publish.h"
 #include "slice/key_reader.h"
 #include "sql/access/row_rules.h"
 #include "sql/statements/drop.h"
+#include "sql/statements/publishing.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/table_write.h"
 #include "sql/statements/type_syntax.h"
@@ -142,8 +144,12 @@ Reply rename(const Request& request, Parser& parser, const TableName& from) {
   for (const Privilege privilege : {Privilege::Alter, Privilege::Drop, Privilege::Select})
     request.authorize(from, privilege);
   request.guard().require(Privilege::Create, {to.database});
+  request.names().require_free(to);
+  std::vector<std::string> notices;
+  withdraw(request, from, notices);
   request.names().rename(from, to);
-  return done();
+  if (const auto table = request.names().directory().find(to)) metastore::publish_or_tell(*table, notices);
+  return done(std::move(notices));
 }
 
 Reply drop_partitions(const Request& request, Parser& parser, const TableName& name) {
@@ -168,7 +174,8 @@ Reply unset_properties(const Request& request, Parser& parser, const TableName& 
   parser.expect_end();
   request.refuse_in_transaction();
   table->unset_properties(names);
-  return done();
+  if (std::ranges::count(names, timeline::key::kWriters) == 0) return done();
+  return done({"The table is handed back: tarn only reads it, and Hudi's writers run by their own settings."});
 }
 
 std::string parse_comment(Parser& parser) {
@@ -216,7 +223,11 @@ Reply run_alter(const Request& request, Parser& parser) {
     const Properties properties = parser.properties();
     parser.expect_end();
     request.refuse_in_transaction();
-    return done(request.open(*name, Privilege::Alter)->set_properties(properties));
+    authorize_publishing(request, properties);
+    const auto table = request.open(*name, Privilege::Alter);
+    std::vector<std::string> notices = table->set_properties(properties);
+    metastore::publish_or_tell(*table, notices);
+    return done(std::move(notices));
   }
   const Changes changes = parse_changes(parser, *request.open(*name, Privilege::Alter)->snapshot());
   parser.expect_end();

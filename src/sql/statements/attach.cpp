@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "metastore/client.h"
+#include "sql/hive/hive_catalog.h"
 #include "sql/lake_context.h"
 #include "sql/remote/remotes.h"
 #include "sql/statements/statements.h"
@@ -47,9 +49,10 @@ Attachment parse_attach(Parser& parser) {
     }
     parser.expect_end();
   } catch (const Error&) {
-    fail(ErrorKind::Invalid,
-         "syntax error: expected ATTACH [IF NOT EXISTS] 'address' AS name (TYPE postgres | mysql | sqlite | odbc "
-         "[, PASSWORD_ENV 'variable' | PASSWORD_FILE 'path'] [, READ_ONLY])");
+    fail(
+        ErrorKind::Invalid,
+        "syntax error: expected ATTACH [IF NOT EXISTS] 'address' AS name (TYPE postgres | mysql | sqlite | odbc | hive "
+        "[, PASSWORD_ENV 'variable' | PASSWORD_FILE 'path'] [, READ_ONLY])");
   }
   return result;
 }
@@ -77,16 +80,32 @@ void require_free_name(const Request& request, const std::string& name) {
   if (!table::is_legal_name(name)) fail(ErrorKind::Invalid, "{} cannot be a database's name", name);
 }
 
+// It names paths, which the server would then read.
+Reply attach_metastore(const Request& request, const Attachment& attachment) {
+  const catalog::Remote stored{
+      .name = attachment.remote.name, .type = kHiveType, .address = attachment.address, .is_read_only = true};
+  request.refuse_in_transaction();
+  request.guard().require_root_administrator();
+  if (attachment.may_exist && request.session.lake().remotes->find(stored.name)) return done();
+  require_free_name(request, stored.name);
+  metastore::Client(stored.address).databases();
+  if (!request.names().catalog().add_remote(stored) && !attachment.may_exist)
+    fail(ErrorKind::Invalid, "there is a database {} already", stored.name);
+  return done();
+}
+
 }  // namespace
 
 Reply run_attach(const Request& request, Parser& parser) {
   if (is_duckdbs(parser)) return nullptr;
   auto [given, stored, may_exist] = parse_attach(parser);
+  if (stored.type.empty() ? given.starts_with("thrift://") : stored.type == kHiveType)
+    return attach_metastore(request, {given, stored, may_exist});
   const auto dialect =
       connectors::dialect_named(stored.type.empty() ? given.substr(0, given.find("://")) : stored.type);
   if (!dialect)
     fail(ErrorKind::Unsupported,
-         "give a TYPE of postgres, mysql, sqlite or odbc; any other database needs its ODBC driver");
+         "give a TYPE of postgres, mysql, sqlite, odbc or hive; any other database needs its ODBC driver");
   request.refuse_in_transaction();
   request.guard().require_attaching();
   if (dialect == connectors::Dialect::Sqlite) request.guard().require_path(Privilege::Read, given);

@@ -6,12 +6,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"
+#include "metastore/publish.h"
 #include "slice/columns.h"
 #include "sources/convert.h"
 #include "sql/statements/file_table.h"
 #include "sql/statements/insert.h"
+#include "sql/statements/publishing.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/type_syntax.h"
+#include "table/consent.h"
 #include "table/hudi_options.h"
 #include "table/settings.h"
 
@@ -142,8 +145,9 @@ Reply attach(const Request& request, const table::TableName& name, Definition& d
   table::apply_hudi_options(definition.given, definition.options, notices);
   check_agreement(definition, *snapshot);
   const Properties& settings = definition.options.properties;
-  if (settings.contains(timeline::key::kWriters) || !snapshot->config->get(timeline::key::kWriters).empty()) {
+  if (table::gives_consent(settings) || !snapshot->config->get(timeline::key::kWriters).empty()) {
     if (!settings.empty()) std::ranges::move(table.set_properties(settings), std::back_inserter(notices));
+    metastore::publish_or_tell(table, notices);
   } else {
     for (const auto& [setting, value] : settings)
       notices.push_back(fmt::format("{} is ignored, since the table is read-only.", setting));
@@ -188,6 +192,9 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
   } else {
     request.names().create_table(name, table_schema(definition), definition.options, fill);
   }
+  if (definition.options.properties.contains(timeline::key::kMetastore))
+    metastore::publish_or_tell(*request.names().directory().open({.path = definition.location.value_or(name.path)}),
+                               notices);
   return rows ? report(result, std::move(notices)) : done(std::move(notices));
 }
 
@@ -230,6 +237,7 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
   for (const Privilege privilege : {Privilege::Read, Privilege::Write}) {
     if (definition.location) request.guard().require_path(privilege, *definition.location);
   }
+  authorize_publishing(request, definition.given);
   request.guard().check_storage(name->path);
   try {
     request.names().require_free(*name);

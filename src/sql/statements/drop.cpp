@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "sql/statements/file_table.h"
 #include "sql/statements/partitions.h"
+#include "sql/statements/publishing.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/table_write.h"
 
@@ -49,10 +50,13 @@ Reply drop_object(const Request& request, Parser& parser, bool is_view) {
     names.catalog().remove(name->database, name->name);
     return done();
   }
+  std::vector<std::string> notices;
+  withdraw(request, *name, notices);
   names.drop_table(*name);
-  return name->is_attached ? done({fmt::format("{}Its files stay in {}.",
-                                               purges ? "PURGE is ignored for an attached table. " : "", name->path)})
-                           : done();
+  if (name->is_attached)
+    notices.push_back(
+        fmt::format("{}Its files stay in {}.", purges ? "PURGE is ignored for an attached table. " : "", name->path));
+  return done(std::move(notices));
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+tarn_module(metastore tarn_table)
