@@ -17,6 +17,9 @@ namespace tarn {
 namespace storage {
 class Storage;
 }
+namespace table {
+class Reviewer;
+}
 
 struct Env {
   // 0 means the machine's cores, or most of its memory.
@@ -31,6 +34,7 @@ struct Env {
   Executor io;  // For calls that mostly wait, such as syncs.
   MemoryBudget write_buffers;
   Cache cache;
+  std::shared_ptr<table::Reviewer> reviewer;  // May be null.
   // Conflict rules to leave out, so that tests can show that each is needed and that they would notice its loss.
   std::set<std::string, std::less<>> rules_off;
 };

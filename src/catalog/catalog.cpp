@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/formats.h"
+#include "catalog/definitions.h"
 
 namespace tarn::catalog {
 
@@ -79,6 +80,7 @@ bool Catalog::rename(const table::TableName& from, const table::TableName& to) {
 void Catalog::remove(const std::string& database, const std::string& name) {
   store_.change("DELETE FROM objects WHERE database = ? AND name = ?", {database, name});
   access_.forget({database, name});
+  move_definitions(store_, {database, name}, std::nullopt);
 }
 
 std::vector<Remote> Catalog::remotes() {

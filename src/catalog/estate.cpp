@@ -66,6 +66,12 @@ std::vector<Realm> Estate::realms() {
   return all;
 }
 
+Account Estate::account_of(const Realm& realm, const Author& author) {
+  const Account account{realm, author.user, author.user_id};
+  confirm(account);
+  return account;
+}
+
 bool Estate::create_tenant(Tenant tenant) {
   if (tenant.name.empty() || tenant.name.size() > 63 ||
       tenant.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos)

@@ -10,6 +10,7 @@
 
 #include "catalog/job_queue.h"
 #include "catalog/names.h"
+#include "catalog/definitions.h"
 
 namespace tarn::catalog {
 
@@ -46,6 +47,8 @@ class Estate {
 
   // Those who could be meant by `name` or `name@tenant`, each with its password's verifier.
   std::vector<Account> accounts(const std::string& login);
+  // For work that runs by itself. Throws Denied if that user is gone.
+  Account account_of(const Realm& realm, const Author& author);
   // Throws Denied unless the user and their password or token still stand. Returns the rules of now.
   std::shared_ptr<const AccessRules> confirm(const Account& account);
 

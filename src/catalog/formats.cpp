@@ -42,6 +42,30 @@ constexpr const char* kFormat3 = R"(
     result TEXT NOT NULL) WITHOUT ROWID;
   CREATE INDEX jobs_by_state ON jobs (state, ended_ms);)";
 
+// A definition's body is JSON. The ends of lineage are `database.name`, or addresses of what lies outside the lake.
+constexpr const char* kFormat4 = R"(
+  CREATE TABLE definitions (
+    kind TEXT, database TEXT, object TEXT, name TEXT, body TEXT NOT NULL,
+    PRIMARY KEY (kind, database, object, name)) WITHOUT ROWID;
+  CREATE TABLE check_results (
+    database TEXT NOT NULL, object TEXT NOT NULL, name TEXT NOT NULL, time_ms BIGINT NOT NULL, severity TEXT NOT NULL,
+    outcome TEXT NOT NULL, failures BIGINT NOT NULL, instant TEXT NOT NULL, detail TEXT NOT NULL);
+  CREATE INDEX check_results_by_check ON check_results (database, object, name, time_ms);
+  CREATE TABLE lineage (
+    target TEXT NOT NULL, target_field TEXT NOT NULL, source TEXT NOT NULL, source_field TEXT NOT NULL,
+    role TEXT NOT NULL, job TEXT NOT NULL, time_ms BIGINT NOT NULL);
+  CREATE INDEX lineage_by_target ON lineage (target, job);
+  CREATE INDEX lineage_by_source ON lineage (source);
+  CREATE TABLE runs (
+    id TEXT PRIMARY KEY, pipeline TEXT NOT NULL, cause TEXT NOT NULL, day TEXT NOT NULL, state TEXT NOT NULL,
+    owner TEXT NOT NULL, actor TEXT NOT NULL, lease_ms BIGINT NOT NULL, created_ms BIGINT NOT NULL,
+    ended_ms BIGINT NOT NULL, failure TEXT NOT NULL) WITHOUT ROWID;
+  CREATE INDEX runs_by_pipeline ON runs (pipeline, created_ms);
+  CREATE INDEX runs_by_state ON runs (state);
+  CREATE TABLE run_steps (
+    run TEXT, step TEXT, digest TEXT NOT NULL, state TEXT NOT NULL, attempts BIGINT NOT NULL,
+    started_ms BIGINT NOT NULL, ended_ms BIGINT NOT NULL, log TEXT NOT NULL, PRIMARY KEY (run, step)) WITHOUT ROWID;)";
+
 constexpr const char* kAuditFormat1 = R"(
   CREATE TABLE events (
     time_us BIGINT NOT NULL, actor TEXT NOT NULL, event TEXT NOT NULL, outcome TEXT NOT NULL, protocol TEXT NOT NULL,
@@ -50,7 +74,7 @@ constexpr const char* kAuditFormat1 = R"(
 
 }  // namespace
 
-std::vector<const char*> catalog_formats() { return {kFormat1, kFormat2, kFormat3}; }
+std::vector<const char*> catalog_formats() { return {kFormat1, kFormat2, kFormat3, kFormat4}; }
 std::vector<const char*> audit_formats() { return {kAuditFormat1}; }
 
 }  // namespace tarn::catalog

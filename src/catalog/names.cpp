@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "table/settings.h"
 #include "timeline/head.h"
+#include "catalog/definitions.h"
 
 namespace tarn::catalog {
 
@@ -140,6 +141,28 @@ void Names::create_table(const TableName& name, const arrow::Schema& schema, con
     table->create();
     return;
   }
+  stage_table(name, schema, options, fill, [&](const std::string& staged) { move_folder(staged, name); });
+}
+
+void Names::replace_table(const TableName& name, const arrow::Schema& schema, const TableOptions& options,
+                          const Fill& fill) {
+  if (name.is_attached || is_on_object_store()) {
+    fail(ErrorKind::Unsupported, "{}.{} is attached or on S3, so its definition cannot change in one step; drop it first",
+         name.database, name.name);
+  }
+  check_droppable(name);
+  Env& env = *directory_.env();
+  stage_table(name, schema, options, fill, [&](const std::string& staged) {
+    const std::string trash = join_path(parent_path(name.path), ".tarn-dropped-" + env.random->nonce());
+    move_folder(name.path, {.path = trash});
+    move_folder(staged, name);
+    env.storage->remove(trash);
+  });
+}
+
+void Names::stage_table(const TableName& name, const arrow::Schema& schema, const TableOptions& options,
+                        const Fill& fill, const std::function<void(const std::string& staged)>& publish) {
+  Env& env = *directory_.env();
   const TableName staged{name.database, name.name,
                          join_path(parent_path(name.path), ".tarn-new-" + env.random->nonce())};
   const auto table = table::Table::define(directory_.env(), staged, schema, options);
@@ -147,7 +170,7 @@ void Names::create_table(const TableName& name, const arrow::Schema& schema, con
     table->create();
     if (fill) fill(table);
     catalog_->move_consumers(name.path, std::nullopt);
-    move_folder(staged.path, name);
+    publish(staged.path);
   } catch (const std::exception&) {
     env.storage->remove(staged.path);
     throw;
@@ -187,6 +210,7 @@ void Names::rename(const TableName& from, const TableName& to) {
     if (!is_taken(to)) access.forget({to.database, to.name});
     throw;
   }
+  move_definitions(catalog_->store(), {from.database, from.name}, Object(to.database, to.name));
   access.forget({from.database, from.name});
 }
 
@@ -219,6 +243,12 @@ void Names::check_droppable(const TableName& name, const std::string& dropped_da
        timeline::key::kWriters);
 }
 
+void Names::forget(const TableName& name) {
+  catalog_->move_consumers(name.path, std::nullopt);
+  catalog_->access().forget({name.database, name.name});
+  move_definitions(catalog_->store(), {name.database, name.name}, std::nullopt);
+}
+
 void Names::drop_table(const TableName& name) {
   if (name.is_attached) return catalog_->remove(name.database, name.name);
   check_droppable(name);
@@ -226,14 +256,12 @@ void Names::drop_table(const TableName& name) {
   Env& env = *directory_.env();
   if (is_on_object_store()) {
     env.storage->remove_file(join_path(name.path, timeline::kPropertiesFile));
-    catalog_->move_consumers(name.path, std::nullopt);
-    catalog_->access().forget({name.database, name.name});
+    forget(name);
     return env.storage->remove(name.path);
   }
   const std::string trash = join_path(parent_path(name.path), ".tarn-dropped-" + env.random->nonce());
   move_folder(name.path, {.path = trash});
-  catalog_->move_consumers(name.path, std::nullopt);
-  catalog_->access().forget({name.database, name.name});
+  forget(name);
   env.storage->remove(trash);
 }
 

@@ -39,6 +39,9 @@ class Names {
   using Fill = std::function<void(const std::shared_ptr<table::Table>&)>;
   void create_table(const table::TableName& name, const arrow::Schema& schema, const TableOptions& options,
                     const Fill& fill);
+  // The same in place of a table that is there, whose grants, rules and checks stay. Its history goes.
+  void replace_table(const table::TableName& name, const arrow::Schema& schema, const TableOptions& options,
+                     const Fill& fill);
   // Throws unless a new table can lie there without mingling with others.
   void require_location(const std::string& path) const;
   // The table must be at `path`.
@@ -50,6 +53,9 @@ class Names {
   bool is_on_object_store() const { return directory_.env()->storage->is_object_store(directory_.path()); }
   void check_droppable(const table::TableName& name, const std::string& dropped_database = "");
   void move(const table::TableName& from, const table::TableName& to);
+  void stage_table(const table::TableName& name, const arrow::Schema& schema, const TableOptions& options,
+                   const Fill& fill, const std::function<void(const std::string& staged)>& publish);
+  void forget(const table::TableName& name);
   void move_folder(const std::string& from, const table::TableName& to);
 
   const std::shared_ptr<Catalog> catalog_;

@@ -31,6 +31,12 @@ bool Rights::has_some(Privilege privilege, const Object& object) const {
          });
 }
 
+bool Rights::has_by_name(Privilege privilege, const Object& object) const {
+  return is_administrator_ || std::ranges::any_of(grants_, [&](const Grant* grant) {
+           return grant->privilege == privilege && grant->object == object;
+         });
+}
+
 bool Rights::sees(const Object& object) const {
   return is_administrator_ || std::ranges::any_of(grants_, [&](const Grant* grant) {
            if (grant->privilege >= Privilege::Read) return false;

@@ -41,6 +41,8 @@ class Rights {
   // On all of the object, or on that column of it.
   bool has(Privilege privilege, const Object& object, const std::string& column = "") const;
   bool has_some(Privilege privilege, const Object& object) const;
+  // By a grant that names this very object, and not its database or the lake.
+  bool has_by_name(Privilege privilege, const Object& object) const;
   // Whether the user has any privilege on it, or on something in it.
   bool sees(const Object& object) const;
   Restriction restriction(const Object& table) const;

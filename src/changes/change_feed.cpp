@@ -29,14 +29,28 @@ struct Side {
   std::shared_ptr<const timeline::Snapshot> snapshot;
 };
 
+std::shared_ptr<arrow::Schema> feed_schema(const arrow::FieldVector& fields) {
+  const auto image = arrow::struct_(fields);
+  return arrow::schema({arrow::field("op", arrow::utf8()), arrow::field("ts_ms", arrow::utf8()),
+                        arrow::field("position", arrow::utf8()), arrow::field("before", image),
+                        arrow::field("after", image)});
+}
+
+arrow::FieldVector fields_at(const timeline::TableSchema& schema, const std::vector<int>& columns) {
+  arrow::FieldVector fields;
+  for (const int column : columns) fields.push_back(schema.full->field(column));
+  return fields;
+}
+
 class ChangeFeed : public arrow::RecordBatchReader {
  public:
-  ChangeFeed(std::shared_ptr<Env> env, ChangeRange range, int share, int shares)
+  ChangeFeed(std::shared_ptr<Env> env, ChangeRange range, std::vector<int> columns, int share, int shares)
       : env_(std::move(env)),
         range_(std::move(range)),
+        columns_(std::move(columns)),
         share_(share),
         shares_(shares),
-        schema_(change_schema(*range_.history->latest()->schema)),
+        schema_(feed_schema(fields_at(*range_.history->latest()->schema, columns_))),
         commits_(range_.history->commits(range_.since, range_.until)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
@@ -91,7 +105,8 @@ class ChangeFeed : public arrow::RecordBatchReader {
   Side after(const GroupStep& step) const { return side(commit_->instant.position(), step.after); }
 
   std::shared_ptr<const SliceChanges> compare(const GroupStep& step) const {
-    const CompareOptions options{[this](std::string_view instant) { return instant == commit_->instant.time; }};
+    const CompareOptions options{
+        .is_new = [this](std::string_view instant) { return instant == commit_->instant.time; }, .columns = columns_};
     return std::make_shared<SliceChanges>(
         compare_slices(*env_, before(step).version(), after(step).version(), options));
   }
@@ -127,9 +142,7 @@ class ChangeFeed : public arrow::RecordBatchReader {
         std::make_shared<slice::SliceReader>(*env_, *whole.snapshot, whole.slice(), slice::FindInBase());
     for (int part = reader->part_count() - 1; part >= 0; --part) {
       work_.emplace_front([=, this] {
-        std::vector<int> columns(whole.snapshot->schema->data->num_fields());
-        std::iota(columns.begin(), columns.end(), int{timeline::kMetaColumnCount});
-        const arrow::ArrayVector rows = reader->read(part, columns)->columns();
+        const arrow::ArrayVector rows = reader->read(part, columns_)->columns();
         *op == 'd' ? emit(op, rows, {}) : emit(op, {}, rows);
       });
     }
@@ -150,6 +163,7 @@ class ChangeFeed : public arrow::RecordBatchReader {
 
   const std::shared_ptr<Env> env_;
   const ChangeRange range_;
+  const std::vector<int> columns_;
   const std::uint32_t share_;
   const std::uint32_t shares_;
   const std::shared_ptr<arrow::Schema> schema_;
@@ -164,17 +178,22 @@ class ChangeFeed : public arrow::RecordBatchReader {
 }  // namespace
 
 std::shared_ptr<arrow::Schema> change_schema(const timeline::TableSchema& table) {
-  const auto image = arrow::struct_(table.data->fields());
-  return arrow::schema({arrow::field("op", arrow::utf8()), arrow::field("ts_ms", arrow::utf8()),
-                        arrow::field("position", arrow::utf8()), arrow::field("before", image),
-                        arrow::field("after", image)});
+  return feed_schema(table.data->fields());
 }
 
 std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range, int share,
                                                        int shares) {
   if (share < 0 || share >= shares) fail(ErrorKind::Invalid, "there is no share {} of {}", share, shares);
   require_history(*env, range);
-  return std::make_shared<ChangeFeed>(std::move(env), std::move(range), share, shares);
+  std::vector<int> columns(range.history->latest()->schema->data->num_fields());
+  std::iota(columns.begin(), columns.end(), int{timeline::kMetaColumnCount});
+  return std::make_shared<ChangeFeed>(std::move(env), std::move(range), std::move(columns), share, shares);
+}
+
+std::shared_ptr<arrow::RecordBatchReader> read_changes_of(std::shared_ptr<Env> env, ChangeRange range,
+                                                          std::vector<int> columns) {
+  require_history(*env, range);
+  return std::make_shared<ChangeFeed>(std::move(env), std::move(range), std::move(columns), 0, 1);
 }
 
 }  // namespace tarn::changes

@@ -4,6 +4,7 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <vector>
 
 #include "changes/change_range.h"
 
@@ -16,5 +17,9 @@ std::shared_ptr<arrow::Schema> change_schema(const timeline::TableSchema& table)
 // The file groups are dealt out to `shares`, and it reads one share.
 std::shared_ptr<arrow::RecordBatchReader> read_changes(std::shared_ptr<Env> env, ChangeRange range, int share = 0,
                                                        int shares = 1);
+
+// The same with only these columns, which are positions in the full schema. An update of none of them may be left out.
+std::shared_ptr<arrow::RecordBatchReader> read_changes_of(std::shared_ptr<Env> env, ChangeRange range,
+                                                          std::vector<int> columns);
 
 }  // namespace tarn::changes

@@ -11,6 +11,7 @@
 #include "storage/overlay.h"
 #include "table/write_rules.h"
 #include "timeline/head.h"
+#include "table/review.h"
 
 namespace tarn::changes {
 namespace {
@@ -53,6 +54,7 @@ Draft::Draft(std::shared_ptr<table::Table> table, std::shared_ptr<const Snapshot
   Properties properties = base_->config->properties;
   properties[timeline::key::kType] = "MERGE_ON_READ";
   properties.erase(timeline::key::kCdc);
+  properties.erase(table::kChecksSetting);  // They judge the transaction as a whole, at its commit.
   properties.erase(timeline::key::kPartialBlocks);
   const std::string file = join_path(base_->path, timeline::kPropertiesFile);
   env->storage->remove(file);

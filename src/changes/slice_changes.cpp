@@ -151,9 +151,11 @@ SliceChanges compare_slices(Env& env, const Version& before, const Version& afte
                                                               : keys_of_rewrite(env, before, after, options);
   SliceChanges changes;
   env.cpu.for_each(2, [&](std::size_t side) {
-    (side == 0 ? changes.before : changes.after) =
-        KeySearch(env, side == 0 ? before : after, wanted, options)
-            .fetch(table::key_and_data_columns(*(side == 0 ? before : after).snapshot.schema));
+    const Version& version = side == 0 ? before : after;
+    std::vector<int> columns = table::key_and_data_columns(*version.snapshot.schema);
+    if (!options.columns.empty()) columns.resize(1);
+    columns.insert(columns.end(), options.columns.begin(), options.columns.end());
+    (side == 0 ? changes.before : changes.after) = KeySearch(env, version, wanted, options).fetch(columns);
   });
   changes.diff = table::diff_rows(changes.before, changes.after);
   return changes;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "table/row_diff.h"
 
@@ -23,6 +24,7 @@ struct SliceChanges {
 struct CompareOptions {
   std::function<bool(std::string_view instant)> is_new;  // Whether it wrote between the two versions.
   bool needs_positions = false;  // Without this, the rows' positions are not those in the slices.
+  std::vector<int> columns;      // What compare_slices() fetches after the record key. Empty: the table's own.
 };
 
 SliceChanges compare_slices(Env& env, const Version& before, const Version& after, const CompareOptions& options);

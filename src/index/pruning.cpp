@@ -93,13 +93,24 @@ std::optional<std::vector<std::string>> wanted_key_texts(const timeline::Snapsho
 
 }  // namespace
 
+void sort_values(Condition& condition) {
+  if (std::ranges::none_of(condition.values, [](const Literal& value) { return std::holds_alternative<double>(value); }))
+    std::ranges::sort(condition.values);
+}
+
 bool may_match(const Condition& condition, const format::Bounds& bounds) {
   if (condition.comparison == Comparison::IsNull) return bounds.may_have_nulls;
   if (!bounds.may_have_values) return false;
   if (condition.comparison == Comparison::IsNotNull || !bounds.min || !bounds.max) return true;
   const Literal& min = *bounds.min;
   const Literal& max = *bounds.max;
-  return std::ranges::any_of(condition.values, [&](const Literal& value) {
+  const std::vector<Literal>& values = condition.values;
+  if (condition.comparison == Comparison::In && !values.empty() && !std::holds_alternative<double>(min) &&
+      values.front().index() == min.index() && values.back().index() == min.index()) {
+    const auto least = std::ranges::lower_bound(values, min);
+    return least != values.end() && *least <= max;
+  }
+  return std::ranges::any_of(values, [&](const Literal& value) {
     if (value.index() != min.index()) return true;
     switch (condition.comparison) {
       case Comparison::Less:

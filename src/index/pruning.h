@@ -11,6 +11,9 @@
 
 namespace tarn::index {
 
+// The two tests below need this of their conditions.
+void sort_values(Condition& condition);
+
 bool may_match(const Condition& condition, const format::Bounds& bounds);
 
 bool partition_may_match(const timeline::Snapshot& snapshot, const std::string& partition,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "table/consent.h"
@@ -321,13 +322,18 @@ void PendingWrite::withdraw() {
   remove_leftovers(*storage_, table_->path(), instant());
 }
 
-void PendingWrite::commit(timeline::CommitMetadata metadata,
-                          const std::function<void(const timeline::Timeline&)>& check, const Properties& settings) {
-  metadata.extra.merge(notes_);
-  unless_fenced([&] { place_files(); });
+timeline::Commit PendingWrite::expose(timeline::CommitMetadata metadata) {
+  metadata.extra.insert(notes_.begin(), notes_.end());
+  if (!std::exchange(are_files_placed_, true)) unless_fenced([&] { place_files(); });
   timeline::Instant done = instant_;
   if (intent_.replaces || is_attempt()) done.action = is_attempt() ? "commit" : "replacecommit";
-  const std::string bytes = timeline::format_commit(metadata, intent_.replaces, snapshot_->config->version);
+  return {std::move(done), std::move(metadata)};
+}
+
+void PendingWrite::commit(timeline::CommitMetadata metadata,
+                          const std::function<void(const timeline::Timeline&)>& check, const Properties& settings) {
+  const timeline::Commit done = expose(std::move(metadata));
+  const std::string bytes = timeline::format_commit(done.metadata, intent_.replaces, snapshot_->config->version);
   try {
     timeline::Head(table_->env(), table_->path())
         .step([&](const timeline::StepContext& step) -> std::vector<Publication> {
@@ -337,9 +343,9 @@ void PendingWrite::commit(timeline::CommitMetadata metadata,
                 fmt::format("{}: its properties changed during the write; nothing was written", table_->path()));
           }
           check_standing(step.config, step.timeline);
-          check_clustering(step.timeline, metadata);
+          check_clustering(step.timeline, done.metadata);
           check(step.timeline);
-          std::vector<Publication> files = {step.file(done, State::Completed, bytes)};
+          std::vector<Publication> files = {step.file(done.instant, State::Completed, bytes)};
           Properties properties = settings;
           properties.insert(step.config.properties.begin(), step.config.properties.end());
           if (!settings.empty())

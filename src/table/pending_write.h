@@ -58,6 +58,8 @@ class PendingWrite : public Output {
   // The whole history of the columns, which counts once this write commits.
   void add_schema_history(const std::string& json);
 
+  // Gives the files their real names, and returns the commit as it would be. Readers still pass them over.
+  timeline::Commit expose(timeline::CommitMetadata metadata);
   // Every file must be closed. `check` runs within the commit step, and may throw. The `settings` change with it.
   void commit(timeline::CommitMetadata metadata, const std::function<void(const timeline::Timeline&)>& check,
               const Properties& settings = {});
@@ -96,6 +98,7 @@ class PendingWrite : public Output {
   std::shared_ptr<void> heartbeat_;
   std::shared_ptr<const timeline::Snapshot> snapshot_;
   bool is_exposed_ = false;  // Whether any of its files may lie outside the staging folder.
+  bool are_files_placed_ = false;
   bool settled_ = false;
 
   std::mutex mutex_;

@@ -78,6 +78,7 @@ Scan::Scan(std::shared_ptr<Env> env, std::shared_ptr<const timeline::Snapshot> s
     const auto& field = full.field(filter_columns_.emplace_back(column_of(condition.column)));
     condition.column = field->name();
     check_condition(condition, field->type());
+    index::sort_values(condition);
   }
 
   std::vector<std::string> partitions;

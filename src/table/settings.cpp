@@ -16,6 +16,7 @@
 #include "table/versions.h"
 #include "table/write_rules.h"
 #include "timeline/instant_time.h"
+#include "table/review.h"
 
 namespace tarn::table {
 namespace {
@@ -68,6 +69,8 @@ std::string check_setting(const std::string& name, const std::string& value) {
   }
   if (is_upkeep_setting(name)) return check_upkeep_setting(name, value);
   if (name == kServicesSetting) return choose({"writers", "server", "none"});
+  if (name == kChecksSetting) return choose({"blocking"});
+  if (name == kViewSetting) return value;
   if (name == kEngineSetting) return choose({"local", "spark"});
   if (name == kPrioritySetting) return choose({"low", "normal", "high"});
   if (name == key::kBaseFormat) return choose({"PARQUET", "ORC"});
@@ -275,7 +278,7 @@ Properties chosen_settings(const timeline::TableConfig& config) {
   std::erase_if(chosen, [&](const auto& setting) {
     const auto& [name, value] = setting;
     return (is_structural(name) && !is_choice(name)) || name == key::kMergeMode || name == key::kComment ||
-           value.empty() || (defaults.contains(name) && defaults.at(name) == value);
+           name == kChecksSetting || name == kViewSetting || value.empty() || (defaults.contains(name) && defaults.at(name) == value);
   });
   return chosen;
 }

@@ -15,6 +15,7 @@
 #include "table/window.h"
 #include "table/write_rules.h"
 #include "timeline/history.h"
+#include "table/review.h"
 
 namespace tarn::table {
 namespace {
@@ -58,6 +59,7 @@ struct Transaction::Attempt {
   timeline::CommitMetadata metadata;
   RememberedDeletes remembered;
   WriteResult result;
+  std::optional<std::string> reviewed_after;  // The table's position, if a check looked at all of it.
 };
 
 Transaction::Transaction(std::shared_ptr<Table> table, TransactionOptions options)
@@ -66,6 +68,10 @@ Transaction::Transaction(std::shared_ptr<Table> table, TransactionOptions option
       base_(options_.read ? options_.read : table_->snapshot()),
       can_repeat_(!options_.read) {
   check_writable(*base_);
+  if (!options_.refreshes_view && !base_->config->get(kViewSetting).empty()) {
+    fail(ErrorKind::Invalid, "{} is a materialized view, which only a refresh can change",
+         base_->config->get(timeline::key::kName));
+  }
   if (!options_.column_changes.empty()) schema_change_.emplace(*base_, options_.column_changes);
   snapshot_ = with_columns(base_, schema_change_);
   stage_ = std::make_unique<Stage>(table_->env(), snapshot_, learn_key_spelling(*table_->env(), *base_));
@@ -367,6 +373,19 @@ void Transaction::check(const Snapshot& now) const {
   }
   if (options_.guard) options_.guard(now);
   attempt_->window.value().check(now);
+  if (!attempt_->reviewed_after) return;
+  for (const auto& [time, commit] : now.commits) {
+    if (commit->instant.position() > attempt_->reviewed_after && !timeline::is_service(*commit))
+      throw LostRace(fmt::format("{}: another writer committed while its checks ran; nothing was written", now.path));
+  }
+}
+
+void Transaction::submit_to_review(const Snapshot& now) {
+  const timeline::CommitMetadata& metadata = attempt_->metadata;
+  if (now.config->get(kChecksSetting).empty() || (metadata.stats.empty() && metadata.replaced.empty())) return;
+  const auto schema = schema_change_ ? schema_change_->schema_at(attempt_->pending->instant()) : now.schema;
+  if (review(make_candidate(table_->env(), now, attempt_->pending->expose(metadata), schema)))
+    attempt_->reviewed_after = now.last_position();
 }
 
 WriteResult Transaction::commit(const ProgressCallback& progress) {
@@ -376,7 +395,9 @@ WriteResult Transaction::commit(const ProgressCallback& progress) {
     if (!attempt_->pending) return;
     options_.turn->wait(progress);
     // Most losses show here, while the files are still out of sight. The step then has little left to look at.
-    check(*table_->snapshot());
+    const SnapshotPtr now = table_->snapshot();
+    check(*now);
+    submit_to_review(*now);
     const auto count_round = options_.turn->round_counter();
     attempt_->pending->commit(attempt_->metadata, [&](const timeline::Timeline& timeline) {
       count_round();

@@ -48,6 +48,7 @@ struct TransactionOptions {
   // In place of any batches or edits. It must outlive the transaction.
   DistantStage* distant = nullptr;
   Operation distant_operation = Operation::Upsert;
+  bool refreshes_view = false;
 };
 
 // Keys deleted at some ordering value, by partition.
@@ -104,6 +105,7 @@ class Transaction {
   void describe_schema(timeline::Snapshot& snapshot);
   void replace_partitions(const timeline::Snapshot& snapshot);
   void check(const timeline::Snapshot& now) const;
+  void submit_to_review(const timeline::Snapshot& now);
 
   const std::shared_ptr<Table> table_;
   TransactionOptions options_;

@@ -103,6 +103,13 @@ bool Timeline::has_lost_any_of(const Timeline& earlier) const {
   });
 }
 
+Timeline Timeline::with(const Instant& instant) const {
+  std::vector<Instant> all = instants_;
+  std::erase_if(all, [&](const Instant& other) { return other.time == instant.time; });
+  all.insert(std::ranges::upper_bound(all, instant.time, {}, &Instant::time), instant);
+  return Timeline(std::move(all));
+}
+
 Timeline Timeline::without(const std::function<bool(const Instant&)>& is_gone) const {
   std::vector<Instant> instants = instants_;
   std::erase_if(instants, is_gone);

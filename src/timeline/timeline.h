@@ -42,6 +42,8 @@ class Timeline {
   bool has_lost_any_of(const Timeline& earlier) const;
   // Without the instants that `is_gone` picks.
   Timeline without(const std::function<bool(const Instant&)>& is_gone) const;
+  // With this instant in place of the one of its time.
+  Timeline with(const Instant& instant) const;
 
   // By time. A savepoint shares its time with a commit.
   const std::vector<Instant>& instants() const { return instants_; }
