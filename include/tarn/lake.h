@@ -15,6 +15,7 @@
 #include "tarn/load.h"
 #include "tarn/stream.h"
 #include "tarn/table.h"
+#include "tarn/pipeline.h"
 
 namespace tarn {
 
@@ -44,6 +45,14 @@ class Lake {
 
   // Keeps a table, or a database of them, current from a source, until it is told to end or has caught up.
   void ingest(const std::string& target, const IngestOptions& options) const;
+
+  // A pipeline is a folder of SQL files. These throw if it cannot be planned; a step's failure is in the result.
+  std::vector<PlannedStep> plan_pipeline(const std::string& folder, const PipelineOptions& options = {}) const;
+  PipelineResult run_pipeline(const std::string& folder, const PipelineOptions& options = {}) const;
+  // For the lake's servers to run. Returns its name.
+  std::string deploy_pipeline(const std::string& folder, const PipelineOptions& options = {}) const;
+  // The materialized views whose time has come, or that follow commits and are behind.
+  std::vector<ViewRefresh> refresh_due_views(const ProgressCallback& progress = {}) const;
 
   // A scan of just the rows of a task that was saved, in any process and from any lake, whatever was committed since.
   // It throws NotFound, here or as it is read, if the task's snapshot was cleaned away.

@@ -3,16 +3,22 @@
 
 #include "api/lake_state.h"
 #include "api/load.h"
+#include "api/pipeline.h"
 
 namespace tarn {
 
-void Lake::ingest(const std::string& target, const IngestOptions& options) const {
-  jobs::Context context{*state_->names, [&]() -> sql::Engine& { return state_->engine(); }, target, options,
-                        sources::TimeZone(options.timezone)};
+void api::ingest(sql::Engines& engines, const std::string& target, const IngestOptions& options, const std::string& job) {
+  catalog::Names& names = *engines.estate().root().names;
+  jobs::Context context{
+      names, [&]() -> sql::Engine& { return engines.unguarded(); }, target, options, sources::TimeZone(options.timezone), job};
+  const Provenance provenance{"ingestion", catalog::folder_source(options.from), job};
   jobs::ingest(context, [&](const sources::FoundFile& file, const LoadOptions& how) {
-    return api::load(
-        *state_->names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true);
+    return load(names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true, provenance);
   });
+}
+
+void Lake::ingest(const std::string& target, const IngestOptions& options) const {
+  api::ingest(*state_->engines, target, options, "");
 }
 
 }  // namespace tarn

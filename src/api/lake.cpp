@@ -7,12 +7,6 @@
 
 namespace tarn {
 
-sql::Engine& Lake::State::engine() {
-  const std::scoped_lock lock(mutex_);
-  if (!engine_) engine_ = std::make_unique<sql::Engine>(estate);
-  return *engine_;
-}
-
 Lake::Lake(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 std::shared_ptr<catalog::Estate> api::open_estate(const std::string& path, const LakeOptions& options) {
@@ -53,13 +47,17 @@ std::vector<std::string> Lake::table_names() const {
 
 Connection Lake::connect() const { return Connection(state_->engine().connect()); }
 
-Connection Lake::connect_as(const std::string& user) const {
-  std::vector<catalog::Account> accounts = state_->estate->accounts(user);
+catalog::Account api::find_account(catalog::Estate& estate, const std::string& user) {
+  std::vector<catalog::Account> accounts = estate.accounts(user);
   if (accounts.empty()) fail(ErrorKind::NotFound, "there is no user {}", user);
   if (accounts.size() > 1 && !accounts[0].realm.is_root())
     fail(ErrorKind::Invalid, "several tenants have a {0}; write {0}@tenant", user);
   accounts[0].verifier.clear();
-  return Connection(state_->guarded.connect({accounts[0]}));
+  return accounts[0];
+}
+
+Connection Lake::connect_as(const std::string& user) const {
+  return Connection(state_->engines->connect({api::find_account(*state_->estate, user)}));
 }
 
 const char* version() { return TARN_VERSION; }

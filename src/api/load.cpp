@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "api/lake_state.h"
 #include "api/load_feed.h"
@@ -54,6 +55,11 @@ std::vector<table::BadRow> forbidden_nulls(const table::ChangeBatch& batch, cons
   rows.reserve(found.size());
   for (auto& [row, bad] : found) rows.push_back(std::move(bad));
   return rows;
+}
+
+std::string common_folder(std::string first, const std::string& last) {
+  while (!(last + "/").starts_with(first + "/") && first.find('/') != std::string::npos) first.erase(first.rfind('/'));
+  return first;
 }
 
 class Load {
@@ -112,6 +118,28 @@ class Load {
     result_.write.upkeep_problem = services::keep_up_after(table_, result_.write.instant, options_.progress);
     if (!result_.write.upkeep_problem.empty()) result_.notices.push_back(result_.write.upkeep_problem);
     return result_;
+  }
+
+  void record_lineage(catalog::Names& names, const std::vector<sources::FoundFile>& found,
+                      const api::Provenance& provenance, LoadResult& result) const {
+    if (result.write.instant.empty() || !names.is_named(name_)) return;
+    std::set<std::string> sources;
+    for (const sources::FoundFile& file : found) {
+      const std::string folder = file.path == "-" ? "local://stdin" : storage::parent_path(catalog::address_source(file.path));
+      sources.insert(provenance.source.empty() ? folder : provenance.source);
+    }
+    catalog::Derivation derivation{.target = catalog::Object(name_.database, name_.name).text(),
+                                   .kind = provenance.kind,
+                                   .job = provenance.job,
+                                   .sql = options_.transform,
+                                   .started_ms = started_ms_,
+                                   .written = result.write};
+    const Names columns = table_->snapshot()->schema->data->field_names();
+    // Many folders are partitions of one.
+    if (sources.size() > 8) sources = {common_folder(*sources.begin(), *sources.rbegin())};
+    for (const std::string& source : sources)
+      std::ranges::move(catalog::copied_edges(source, columns, transform_edges_), std::back_inserter(derivation.edges));
+    catalog::record_lineage(names, std::move(derivation), result.notices);
   }
 
  private:
@@ -185,6 +213,7 @@ class Load {
     if (transforms) {
       const auto stored = table_ ? table_->snapshot()->schema->data : nullptr;
       api::Transform transform(engine_(), options_, api::view_schema(columns, stored.get()), chain, bad_rows, meter);
+      transform_edges_ = transform.edges();
       fit_table(transform.columns(), result);
       Executor alone(1);  // The SQL engine has the threads.
       api::feed(alone, [&] { return transform.next(); }, make_target(), bad_rows, nullptr);
@@ -282,16 +311,21 @@ class Load {
   api::LoadFiles files_;
   std::vector<table::ColumnChange> additions_;
   LoadResult result_;
+  std::vector<catalog::Edge> transform_edges_;
+  const std::int64_t started_ms_ = env_->clock->now_ms();
 };
 
 }  // namespace
 
 LoadResult api::load(catalog::Names& names, const std::function<sql::Engine&()>& engine, const std::string& table,
-                     const FindFiles& find, const LoadOptions& options, bool can_repeat) {
+                     const FindFiles& find, const LoadOptions& options, bool can_repeat, const Provenance& provenance) {
   while (true) {
     try {
       Load attempt(names, engine, table, options);
-      return attempt.run(find());
+      const std::vector<sources::FoundFile> found = find();
+      LoadResult result = attempt.run(found);
+      attempt.record_lineage(names, found, provenance, result);
+      return result;
     } catch (const api::StartAgain&) {
       if (!can_repeat) throw;
     }

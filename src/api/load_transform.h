@@ -8,6 +8,7 @@
 #include "api/load_feed.h"
 #include "sources/input_schema.h"
 #include "tarn/load.h"
+#include "catalog/lineage.h"
 
 namespace tarn::sql {
 class Engine;
@@ -32,11 +33,13 @@ class Transform {
   std::vector<sources::InputColumn> columns() const;
   sources::Task next();
   std::int64_t rows_read() const;
+  const std::vector<catalog::Edge>& edges() const { return edges_; }
 
  private:
   class Input;
 
   std::shared_ptr<Input> input_;
+  std::vector<catalog::Edge> edges_;
   std::shared_ptr<arrow::RecordBatchReader> result_;
   std::int64_t result_rows_ = 0;
   bool ended_ = false;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <functional>
 
 #include "catalog/access_rules.h"
 #include "catalog/schedule.h"
@@ -40,6 +41,7 @@ struct Check {
   std::string home;
   std::string zone;
   bool is_blocking = true;
+  std::string step;  // The pipeline's step that declares it, if one does.
   Author author;
 };
 
@@ -47,6 +49,7 @@ struct Pipeline {
   std::string name;
   Properties files;  // By their paths in its folder.
   Properties parameters;
+  Properties settings;
   Schedule schedule;
   std::vector<std::string> watched;  // Tables whose commits start it.
   Author author;

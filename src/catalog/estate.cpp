@@ -67,9 +67,11 @@ std::vector<Realm> Estate::realms() {
 }
 
 Account Estate::account_of(const Realm& realm, const Author& author) {
-  const Account account{realm, author.user, author.user_id};
-  confirm(account);
-  return account;
+  const auto rules = realm.access().rules();
+  const auto user = rules->principals.find(author.user);
+  if (user == rules->principals.end() || user->second.id != author.user_id)
+    fail(ErrorKind::Denied, "it runs with the rights of {}, who was dropped; create it again", author.user);
+  return {realm, author.user, author.user_id};
 }
 
 bool Estate::create_tenant(Tenant tenant) {

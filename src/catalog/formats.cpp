@@ -53,8 +53,8 @@ constexpr const char* kFormat4 = R"(
   CREATE INDEX check_results_by_check ON check_results (database, object, name, time_ms);
   CREATE TABLE lineage (
     target TEXT NOT NULL, target_field TEXT NOT NULL, source TEXT NOT NULL, source_field TEXT NOT NULL,
-    role TEXT NOT NULL, job TEXT NOT NULL, time_ms BIGINT NOT NULL);
-  CREATE INDEX lineage_by_target ON lineage (target, job);
+    kind TEXT NOT NULL, job TEXT NOT NULL, time_ms BIGINT NOT NULL);
+  CREATE INDEX lineage_by_target ON lineage (target);
   CREATE INDEX lineage_by_source ON lineage (source);
   CREATE TABLE runs (
     id TEXT PRIMARY KEY, pipeline TEXT NOT NULL, cause TEXT NOT NULL, day TEXT NOT NULL, state TEXT NOT NULL,

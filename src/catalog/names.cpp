@@ -104,8 +104,7 @@ void Names::require_free(const TableName& name) {
 
 void Names::require_creatable(const TableName& name) {
   if (name.is_attached) directory_.open(name);
-  const bool is_in_lake = parent_path(parent_path(name.path)) == directory_.path();
-  if (is_in_lake && catalog_->find_view(name.database, name.name))
+  if (is_named(name) && catalog_->find_view(name.database, name.name))
     fail(ErrorKind::Invalid, "{} is a view, not a table", name.name);
 }
 

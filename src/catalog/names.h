@@ -27,6 +27,10 @@ class Names {
   void drop_database(const std::string& name, bool with_contents);
 
   bool has_table(const table::TableName& name) const { return name.is_attached || directory_.is_table(name.path); }
+  // Whether the lake has a name for it, and not only a path.
+  bool is_named(const table::TableName& name) const {
+    return name.is_attached || storage::parent_path(storage::parent_path(name.path)) == directory_.path();
+  }
   bool is_taken(const table::TableName& name) {
     return has_table(name) || catalog_->find_view(name.database, name.name);
   }

@@ -110,6 +110,11 @@ std::int64_t Schedule::next_after(std::int64_t time_ms) const {
   fail(ErrorKind::Invalid, "the cron line '{}' names a day that never comes", cron);
 }
 
+std::string Schedule::day_at(std::int64_t time_ms) const {
+  const std::string digits = timeline::format_instant(timeline::to_wall_ms(time_ms, zone));
+  return fmt::format("{}-{}-{}", digits.substr(0, 4), digits.substr(4, 2), digits.substr(6, 2));
+}
+
 std::string Schedule::text() const {
   if (kind == Kind::Every) return fmt::format("EVERY INTERVAL {} SECOND", period_ms / 1000);
   if (kind == Kind::Cron) return fmt::format("CRON '{}' TIME ZONE '{}'", cron, zone);

@@ -48,6 +48,7 @@ Command add_diff(CLI::App& tarn);
 Command add_maintain(CLI::App& tarn);
 Command add_doctor(CLI::App& tarn);
 Command add_upgrade(CLI::App& tarn);
+Command add_run(CLI::App& tarn);
 Command add_serve(CLI::App& tarn);
 Command add_demo(CLI::App& tarn);
 

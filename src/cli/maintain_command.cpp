@@ -43,6 +43,17 @@ void maintain(const Lake& lake, const std::string& name, const MaintainFlags& fl
   if (results.empty() && !flags.follow) print_line(name + ": nothing is due");
 }
 
+bool maintain_all(const Lake& lake, const MaintainFlags& flags) {
+  bool is_fine = true;
+  if (!flags.table && !flags.options.dry_run) {
+    for (const ViewRefresh& refresh : lake.refresh_due_views([](const Progress& /*state*/) { return !Interrupt::requested(); })) {
+      refresh.has_failed ? print_error(refresh.summary) : print_line(refresh.summary);
+      is_fine = is_fine && (flags.follow || !refresh.has_failed);
+    }
+  }
+  return for_each_table(lake, flags.table, [&](const std::string& name) { maintain(lake, name, flags); }) && is_fine;
+}
+
 // Failures are tried again less and less often.
 int follow(const Lake& lake, const MaintainFlags& flags) {
   constexpr auto kTick = std::chrono::milliseconds(100);
@@ -51,7 +62,7 @@ int follow(const Lake& lake, const MaintainFlags& flags) {
   for (int ticks = kTicks; !Interrupt::requested();) {
     bool is_fine = false;
     try {
-      is_fine = for_each_table(lake, flags.table, [&](const std::string& name) { maintain(lake, name, flags); });
+      is_fine = maintain_all(lake, flags);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) break;
       const auto may_pass = {ErrorKind::Conflict, ErrorKind::Unavailable, ErrorKind::CommitUnknown};
@@ -68,8 +79,7 @@ int run_maintain(const MaintainFlags& flags, const GlobalFlags& global) {
   const Lake lake = global.open_lake();
   const Interrupt interrupt;
   if (flags.follow) return follow(lake, flags);
-  return for_each_table(lake, flags.table, [&](const std::string& name) { maintain(lake, name, flags); }) ? kSuccess
-                                                                                                          : kFailure;
+  return maintain_all(lake, flags) ? kSuccess : kFailure;
 }
 
 }  // namespace

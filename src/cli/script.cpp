@@ -1,7 +1,6 @@
 #include "cli/script.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <array>
 #include <cerrno>
@@ -16,6 +15,7 @@
 #include "cli/output.h"
 #include "cli/progress_line.h"
 #include "tarn/error.h"
+#include "sources/script_text.h"
 
 namespace tarn::cli {
 namespace {
@@ -35,30 +35,6 @@ std::string read_to_end(std::FILE* file, const std::string& origin) {
     if (bytes.size() + count > kMaxScriptBytes) refuse(origin, "a script may hold 256 MB; use 'tarn load' for data");
     bytes.append(block.data(), count);
   }
-  return bytes;
-}
-
-// Windows PowerShell and SQL Server's tools save scripts this way.
-std::string from_utf16(std::string bytes, const std::string& origin) {
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) refuse(origin, "this system cannot convert UTF-16");
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) refuse(origin, "it is not valid UTF-16");
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-std::string decode(std::string bytes, const std::string& origin) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(std::move(bytes), origin);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  // The parser would stop at a zero byte, and run a statement without the rest of its WHERE clause.
-  if (bytes.find('\0') != std::string::npos) refuse(origin, "it holds a zero byte, so it is not SQL text");
   return bytes;
 }
 
@@ -82,10 +58,10 @@ std::string place(const Script& script, const Statement& statement) {
 
 Script read_script(const std::string& path) {
   const std::string origin = path == "-" ? "standard input" : path;
-  if (path == "-") return {origin, decode(read_to_end(stdin, origin), origin)};
+  if (path == "-") return {origin, sources::script_text(read_to_end(stdin, origin), origin)};
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), &std::fclose);
   if (!file) refuse(origin, std::generic_category().message(errno));
-  return {origin, decode(read_to_end(file.get(), origin), origin)};
+  return {origin, sources::script_text(read_to_end(file.get(), origin), origin)};
 }
 
 void run_statement(Connection& connection, std::string_view statement, const PrintOptions& options,

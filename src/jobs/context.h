@@ -9,6 +9,7 @@
 #include "catalog/names.h"
 #include "sources/time_zone.h"
 #include "tarn/ingest.h"
+#include "catalog/lineage.h"
 
 namespace tarn::sql {
 class Engine;
@@ -29,6 +30,8 @@ struct Context {
   std::string target;
   IngestOptions options;
   sources::TimeZone zone;
+  std::string step;  // The pipeline's, if it is one.
+  std::vector<catalog::Edge> transform_edges;
 
   std::mutex notice_mutex;
   std::set<std::string> noticed;

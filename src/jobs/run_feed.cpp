@@ -152,6 +152,7 @@ class Session {
       done->behind = batch.behind;
       if (batch.oldest_ms && done->events > 0)
         done->lag_ms = std::max<std::int64_t>(0, context_.env().clock->now_ms() - *batch.oldest_ms);
+      sink.record_lineage(rules_.fills_database ? table.text() : context_.options.source_table, *done);
       if (context_.options.on_commit) context_.options.on_commit(*done);
       commits.emplace_back(&sink, std::move(*done));
     }

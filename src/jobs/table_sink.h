@@ -35,6 +35,8 @@ class TableSink {
   // Null before the first commit.
   services::StreamUpkeep* upkeep() { return upkeep_ ? &*upkeep_ : nullptr; }
   void keep_up(const IngestCommit& commit);
+  // Once it has committed events, and again if the table gains columns. `source_table` may be empty.
+  void record_lineage(const std::string& source_table, const IngestCommit& commit);
 
  private:
   std::string label() const { return name_.database + "." + name_.name; }
@@ -55,6 +57,7 @@ class TableSink {
   std::optional<services::StreamUpkeep> upkeep_;
   Offsets offsets_;
   SourceColumns source_;
+  std::string traced_columns_;
   std::chrono::steady_clock::time_point committed_at_ = std::chrono::steady_clock::now();
 
   // Of the next commit.

@@ -63,7 +63,7 @@ Bound bind(const std::string& statement, const std::vector<Argument>& arguments)
 }
 
 Client::Client(Hub& hub, sql::Visitor visitor)
-    : hub_(&hub), visitor_(std::move(visitor)), session_(hub.engines.connect(visitor_)) {
+    : hub_(&hub), visitor_(std::move(visitor)), session_(hub.engines->connect(visitor_)) {
   session_->settings().steps_out_of_transactions = visitor_.protocol == "postgres";
 }
 

@@ -19,7 +19,7 @@ struct Hub {
       : options(std::move(chosen)),
         log(std::move(to_log)),
         estate(std::move(served)),
-        engines(estate),
+        engines(sql::Engines::serve(estate)),
         logins(*estate, metrics),
         admission(*estate, options, metrics),
         lookups(metrics) {}
@@ -30,7 +30,7 @@ struct Hub {
   const Log log;
   const std::shared_ptr<catalog::Estate> estate;
   Metrics metrics;
-  sql::GuardedEngines engines;
+  const std::shared_ptr<sql::Engines> engines;
   Logins logins;
   Admission admission;
   Lookups lookups;

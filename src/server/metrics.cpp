@@ -24,6 +24,8 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"tarn_lookup_keys_total", "counter", "Keys that were looked up"},
     {"tarn_jobs_waiting", "gauge", "Table service jobs that are queued or running"},
     {"tarn_jobs_total", "counter", "Attempts at a table service job by this server"},
+    {"tarn_view_refreshes_total", "counter", "Refreshes of materialized views that this server started by itself"},
+    {"tarn_pipeline_runs_total", "counter", "Runs of deployed pipelines by this server"},
     {"tarn_memory_bytes", "gauge", "Resident memory, apart from mapped files"},
 });
 constexpr std::array kBucketSeconds = {0.005, 0.025, 0.1,  0.5,

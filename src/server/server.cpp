@@ -86,12 +86,14 @@ std::vector<std::string> Server::start() {
   add(open_http(hub_), hub_.has_tls() ? "https" : "http");
   audit_keeper_ = SystemClock().repeat(kAuditFlushMs, [this] { keep_audit_logs(); });
   table_service_ = std::make_unique<TableService>(hub_);
+  schedules_ = std::make_unique<Schedules>(hub_);
   return addresses;
 }
 
 void Server::stop() {
   if (hub_.admission.is_closed()) return;
   hub_.admission.close(steady_now() + std::chrono::seconds(hub_.options.shutdown_grace_seconds));
+  schedules_.reset();
   table_service_.reset();
   // HTTP goes last, so that /healthz can say what is happening.
   for (auto& door : doors_) door.reset();

@@ -9,6 +9,7 @@
 #include "server/hub.h"
 #include "server/table_service.h"
 #include "tarn/lake.h"
+#include "server/schedules.h"
 
 namespace tarn::server {
 
@@ -34,6 +35,7 @@ class Server {
   bool has_audit_failed_ = false;
   std::shared_ptr<void> audit_keeper_;
   std::unique_ptr<TableService> table_service_;
+  std::unique_ptr<Schedules> schedules_;
   std::vector<std::unique_ptr<Door>> doors_;
 };
 

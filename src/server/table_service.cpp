@@ -53,25 +53,9 @@ milliseconds since(SteadyTime start) { return std::chrono::duration_cast<millise
 
 }  // namespace
 
-TableService::TableService(Hub& hub) : hub_(&hub), name_(server_name()) {
-  if (hub.options.service_workers > 0) threads_.emplace_back([this] { repeat([this] { return survey(); }); });
-  for (int i = 0; i < hub.options.service_workers; ++i)
-    threads_.emplace_back([this] { repeat([this] { return work(); }); });
-}
-
-TableService::~TableService() { is_stopping_ = true; }
-
-void TableService::repeat(const std::function<milliseconds()>& step) {
-  while (!is_stopping_) {
-    milliseconds pause = 5s;
-    try {
-      pause = step();
-    } catch (const std::exception& error) {
-      hub_->log(fmt::format("the table service has failed, and will try again: {}", error.what()));
-    }
-    for (const SteadyTime end = steady_now() + pause; !is_stopping_ && steady_now() < end;)
-      std::this_thread::sleep_for(10ms);
-  }
+TableService::TableService(Hub& hub) : hub_(&hub), name_(server_name()), workers_(hub, "the table service") {
+  if (hub.options.service_workers > 0) workers_.add([this] { return survey(); });
+  for (int i = 0; i < hub.options.service_workers; ++i) workers_.add([this] { return work(); });
 }
 
 void TableService::look_at(const catalog::Realm& realm, const table::TableName& name, Watched& watched) {
@@ -115,7 +99,7 @@ milliseconds TableService::survey() {
       for (const std::string& table : directory.tables(database)) {
         const std::string key = table_of({.tenant = realm.tenant.name, .database = database, .table = table});
         Watched& watched = present[key] = watched_[key];
-        if (is_stopping_ || skipped.contains(key)) continue;
+        if (workers_.is_stopping() || skipped.contains(key)) continue;
         try {
           look_at(realm, directory.resolve_in(database, table), watched);
         } catch (const Error& error) {
@@ -146,7 +130,7 @@ std::string TableService::run(const QueuedJob& job) {
   table::Directory& directory = realm.names->directory();
   const auto table = directory.open(directory.resolve_in(job.database, job.table));
   MaintainOptions options{.full = job.kind.starts_with("full"),
-                          .progress = [&](const Progress& /*state*/) { return is_mine && !is_stopping_; }};
+                          .progress = [&](const Progress& /*state*/) { return is_mine && !workers_.is_stopping(); }};
   const bool prefers_spark = table->snapshot()->config->get(table::kEngineSetting) == "spark";
   if (job.kind.ends_with("spark") || (prefers_spark && !job.kind.ends_with("local")))
     options.spark_submit = hub_->options.required_spark_submit();
@@ -168,9 +152,9 @@ milliseconds TableService::work() {
     job->state = "done";
   } catch (const std::exception& error) {
     job->result = error.what();
-    if (is_stopping_) --job->attempts;
+    if (workers_.is_stopping()) --job->attempts;
     job->state = job->attempts < kMaxAttempts ? "queued" : "failed";
-    job->due_ms = is_stopping_ ? 0
+    job->due_ms = workers_.is_stopping() ? 0
                                : hub_->estate->env().clock->now_ms() +
                                      (std::int64_t{500} << std::min(job->attempts, kMaxAttempts));
   }

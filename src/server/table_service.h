@@ -2,24 +2,18 @@
 // Any number of servers may do so on one catalog.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <thread>
-#include <vector>
 
-#include "server/hub.h"
+#include "server/workers.h"
 
 namespace tarn::server {
 
+// Its end cancels the jobs that it is running, which go back to the queue.
 class TableService {
  public:
   explicit TableService(Hub& hub);
-  // Cancels the jobs that it is running, which go back to the queue.
-  ~TableService();
-  TableService(const TableService&) = delete;
-  TableService& operator=(const TableService&) = delete;
 
  private:
   struct Watched {
@@ -29,8 +23,6 @@ class TableService {
     std::string dead_write;  // The last that a job was queued for.
   };
 
-  // Runs `step` again and again. It returns how long to pause.
-  void repeat(const std::function<std::chrono::milliseconds()>& step);
   std::chrono::milliseconds survey();
   void look_at(const catalog::Realm& realm, const table::TableName& name, Watched& watched);
   std::chrono::milliseconds work();
@@ -38,11 +30,10 @@ class TableService {
 
   Hub* hub_;
   const std::string name_;
-  std::atomic<bool> is_stopping_ = false;
   std::map<std::string, Watched> watched_;  // By tenant, database and name, as is `failed_`.
   std::mutex mutex_;
   std::map<std::string, SteadyTime> failed_;
-  std::vector<std::jthread> threads_;
+  Workers workers_;
 };
 
 }  // namespace tarn::server

@@ -42,7 +42,10 @@ class TableEntry : public duckdb::TableCatalogEntry {
 
   duckdb::TableFunction GetScanFunction(ClientContext& context,
                                         duckdb::unique_ptr<duckdb::FunctionData>& data) override {
-    called_by_duckdb([&] { Guard::of(context).require_reading({schema.name, name}); });
+    called_by_duckdb([&] {
+      if (!LakeTransaction::of(context).stand_in_for({schema.name, name}))
+        Guard::of(context).require_reading({schema.name, name});
+    });
     data = binding_.Copy();
     return guard_scan(scan_function(), data, rules_);
   }
@@ -101,6 +104,8 @@ class DatabaseEntry : public ReadOnlySchema {
 
  private:
   Found open(ClientContext& context, const std::string& table_name, const duckdb::BoundAtClause* at) {
+    const auto stand_in = at == nullptr ? LakeTransaction::of(context).stand_in_for({name, table_name}) : std::nullopt;
+    if (stand_in) return entry_of(context, table_name, ScanBinding(lake_, *stand_in), {});
     const table::TableName resolved = lake_->directory().resolve_in(name, table_name);
     const auto table = resolved.is_attached ? lake_->directory().open(resolved) : lake_->directory().find(resolved);
     if (!table) return nullptr;
@@ -110,11 +115,16 @@ class DatabaseEntry : public ReadOnlySchema {
     Pinned pinned = LakeTransaction::of(context).current(*table);
     if (at != nullptr)
       pinned = {table->env(), table->pinned_snapshot(to_as_of(at->GetValue(), *pinned.snapshot->config))};
-    const auto& snapshot = pinned.snapshot;
+    ScanBinding binding(lake_, pinned);
+    if (at == nullptr) binding.name = object.text();
+    return entry_of(context, resolved.name, binding, scan_rules(context, {table, object}, *pinned.snapshot));
+  }
+
+  Found entry_of(ClientContext& context, const std::string& table_name, const ScanBinding& binding, ScanRules rules) {
+    const auto& snapshot = binding.snapshot;
     const arrow::FieldVector& fields = snapshot->schema->data->fields();
-    ScanRules rules = scan_rules(context, {table, object}, *snapshot);
     const Columns columns = rules.rows ? rules.rows->shown : columns_of(context, fields);
-    duckdb::CreateTableInfo info(*this, resolved.name);
+    duckdb::CreateTableInfo info(*this, table_name);
     info.comment = to_comment(snapshot->config->get(timeline::key::kComment));
     for (std::size_t i = 0; i < columns.names.size(); ++i) {
       const arrow::Field& field = *fields[rules.rows ? rules.rows->sources[i] : i];
@@ -125,8 +135,8 @@ class DatabaseEntry : public ReadOnlySchema {
         info.constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(duckdb::LogicalIndex(i)));
     }
     return LakeTransaction::of(context).keep(
-        fmt::format("{} {} {}.{}", fmt::ptr(snapshot.get()), guard.version(), name, resolved.name),
-        duckdb::make_uniq<TableEntry>(*this, info, ScanBinding(lake_, pinned), std::move(rules)));
+        fmt::format("{} {} {}.{}", fmt::ptr(snapshot.get()), Guard::of(context).version(), name, table_name),
+        duckdb::make_uniq<TableEntry>(*this, info, binding, std::move(rules)));
   }
 
   // A view reads its tables with the rights of whoever queries it.

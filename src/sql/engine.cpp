@@ -24,6 +24,12 @@
 #include "sql/storage_files.h"
 #include "sql/store_cast.h"
 #include "sql/system_tables.h"
+#include "sql/derived_tables.h"
+#include "sql/quality/checks.h"
+#include "sql/trace.h"
+#include "sql/views/aggregates.h"
+#include "sql/views/rewrite.h"
+#include "sql/views/workspace.h"
 
 namespace tarn::sql {
 namespace {
@@ -44,6 +50,10 @@ void configure(duckdb::DBConfig& config, Env& env) {
                             duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
   config.AddExtensionOption(kPushdownSetting, "Send columns, filters and limits to attached databases",
                             duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
+  config.AddExtensionOption(views::kRewriteSetting, "Answer queries from materialized views",
+                            duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
+  config.AddExtensionOption(views::kStalenessSetting, "How far behind such a view may be", duckdb::LogicalType::INTERVAL,
+                            duckdb::Value::INTERVAL(0, 0, 0));
 }
 
 void configure_guarded(duckdb::DBConfig& config) {
@@ -55,10 +65,9 @@ void configure_guarded(duckdb::DBConfig& config) {
 
 }  // namespace
 
-Engine::Engine(const std::shared_ptr<catalog::Estate>& estate) : Engine(estate, estate->root(), false) {}
-
-Engine::Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Realm& realm, bool is_guarded)
-    : lake_(std::make_shared<LakeContext>(realm.names, estate, realm)) {
+Engine::Engine(Engines& engines, const catalog::Realm& realm, bool is_guarded)
+    : lake_(std::make_shared<LakeContext>(realm.names, engines.estate_, realm)) {
+  lake_->engines = engines.weak_from_this();
   lake_->remotes = std::make_shared<Remotes>();
   calling_duckdb([&] {
     duckdb::DBConfig config;
@@ -69,6 +78,8 @@ Engine::Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Re
     duckdb::StorageExtension::Register(instance.config, kCatalogName, lake_storage_extension(lake_));
     duckdb::StorageExtension::Register(instance.config, kRemoteType, remote_storage_extension(lake_));
     duckdb::OptimizerExtension::Register(instance.config, remote_optimizer());
+    duckdb::OptimizerExtension::Register(instance.config, Tracing::extension());
+    duckdb::OptimizerExtension::Register(instance.config, views::rewriter(lake_));
     instance.GetFileSystem().RegisterSubSystem(lake_->open_files.file_system());
     instance.GetFileSystem().RegisterSubSystem(remote_file_system(lake_->directory().env()->storage));
     duckdb::ExtensionLoader loader(instance, kCatalogName);
@@ -77,7 +88,10 @@ Engine::Engine(const std::shared_ptr<catalog::Estate>& estate, const catalog::Re
     loader.RegisterFunction(store_cast_function());
     for (auto& function : history_functions(lake_)) loader.RegisterFunction(std::move(function));
     for (auto& function : system_tables(lake_)) loader.RegisterFunction(std::move(function));
+    for (auto& function : derived_tables(lake_)) loader.RegisterFunction(std::move(function));
     loader.RegisterFunction(input_function());
+    loader.RegisterFunction(views::Workspace::function());
+    loader.RegisterFunction(views::average_function());
     register_spark_functions(instance);
     if (is_guarded) {
       limit_json_depth(instance);
@@ -96,11 +110,23 @@ std::shared_ptr<Session> Engine::connect() {
   return calling_duckdb([&] { return std::make_shared<Session>(*database_, lake_, std::nullopt); });
 }
 
-std::shared_ptr<Engine> GuardedEngines::engine_of(const catalog::Realm& realm) {
+std::shared_ptr<Engines> Engines::serve(std::shared_ptr<catalog::Estate> estate) {
+  auto engines = std::make_shared<Engines>(std::move(estate));
+  engines->estate_->env().reviewer = quality::reviewer(*engines->estate_, engines);
+  return engines;
+}
+
+Engine& Engines::unguarded() {
+  const std::scoped_lock lock(mutex_);
+  if (!unguarded_) unguarded_.reset(new Engine(*this, estate_->root(), false));
+  return *unguarded_;
+}
+
+std::shared_ptr<Engine> Engines::engine_of(const catalog::Realm& realm) {
   const auto rules = estate_->root().access().rules();
   const std::scoped_lock lock(mutex_);
   if (const auto known = engines_.find(realm.tenant.id); known != engines_.end()) return known->second;
-  std::shared_ptr<Engine> made(new Engine(estate_, realm, true));
+  std::shared_ptr<Engine> made(new Engine(*this, realm, true));
   std::erase_if(engines_, [&](const auto& entry) {
     const catalog::Tenant& tenant = entry.second->lake_->realm.tenant;
     const auto now = rules->tenants.find(tenant.name);
@@ -109,10 +135,21 @@ std::shared_ptr<Engine> GuardedEngines::engine_of(const catalog::Realm& realm) {
   return engines_[realm.tenant.id] = made;
 }
 
-std::shared_ptr<Session> GuardedEngines::connect(Visitor visitor) {
+std::shared_ptr<Session> Engines::connect(Visitor visitor) {
   const auto engine = engine_of(visitor.account.realm);
   return calling_duckdb(
       [&] { return std::make_shared<Session>(*engine->database_, engine->lake_, std::move(visitor)); });
+}
+
+std::shared_ptr<Session> Engines::connect(const catalog::Realm& realm, const catalog::Author& author) {
+  if (author.user.empty() && realm.is_root()) return unguarded().connect();
+  return connect({estate_->account_of(realm, author), "schedule"});
+}
+
+std::shared_ptr<Session> LakeContext::connect(const catalog::Author& author) const {
+  // A session may outlive its lake.
+  const auto alive = engines.lock();
+  return (alive ? alive : std::make_shared<Engines>(estate))->connect(realm, author);
 }
 
 }  // namespace tarn::sql

@@ -13,26 +13,6 @@ namespace {
 
 using Kind = duckdb::TableFilterType;
 
-std::optional<Literal> to_literal(const duckdb::Value& value) {
-  using Id = duckdb::LogicalTypeId;
-  if (value.IsNull()) return std::nullopt;
-  switch (value.type().id()) {
-    case Id::BOOLEAN:
-      return value.GetValue<bool>();
-    case Id::INTEGER:
-    case Id::DATE:
-      return std::int64_t{value.GetValueUnsafe<std::int32_t>()};
-    case Id::BIGINT:
-    case Id::TIMESTAMP:
-    case Id::TIMESTAMP_TZ:
-      return value.GetValueUnsafe<std::int64_t>();
-    case Id::VARCHAR:
-      return duckdb::StringValue::Get(value);
-    default:
-      return std::nullopt;
-  }
-}
-
 std::optional<Comparison> to_comparison(duckdb::ExpressionType type) {
   using Type = duckdb::ExpressionType;
   switch (type) {
@@ -77,6 +57,32 @@ void add_alternatives(const duckdb::ConjunctionOrFilter& filter, const std::stri
 }
 
 }  // namespace
+
+std::optional<Literal> to_literal(const duckdb::Value& value) {
+  using Id = duckdb::LogicalTypeId;
+  if (value.IsNull()) return std::nullopt;
+  switch (value.type().id()) {
+    case Id::BOOLEAN:
+      return value.GetValue<bool>();
+    case Id::INTEGER:
+    case Id::DATE:
+      return std::int64_t{value.GetValueUnsafe<std::int32_t>()};
+    case Id::BIGINT:
+    case Id::TIMESTAMP:
+    case Id::TIMESTAMP_TZ:
+      return value.GetValueUnsafe<std::int64_t>();
+    case Id::VARCHAR:
+      return duckdb::StringValue::Get(value);
+    default:
+      return std::nullopt;
+  }
+}
+
+bool has_literals(const duckdb::LogicalType& type) {
+  using Id = duckdb::LogicalTypeId;
+  const auto ids = {Id::BOOLEAN, Id::INTEGER, Id::DATE, Id::BIGINT, Id::TIMESTAMP, Id::TIMESTAMP_TZ, Id::VARCHAR};
+  return std::ranges::count(ids, type.id()) > 0;
+}
 
 void add_conditions(const duckdb::TableFilter& filter, const std::string& column, std::vector<Condition>& conditions) {
   switch (filter.filter_type) {

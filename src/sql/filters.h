@@ -5,10 +5,15 @@
 #include <duckdb/planner/table_filter_state.hpp>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "tarn/options.h"
 
 namespace tarn::sql {
+
+// Nothing for a null, or for a type that has none.
+std::optional<Literal> to_literal(const duckdb::Value& value);
+bool has_literals(const duckdb::LogicalType& type);
 
 // Adds conditions that the filter implies. What cannot be expressed is left out.
 void add_conditions(const duckdb::TableFilter& filter, const std::string& column, std::vector<Condition>& conditions);

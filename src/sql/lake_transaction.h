@@ -11,10 +11,12 @@
 #include <set>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "changes/draft.h"
 #include "sql/lake_context.h"
 #include "table/table.h"
+#include "catalog/lineage.h"
 
 namespace tarn::sql {
 
@@ -34,6 +36,14 @@ class LakeTransaction : public duckdb::Transaction {
   // Whether a query has asked for that.
   bool has_read(const table::Table& table);
 
+  // Makes a name mean this snapshot, with no access rule.
+  void stand_in(const catalog::Object& name, Pinned snapshot) { stand_ins_[name] = std::move(snapshot); }
+  std::optional<Pinned> stand_in_for(const catalog::Object& name) const {
+    return stand_ins_.contains(name) ? std::optional(stand_ins_.at(name)) : std::nullopt;
+  }
+  // What the draft's statements did, to be recorded once it has committed.
+  std::vector<catalog::Derivation>& derivations() { return derivations_; }
+
   changes::Draft* draft() { return draft_.get(); }  // Null if there is none.
   // Throws if another table was written.
   changes::Draft& draft_of(const std::shared_ptr<table::Table>& table);
@@ -45,6 +55,8 @@ class LakeTransaction : public duckdb::Transaction {
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const timeline::Snapshot>> snapshots_;
   std::set<std::string> read_;
+  std::map<catalog::Object, Pinned> stand_ins_;
+  std::vector<catalog::Derivation> derivations_;
   std::map<std::string, duckdb::unique_ptr<duckdb::CatalogEntry>> entries_;
   std::unique_ptr<changes::Draft> draft_;
   std::vector<std::shared_ptr<const void>> pins_;

@@ -11,17 +11,19 @@ using duckdb::LogicalType;
 using duckdb::Value;
 
 struct Info : duckdb::TableFunctionInfo {
-  Info(Listing listed, std::shared_ptr<LakeContext> owner) : listing(std::move(listed)), lake(std::move(owner)) {}
+  Info(Listing listed, std::shared_ptr<LakeContext> owner, Takes taken)
+      : listing(std::move(listed)), lake(std::move(owner)), takes(taken) {}
   Listing listing;
   std::shared_ptr<LakeContext> lake;
+  Takes takes;
 };
 
 struct Binding : duckdb::TableFunctionData {
-  Binding(const Info& function, std::string of_tenant) : info(&function), tenant(std::move(of_tenant)) {}
+  Binding(const Info& function, std::vector<std::string> given) : info(&function), arguments(std::move(given)) {}
   duckdb::unique_ptr<FunctionData> Copy() const override { return duckdb::make_uniq<Binding>(*this); }
   bool SupportStatementCache() const override { return false; }
   const Info* info;
-  std::string tenant;
+  std::vector<std::string> arguments;
 };
 
 struct Cursor : duckdb::GlobalTableFunctionState {
@@ -45,7 +47,9 @@ duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& /*context*/, duckdb
     names.push_back(parts[0]);
     types.push_back(parts.size() > 1 ? kTypes.at(parts[1]) : LogicalType::VARCHAR);
   }
-  return duckdb::make_uniq<Binding>(info, input.inputs.empty() ? "" : lower(input.inputs[0].ToString()));
+  std::vector<std::string> arguments;
+  for (const Value& argument : input.inputs) arguments.push_back(argument.ToString());
+  return duckdb::make_uniq<Binding>(info, std::move(arguments));
 }
 
 duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
@@ -53,11 +57,11 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& contex
   return called_by_duckdb([&] {
     const auto& binding = input.bind_data->Cast<Binding>();
     LakeContext& lake = *binding.info->lake;
-    Lister lister{context, Guard::of(context), lake, lake.realm};
-    if (!binding.tenant.empty()) {
+    Lister lister{context, Guard::of(context), lake, lake.realm, binding.arguments};
+    if (binding.info->takes == Takes::Tenant && !binding.arguments.empty() && !binding.arguments[0].empty()) {
       if (!lister.guard.is_root_administrator())
         fail(ErrorKind::Denied, "permission denied: only the lake's administrator may name a tenant");
-      lister.realm = lake.estate->realm(binding.tenant);
+      lister.realm = lake.estate->realm(lower(binding.arguments[0]));
     }
     auto cursor = duckdb::make_uniq<Cursor>();
     cursor->next_page = binding.info->listing.open(lister);
@@ -84,10 +88,10 @@ decltype(Listing::open) all_at_once(ListedRows (*list)(const Lister&)) {
   return [list](const Lister& lister) { return [rows = list(lister)]() mutable { return std::exchange(rows, {}); }; };
 }
 
-duckdb::TableFunction listing_function(Listing listing, std::shared_ptr<LakeContext> lake, bool takes_tenant) {
+duckdb::TableFunction listing_function(Listing listing, std::shared_ptr<LakeContext> lake, Takes takes) {
   duckdb::TableFunction function(listing.name, {}, read, bind, start);
-  if (takes_tenant) function.varargs = LogicalType::VARCHAR;
-  function.function_info = duckdb::make_shared_ptr<Info>(std::move(listing), std::move(lake));
+  if (takes != Takes::Nothing) function.varargs = LogicalType::VARCHAR;
+  function.function_info = duckdb::make_shared_ptr<Info>(std::move(listing), std::move(lake), takes);
   return function;
 }
 

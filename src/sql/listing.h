@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 #include <vector>
+#include <cstdint>
 
 #include "sql/access/guard.h"
 #include "sql/lake_context.h"
@@ -20,7 +21,11 @@ struct Lister {
   const Guard& guard;
   LakeContext& lake;
   catalog::Realm realm;
+  std::vector<std::string> arguments;
 };
+
+inline std::string flag(bool is_set) { return is_set ? "true" : "false"; }
+inline std::string time_of(std::int64_t time_ms) { return std::to_string(time_ms * 1000); }
 
 // Empty text is null. Times are microseconds since 1970, and 0 is null too.
 struct Listing {
@@ -34,7 +39,9 @@ struct Listing {
 // For a listing of one page.
 decltype(Listing::open) all_at_once(ListedRows (*list)(const Lister&));
 
-// The lake's administrator may give it a tenant's name, if `takes_tenant`.
-duckdb::TableFunction listing_function(Listing listing, std::shared_ptr<LakeContext> lake, bool takes_tenant);
+// Only the lake's administrator may give a tenant's name.
+enum class Takes : std::uint8_t { Nothing, Tenant, Arguments };
+
+duckdb::TableFunction listing_function(Listing listing, std::shared_ptr<LakeContext> lake, Takes takes);
 
 }  // namespace tarn::sql

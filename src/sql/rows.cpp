@@ -110,6 +110,14 @@ duckdb::Value Rows::first_value() {
   return chunk ? chunk->GetValue(0, 0) : duckdb::Value();
 }
 
+std::vector<duckdb::LogicalType> Rows::types() const { return result_->types; }
+
+bool Rows::next_chunk(duckdb::DataChunk& chunk) {
+  const auto next = fetch();
+  if (next) chunk.Reference(*next);
+  return next != nullptr;
+}
+
 void Rows::cast_to(const arrow::FieldVector& fields) {
   duckdb::ClientContext& context = *session_->connection().context;
   cast_ = std::make_unique<duckdb::DataChunk>();

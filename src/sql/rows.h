@@ -12,6 +12,7 @@
 
 namespace duckdb {
 class DataChunk;
+struct LogicalType;
 class QueryResult;
 class Value;
 }  // namespace duckdb
@@ -42,6 +43,8 @@ class Rows {
   // Before the first batch: batches are to have SQL's types for these fields, one for each column.
   void cast_to(const arrow::FieldVector& fields);
   duckdb::Value first_value();
+  std::vector<duckdb::LogicalType> types() const;
+  bool next_chunk(duckdb::DataChunk& chunk);  // False at the end.
 
   TextRows next_text(TextStyle style) { return next_text(style, style); }
   TextRows next_text(TextStyle style, TextStyle nested_style);

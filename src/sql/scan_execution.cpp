@@ -46,7 +46,7 @@ struct Request {
   Request(const ScanBinding& binding, const duckdb::TableFunctionInitInput& input) {
     options.mode = binding.mode;
     only = binding.only;
-    if (only) options.filter = only->filter;
+    options.filter = only ? only->filter : binding.hints;
     std::vector<std::int64_t> place_of(input.column_ids.size(), -1);
     const auto add = [&](idx_t i, const std::shared_ptr<arrow::Field>& field) {
       place_of[i] = std::ssize(fields);

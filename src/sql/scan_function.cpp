@@ -55,22 +55,15 @@ duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionT
     for (const auto& task : scan.tasks()) read += count_files(task.slice);
   });
   duckdb::InsertionOrderPreservingMap<std::string> lines;
-  lines["Table"] = storage::file_name(binding.snapshot->path);
+  lines[binding.view.empty() ? "Table" : "View"] =
+      binding.view.empty() ? std::string(storage::file_name(binding.snapshot->path)) : binding.view;
   lines["Files read"] = fmt::format("{} of {}", read, all);
   lines["Files pruned"] = std::to_string(all - read);
   return lines;
 }
 
 duckdb::unique_ptr<duckdb::NodeStatistics> estimate_rows(ClientContext& /*context*/, const FunctionData* data) {
-  constexpr std::int64_t kRowsOfUnknownFile = 500'000;
-  std::int64_t rows = 0;
-  for (const auto& [path, partition] : data->Cast<ScanBinding>().snapshot->partitions) {
-    for (const auto& slice : partition.slices) {
-      const timeline::DataFile& first = slice.base ? *slice.base : slice.logs[0];
-      rows += first.size_bytes < 0 ? kRowsOfUnknownFile : first.rows;
-    }
-  }
-  return duckdb::make_uniq<duckdb::NodeStatistics>(rows);
+  return duckdb::make_uniq<duckdb::NodeStatistics>(data->Cast<ScanBinding>().estimate_rows());
 }
 
 // DuckDB finds common subplans by their serialized form. Without this it would read one table in place of another.
@@ -78,7 +71,8 @@ void serialize(duckdb::Serializer& out, duckdb::optional_ptr<FunctionData> data,
                const duckdb::TableFunction& /*function*/) {
   const auto& binding = data->Cast<ScanBinding>();
   out.WriteProperty(100, "scan",
-                    fmt::format("{} {}", static_cast<int>(binding.mode), fmt::ptr(binding.snapshot.get())));
+                    fmt::format("{} {} {}", static_cast<int>(binding.mode), fmt::ptr(binding.snapshot.get()),
+                                fmt::ptr(binding.hints.empty() ? nullptr : &binding)));
 }
 
 duckdb::unique_ptr<FunctionData> deserialize(duckdb::Deserializer& /*in*/, duckdb::TableFunction& /*function*/) {
@@ -102,6 +96,7 @@ duckdb::unique_ptr<FunctionData> bind_hudi_query(ClientContext& context, duckdb:
     if (as_of != input.named_parameters.end())
       pinned = {table->env(), table->pinned_snapshot(to_as_of(as_of->second, *pinned.snapshot->config))};
     auto binding = duckdb::make_uniq<ScanBinding>(input.info->Cast<LakeInfo>().lake, pinned);
+    if (source.object && as_of == input.named_parameters.end()) binding->name = source.object->text();
     if (input.inputs.size() > 1) binding->mode = to_mode(duckdb::StringValue::Get(input.inputs[1]));
     return bind_scan(context, input, source, std::move(binding), types, names);
   });
@@ -174,7 +169,20 @@ Readable open_argument(ClientContext& context, const duckdb::TableFunctionBindIn
 bool is_address(duckdb::column_t column) { return column == kAddress; }
 
 bool ScanBinding::Equals(const FunctionData& other) const {
-  return snapshot == other.Cast<ScanBinding>().snapshot && mode == other.Cast<ScanBinding>().mode;
+  const auto& scan = other.Cast<ScanBinding>();
+  return snapshot == scan.snapshot && mode == scan.mode && hints.empty() && scan.hints.empty();
+}
+
+std::int64_t ScanBinding::estimate_rows() const {
+  constexpr std::int64_t kRowsOfUnknownFile = 500'000;
+  std::int64_t rows = 0;
+  for (const auto& [path, partition] : snapshot->partitions) {
+    for (const auto& slice : partition.slices) {
+      const timeline::DataFile& first = slice.base ? *slice.base : slice.logs[0];
+      rows += first.size_bytes < 0 ? kRowsOfUnknownFile : first.rows;
+    }
+  }
+  return rows;
 }
 
 duckdb::virtual_column_map_t meta_columns() {

@@ -28,6 +28,7 @@ struct ScanBinding : duckdb::TableFunctionData {
   duckdb::unique_ptr<FunctionData> Copy() const override { return duckdb::make_uniq<ScanBinding>(*this); }
   bool Equals(const FunctionData& other) const override;
   bool SupportStatementCache() const override { return false; }
+  std::int64_t estimate_rows() const;
 
   std::shared_ptr<LakeContext> lake;
   std::shared_ptr<Env> env;
@@ -36,6 +37,9 @@ struct ScanBinding : duckdb::TableFunctionData {
   std::shared_ptr<const changes::LatestState> only;  // Null for all of the snapshot's rows.
   duckdb::optional_ptr<duckdb::TableCatalogEntry> entry;
   std::vector<Condition> planned_filter;  // For EXPLAIN and estimates. The scan itself prunes by what it is given.
+  std::vector<Condition> hints;           // It may skip rows that fail these, and need not.
+  std::string name;                       // As `database.name`, if it is the whole table as it is now.
+  std::string view;                       // The materialized view that it reads in place of other tables.
 };
 
 duckdb::TableFunction scan_function();

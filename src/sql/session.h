@@ -32,6 +32,7 @@ struct SessionSettings {
   // one.
   bool steps_out_of_transactions = false;
   std::map<std::string, std::shared_ptr<const Change>> prepared;  // By the name in lower case.
+  std::string step;  // `pipeline.step`. A step's CREATE statements can be run again.
 };
 
 // Whose session it is, and for the audit log how they came.
@@ -90,6 +91,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   duckdb::Connection& connection() { return *connection_; }
   LakeContext& lake() { return *lake_; }
+  const std::shared_ptr<LakeContext>& shared_lake() { return lake_; }
   Guard& guard();
   SessionSettings& settings() { return settings_; }
 

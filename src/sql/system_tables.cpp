@@ -18,9 +18,6 @@ namespace {
 using catalog::Principal;
 using std::to_string;
 
-std::string flag(bool is_set) { return is_set ? "true" : "false"; }
-std::string time_of(std::int64_t time_ms) { return to_string(time_ms * 1000); }
-
 ListedRows databases(const Lister& lister) {
   ListedRows rows;
   for (const std::string& name : lister.lake.directory().databases()) {
@@ -233,7 +230,7 @@ std::function<ListedRows()> audit(const Lister& lister) {
 std::vector<duckdb::TableFunction> system_tables(const std::shared_ptr<LakeContext>& lake) {
   std::vector<duckdb::TableFunction> functions;
   const auto add = [&](const char* name, const char* columns, const decltype(Listing::open)& open, bool takes_tenant) {
-    functions.push_back(listing_function({name, split(columns, ' '), open}, lake, takes_tenant));
+    functions.push_back(listing_function({name, split(columns, ' '), open}, lake, takes_tenant ? Takes::Tenant : Takes::Nothing));
   };
   add("tarn_databases", "database comment", all_at_once(databases), false);
   add("tarn_tables", "database table_name kind", all_at_once(objects), false);

@@ -8,6 +8,7 @@
 #include "sql/lake_context.h"
 #include "sql/statements/change_rights.h"
 #include "table/pins.h"
+#include "sql/trace.h"
 
 namespace tarn::sql {
 namespace {
@@ -61,6 +62,13 @@ std::vector<ResultColumn> insert_columns(Session& session, const std::string& ta
   columns.reserve(all.names.size());
   for (std::size_t i = 0; i < all.names.size(); ++i) columns.push_back({all.names[i], all.types[i].ToString()});
   return columns;
+}
+
+std::vector<catalog::Edge> edges_of_query(Session& session, const std::string& query,
+                                          const std::shared_ptr<table::Table>& table) {
+  const Tracing tracing(*session.connection().context);
+  session.run(fmt::format("FROM ({}\n) LIMIT 0", query));
+  return tracing.last().edges(table->snapshot()->schema->data->field_names());
 }
 
 Reading authorize_reading(Session& session, const std::string& table) {

@@ -7,6 +7,7 @@
 #include "catalog/rights.h"
 #include "sql/session.h"
 #include "tarn/options.h"
+#include "catalog/lineage.h"
 
 namespace tarn::sql {
 
@@ -22,6 +23,10 @@ void adopt_table(Session& session, const table::TableName& name);
 
 // The columns that an INSERT into the table fills. `table` is spelt as in SQL.
 std::vector<ResultColumn> insert_columns(Session& session, const std::string& table);
+
+// The lineage of a query's columns, as those of the table. It is not run.
+std::vector<catalog::Edge> edges_of_query(Session& session, const std::string& query,
+                                          const std::shared_ptr<table::Table>& table);
 
 struct Reading {
   std::shared_ptr<table::Table> table;

@@ -15,6 +15,7 @@
 #include "sql/engine.h"
 #include "sql/errors.h"
 #include "sql/tokens.h"
+#include "sql/trace.h"
 
 namespace tarn::sql {
 namespace {
@@ -111,7 +112,8 @@ std::string Engine::filtered_only_by(const std::string& query, const std::vector
 std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& query,
                                                             std::shared_ptr<arrow::RecordBatchReader> input,
                                                             const std::string& timezone,
-                                                            const ProgressCallback& progress) {
+                                                            const ProgressCallback& progress,
+                                                            std::vector<catalog::Edge>* lineage) {
   const auto source = std::make_shared<Source>(std::move(input));
   const auto session = connect();
   session->run("SET TimeZone = " + quote_string(timezone.empty() ? "UTC" : timezone));
@@ -127,7 +129,10 @@ std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& q
         ->CreateView("input", /*replace=*/true, /*temporary=*/true);
   });
   try {
-    return std::make_shared<Output>(source, to_reader(session->run(query, {}, progress)));
+    const Tracing tracing(*session->connection().context);
+    const auto rows = to_reader(session->run(query, {}, progress));
+    if (lineage != nullptr) *lineage = tracing.last().edges(rows->schema()->field_names());
+    return std::make_shared<Output>(source, rows);
   } catch (const Error&) {
     check(source->status(), ErrorKind::Invalid);
     throw;

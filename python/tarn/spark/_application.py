@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 from tarn import _native
 from tarn._engine import shared_engine
 from tarn.spark._scheduler import Scheduler
+from tarn.spark._step import run_step
 
 
 def _publish(file: Path, content: bytes) -> None:
@@ -44,6 +45,9 @@ def main() -> None:
     scheduler = Scheduler(spark)
     threading.Thread(target=_follow, args=(folder, spark.sparkContext, scheduler), daemon=True).start()
     (folder / "begun").touch()
-    lake = shared_engine().lake()
-    scheduler.drive(lambda: _publish(folder / "result", _native.run_submitted(lake, request, scheduler)))
+    if request.startswith(b"step "):
+        _publish(folder / "result", run_step(spark, request.removeprefix(b"step ")))
+    else:
+        lake = shared_engine().lake()
+        scheduler.drive(lambda: _publish(folder / "result", _native.run_submitted(lake, request, scheduler)))
     spark.stop()

@@ -91,7 +91,7 @@ Reply upload_rows(const Call& call) {
     try {
       result = api::load(
           *call.client->visitor().account.realm.names, {}, name.database + "." + name.name,
-          [&] { return std::vector<sources::FoundFile>{file}; }, options, /*can_repeat=*/true);
+          [&] { return std::vector<sources::FoundFile>{file}; }, options, /*can_repeat=*/true, {.source = "local://upload"});
     } catch (const Error& error) {
       throw Error(error.kind(), reworded(error.what(), file.path));
     }

@@ -34,7 +34,7 @@ constexpr std::array kWithdrawnScalars = {"write_log", "json_serialize_plan", "j
 
 constexpr std::array kSettings = {"timezone",           "calendar",       "schema",           "search_path",
                                   "default_null_order", "explain_output", "integer_division", "tarn_direct_parquet",
-                                  "tarn_pushdown"};
+                                  "tarn_pushdown", "tarn_view_rewrite", "tarn_view_staleness"};
 
 Error refusal(const std::string& what) {
   return {ErrorKind::Denied, fmt::format("permission denied: {} is not offered under access rules", what)};

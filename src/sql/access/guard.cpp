@@ -1,6 +1,7 @@
 #include "sql/access/guard.h"
 
 #include <filesystem>
+#include <algorithm>
 
 #include "base/error.h"
 #include "sql/access/guarded_files.h"
@@ -129,9 +130,34 @@ std::set<Object> Guard::take_reads() {
   return std::exchange(reads_, {});
 }
 
+// A materialized view holds what its author saw. A grant on its whole database must not lead around a rule on its
+// sources.
+void Guard::refuse_derived(const Object& table) const {
+  const auto held = rights();
+  const auto is_of_column = [](const catalog::Grant& grant) { return !grant.object.name.empty() && !grant.field.empty(); };
+  if (held->has_by_name(Privilege::Select, table) ||
+      (held->rules()->rules.empty() && std::ranges::none_of(held->rules()->grants, is_of_column)))
+    return;
+  const catalog::Definitions<catalog::MaterializedView> views(account_.realm.names->catalog().store());
+  std::vector<Object> reached = {table};
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    const auto view = views.find(reached[i]).value_or(catalog::MaterializedView());
+    for (const std::string& name : view.sources) {
+      const Object source = catalog::object_named(name);
+      if (held->has_some(Privilege::Select, source) && !held->restriction(source).is_none()) {
+        fail(ErrorKind::Denied,
+             "permission denied: {} is made from {}, of which {} may see only part; it takes a grant on the view itself",
+             table.text(), name, account_.user);
+      }
+      if (std::ranges::count(reached, source) == 0) reached.push_back(source);
+    }
+  }
+}
+
 catalog::Restriction Guard::require_reading(const Object& table) const {
   if (is_owner()) return {};
   if (!rights()->has_some(Privilege::Select, table)) deny(account_.user, Privilege::Select, table.text());
+  refuse_derived(table);
   catalog::Restriction found = restriction(table);
   const std::scoped_lock lock(mutex_);
   reads_.insert(table);
@@ -140,6 +166,7 @@ catalog::Restriction Guard::require_reading(const Object& table) const {
 
 void Guard::require_whole(Privilege privilege, const Object& table) const {
   require(privilege, table);
+  if (!is_owner()) refuse_derived(table);
   if (restriction(table).is_none()) return;
   fail(ErrorKind::Denied, "permission denied: this needs all of {}, and a policy, mask or column grant limits {}",
        table.text(), account_.user);

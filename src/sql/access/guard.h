@@ -89,6 +89,7 @@ class Guard : public duckdb::ClientContextState {
 
  private:
   std::shared_ptr<const catalog::Rights> rights() const;
+  void refuse_derived(const catalog::Object& table) const;
   bool is_off_limits(const std::string& real, bool may_not_hold) const;
 
   const std::shared_ptr<catalog::Estate> estate_;

@@ -12,6 +12,7 @@
 #include "sql/statements/change_sink.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/table_write.h"
+#include "sql/trace.h"
 
 namespace tarn::sql {
 namespace {
@@ -57,6 +58,19 @@ std::optional<Target> find_target(const duckdb::SQLStatement& statement) {
   }
 }
 
+// See ChangeQuery for its columns. How a statement picks among its own table's rows is no lineage.
+std::vector<catalog::Edge> edges_of_change(const Trace& trace, const std::vector<std::string>& columns,
+                                           const table::TableName& target) {
+  std::vector<Trace::Origin> values = trace.outputs.size() > 2 ? trace.outputs[2].fields : std::vector<Trace::Origin>();
+  if (!values.empty()) values.erase(values.begin());
+  std::vector<catalog::Edge> edges = trace.edges(columns, values);
+  const std::string own = catalog::Object(target.database, target.name).text();
+  std::erase_if(edges, [&](const catalog::Edge& edge) {
+    return edge.source == own && (edge.field.empty() || edge.field == edge.source_field);
+  });
+  return edges;
+}
+
 }  // namespace
 
 std::shared_ptr<const Change> to_change(const Request& request, const duckdb::SQLStatement& statement,
@@ -78,14 +92,28 @@ Reply run_change(const Request& request, const Change& change) {
   authorize_change(request, change);
   // A pipe, such as /dev/stdin, would be empty the second time.
   const bool can_repeat = change.statement->query.find("/dev/") == std::string::npos;
+  const StatementType type = change.statement->type;
+  catalog::Derivation derivation{.kind = lower(split(duckdb::StatementTypeToString(type), '_')[0]),
+                                 .sql = change.statement->query,
+                                 .started_ms = request.names().directory().env()->clock->now_ms()};
   const auto fill = [&](const WriteTarget& target) {
-    if (change.statement->type == StatementType::INSERT_STATEMENT) return fill_by_insert(request, change, target);
+    const Tracing tracing(request.context());
+    if (type == StatementType::INSERT_STATEMENT) {
+      Filled filled = fill_by_insert(request, change, target);
+      derivation.edges = tracing.last().edges(filled.columns);
+      return filled;
+    }
     ChangeQuery plan = plan_change_query(request, change, *target.snapshot);
     authorize_actions(request, change, plan, *target.snapshot);
-    return fill_by_changes(request, std::move(plan), target);
+    Filled filled = fill_by_changes(request, std::move(plan), target);
+    derivation.edges = edges_of_change(tracing.last(), filled.columns, change.target);
+    return filled;
   };
-  return report(write_table(request, change.target, fill,
-                            {can_repeat, change.statement->type != StatementType::DELETE_STATEMENT}));
+  const WriteResult result = write_table(request, change.target, fill, {can_repeat, type != StatementType::DELETE_STATEMENT});
+  derivation.written = result;
+  std::vector<std::string> notices;
+  request.record_lineage(change.target, std::move(derivation), notices);
+  return report(result, std::move(notices));
 }
 
 duckdb::unique_ptr<duckdb::SQLStatement> query_of_change(const Request& request, const Change& change) {

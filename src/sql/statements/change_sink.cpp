@@ -107,6 +107,7 @@ Filled fill_by_changes(const Request& request, ChangeQuery plan, const WriteTarg
   const table::TransactionOptions options{
       .read = target.snapshot, .turn = target.turn, .refuses_repeats = plan.refuses_repeats, .skips_empty = true};
   Filled filled{std::make_unique<table::Transaction>(target.table, options)};
+  for (const int column : plan.columns) filled.columns.push_back(target.snapshot->schema->data->field(column)->name());
   Sink sink(plan, *target.snapshot, filled);
   ProgressMeter meter(request.progress, "reading", 0);
   const Reply rows = request.run(std::move(plan.query));

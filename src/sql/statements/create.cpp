@@ -6,6 +6,7 @@
 #include "sql/catalog.h"
 #include "sql/statements/statements.h"
 #include "sql/view_query.h"
+#include "sql/trace.h"
 
 namespace tarn::sql {
 namespace {
@@ -19,15 +20,15 @@ Reply create_database(const Request& request, Parser& parser) {
     fail(ErrorKind::Unsupported, "a database is a folder of the lake; give its tables a LOCATION instead");
   parser.expect_end();
   request.refuse_in_transaction();
-  if (may_exist && request.names().find_database(name)) return done();
+  if ((may_exist || !request.session.settings().step.empty()) && request.names().find_database(name)) return done();
   request.guard().require(Privilege::Create, {});
   request.names().create_database(name, comment);
   request.guard().adopt({name});
   return done();
 }
 
-// Binds the query. As in Spark, a `*` keeps the columns that it has now.
-void bind_view(const Request& request, catalog::View& view) {
+// Binds the query, and returns its lineage. As in Spark, a `*` keeps the columns that it has now.
+std::vector<catalog::Edge> bind_view(const Request& request, catalog::View& view) {
   auto outer = duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(
       std::move(request.parse("SELECT * LIMIT 0")[0]));
   auto inner = view_query(request.names(), view);
@@ -38,28 +39,32 @@ void bind_view(const Request& request, catalog::View& view) {
                          [](const auto& item) { return item->GetExpressionClass(); }) > 0;
   outer->query = inner->query;
   outer->node->Cast<duckdb::SelectNode>().from_table = duckdb::make_uniq<duckdb::SubqueryRef>(std::move(inner));
+  const Tracing tracing(request.context());
   const std::vector<ResultColumn> columns = request.run(std::move(outer))->columns();
   const std::size_t width = columns.size();
   for (std::size_t i = 0; i < width && has_star; ++i) view.outputs.push_back(columns[i].name);
   if (view.columns.size() > width)
     fail(ErrorKind::Invalid, "{} names are given for the view's {} columns", view.columns.size(), width);
+  std::vector<std::string> names = view.columns;
+  while (names.size() < width) names.push_back(columns[names.size()].name);
+  return tracing.last().edges(names);
 }
 
 }  // namespace
 
-void define_view(const Request& request, catalog::View view, bool replaces, bool may_exist) {
+Reply define_view(const Request& request, catalog::View view, bool replaces, bool may_exist) {
   catalog::Names& names = request.names();
   const table::TableName name = names.directory().resolve_in(view.database, view.name);
-  if (may_exist && names.is_taken(name)) return;
+  if (may_exist && names.is_taken(name)) return done();
   const auto replaced = replaces ? names.catalog().find_view(name.database, name.name) : std::nullopt;
   const catalog::Object object(name.database, name.name);
   request.guard().require(replaced ? Privilege::Alter : Privilege::Create,
                           replaced ? object : catalog::Object(name.database));
   if (replaced) request.guard().require(Privilege::Select, object);
   if (!replaced) names.require_free(name);
-  bind_view(request, view);
+  std::vector<catalog::Edge> edges = bind_view(request, view);
   if (!names.catalog().add_view(view, replaced || (replaces && request.guard().is_administrator()))) {
-    if (may_exist) return;
+    if (may_exist) return done();
     catalog::fail_taken(name);
   }
   if (!replaced) request.guard().adopt(object);
@@ -70,7 +75,11 @@ void define_view(const Request& request, catalog::View view, bool replaces, bool
   stranger->Query(fmt::format("USE {}.{}", kCatalogName, quote_name(view.home)));
   const auto trial =
       stranger->Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
-  if (!trial->HasError()) return;
+  if (!trial->HasError()) {
+    std::vector<std::string> notices;
+    request.record_lineage(name, {.kind = catalog::kViewKind, .sql = view.query, .edges = std::move(edges)}, notices);
+    return done(std::move(notices));
+  }
   if (replaced) {
     names.catalog().add_view(*replaced, true);
   } else {
@@ -89,8 +98,7 @@ Reply create_view(const Request& request, Parser& parser, bool replaces) {
   parser.expect("AS");
   view.query = parser.rest("a query");
   request.refuse_in_transaction();
-  define_view(request, std::move(view), replaces, may_exist);
-  return done();
+  return define_view(request, std::move(view), replaces || !request.session.settings().step.empty(), may_exist);
 }
 
 Reply run_create(const Request& request, Parser& parser) {

@@ -17,6 +17,10 @@
 #include "table/consent.h"
 #include "table/hudi_options.h"
 #include "table/settings.h"
+#include "services/upkeep.h"
+#include "sql/quality/checks.h"
+#include "sql/statements/derived.h"
+#include "sql/trace.h"
 
 namespace tarn::sql {
 namespace {
@@ -156,15 +160,21 @@ Reply attach(const Request& request, const table::TableName& name, Definition& d
   return done(std::move(notices));
 }
 
-Reply create(const Request& request, const table::TableName& name, Definition& definition) {
+// `replaced` may be null. If it is defined in the same way, it is overwritten, and so keeps its history.
+Reply create(const Request& request, const table::TableName& name, Definition& definition,
+             const std::shared_ptr<table::Table>& replaced) {
   Names notices;
+  catalog::Derivation derivation{
+      .kind = "create", .sql = definition.query, .started_ms = request.names().directory().env()->clock->now_ms()};
   table::apply_hudi_options(definition.given, definition.options, notices);
   std::ranges::move(table::ignored_settings(definition.options.properties), std::back_inserter(notices));
   Reply rows;
   if (!definition.query.empty()) {
     if (request.parse(definition.query).back()->type != duckdb::StatementType::SELECT_STATEMENT)
       fail(ErrorKind::Invalid, "AS needs a query");
+    const Tracing tracing(request.context());
     rows = request.run(definition.query);
+    derivation.edges = tracing.last().edges(rows->schema()->field_names());
     for (const auto& field : rows->schema()->fields())
       definition.columns.push_back(format::avro::as_stored(*field->WithType(sources::table_type(field->type()))));
   }
@@ -173,15 +183,23 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
          definition.location ? fmt::format("there is no table at {}, and ", *definition.location) : "");
   }
 
+  const bool overwrites =
+      rows && replaced && is_defined_as(*replaced->snapshot(), table_schema(definition), definition.options);
+  quality::mark_if_checked(request.names(), name, definition.options.properties);
   WriteResult result;
   const auto fill = [&](const std::shared_ptr<table::Table>& table) {
     if (!rows) return;
     table::Transaction transaction(table, {.skips_empty = true});
-    add_rows(request, *rows, definition.columns, {}, Operation::Upsert, transaction);
+    add_rows(request, *rows, definition.columns, {}, overwrites ? Operation::OverwriteTable : Operation::Upsert, transaction);
     check_quota(request, transaction, *table);
     result = transaction.commit(request.progress);
   };
-  if (definition.location) {
+  if (overwrites) {
+    fill(replaced);
+    result.upkeep_problem = services::keep_up_after(replaced, result.instant, request.progress);
+  } else if (replaced) {
+    request.names().replace_table(name, table_schema(definition), definition.options, fill);
+  } else if (definition.location) {
     request.names().require_location(*definition.location);
     const auto table =
         table::Table::define(request.names().directory().env(), {name.database, name.name, *definition.location},
@@ -195,7 +213,10 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
   if (definition.options.properties.contains(timeline::key::kMetastore))
     metastore::publish_or_tell(*request.names().directory().open({.path = definition.location.value_or(name.path)}),
                                notices);
-  return rows ? report(result, std::move(notices)) : done(std::move(notices));
+  if (!rows) return done(std::move(notices));
+  derivation.written = result;
+  request.record_lineage(name, std::move(derivation), notices);
+  return report(result, std::move(notices));
 }
 
 Reply register_files(const Request& request, const table::TableName& name, Definition& table, bool may_exist) {
@@ -212,26 +233,35 @@ Reply register_files(const Request& request, const table::TableName& name, Defin
   request.guard().require_path(Privilege::Read, *table.location);
   const std::string query = file_table_query(request.context(), format, *table.location, table.columns,
                                              table.options.partition_by, table.given);
-  define_view(request, {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]},
+  return define_view(request, {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]},
               false, may_exist);
-  return done();
 }
 
 }  // namespace
 
 Reply create_table(const Request& request, Parser& parser, bool replaces) {
-  const bool may_exist = parser.accept("IF NOT EXISTS");
+  bool may_exist = parser.accept("IF NOT EXISTS");
   const TableReference typed = parser.table();
   const auto name = request.resolve(typed, /*is_new=*/true);
   if (!name) return nullptr;
-  if (replaces)
-    fail(ErrorKind::Unsupported,
-         "CREATE OR REPLACE TABLE is not supported: use INSERT OVERWRITE, or drop the table first");
   if (typed.name.find('/') != std::string::npos)
     fail(ErrorKind::Invalid, "give the table a name, and its path as LOCATION");
   Definition definition = parse_definition(parser);
   request.refuse_in_transaction();
+  // A pipeline runs its steps again and again.
+  if (!request.session.settings().step.empty() && !may_exist) (definition.query.empty() ? may_exist : replaces) = true;
   if (may_exist && request.names().is_taken(*name)) return done();
+  if (replaces && (definition.query.empty() || definition.location || !definition.file_format.empty()))
+    fail(ErrorKind::Unsupported, "CREATE OR REPLACE TABLE needs AS and a query, and takes no LOCATION");
+  if (replaces && request.names().has_table(*name)) {
+    authorize_publishing(request, definition.given);
+    request.authorize(*name, Privilege::Drop);
+    request.guard().check_storage(name->path);
+    const auto replaced = request.open(*name, Privilege::Insert);
+    if (!replaced->snapshot()->config->get(table::kViewSetting).empty())
+      fail(ErrorKind::Invalid, "{} is a materialized view; drop it first", name->name);
+    return create(request, *name, definition, replaced);
+  }
   request.guard().require(Privilege::Create, {name->database});
   if (!definition.file_format.empty()) return register_files(request, *name, definition, may_exist);
   for (const Privilege privilege : {Privilege::Read, Privilege::Write}) {
@@ -243,7 +273,7 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
     request.names().require_free(*name);
     const auto existing =
         definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
-    Reply reply = existing ? attach(request, *name, definition, *existing) : create(request, *name, definition);
+    Reply reply = existing ? attach(request, *name, definition, *existing) : create(request, *name, definition, nullptr);
     request.guard().adopt({name->database, name->name});
     return reply;
   } catch (const Error&) {

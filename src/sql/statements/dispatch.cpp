@@ -14,6 +14,8 @@
 #include "sql/statements/administration.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/statements.h"
+#include "sql/statements/derived.h"
+#include "sql/views/rewrite.h"
 
 namespace tarn::sql {
 namespace {
@@ -109,7 +111,8 @@ Reply run_own(const Request& request, std::string_view statement) {
                                                                           {"DEALLOCATE", run_deallocate}}};
   Parser parser(statement);
   for (const Run run :
-       {run_user_statement, run_tenant_statement, run_grant_statement, run_rule_statement, run_job_statement}) {
+       {run_user_statement, run_tenant_statement, run_grant_statement, run_rule_statement, run_job_statement,
+        run_view_statement, run_check_statement, run_pipeline_statement}) {
     if (Reply reply = run(request, parser)) return reply;
   }
   for (const auto& [verb, run] : kVerbs) {
@@ -125,11 +128,13 @@ Reply commit(const Request& request, StatementPtr statement) {
   }
   std::shared_ptr<table::Table> table;
   std::string instant;
+  std::vector<catalog::Derivation> derivations;
   try {
     if (changes::Draft* draft = LakeTransaction::of(request.context()).draft()) {
       request.guard().require_writes_again();
       table = draft->original();
       instant = draft->commit(request.progress);
+      derivations = std::move(LakeTransaction::of(request.context()).derivations());
     }
   } catch (const std::exception&) {
     request.session.connection().Rollback();
@@ -138,8 +143,22 @@ Reply commit(const Request& request, StatementPtr statement) {
   if (instant.empty()) return request.run(std::move(statement));
   // The commit stands, so the rest is no statement that a cancel could interrupt.
   request.context().transaction.Commit();
+  std::vector<std::string> notices;
+  for (catalog::Derivation& each : derivations) catalog::record_lineage(request.names(), std::move(each), notices);
   const std::string problem = services::keep_up_after(table, instant, request.progress);
-  return problem.empty() ? done() : done({problem});
+  if (!problem.empty()) notices.push_back(problem);
+  return done(std::move(notices));
+}
+
+// With a last row that says what became of each materialized view.
+Reply explain_views(const Request& request, StatementPtr statement) {
+  views::take_explanations(request.context());
+  Reply plan = request.run(std::move(statement));
+  const std::vector<std::string> lines = views::take_explanations(request.context());
+  if (lines.empty()) return plan;
+  TextRows rows = plan->next_text(TextStyle::Plain);
+  rows.push_back({"materialized_views", join(lines, "\n") + "\n"});
+  return request.text_rows({plan->columns()[0].name, plan->columns()[1].name}, rows);
 }
 
 Reply execute(const Request& request, duckdb::ExecuteStatement& call, const Change& change) {
@@ -167,6 +186,7 @@ Reply run_parsed(const Request& request, StatementPtr statement, const SparkClau
     auto& explain = statement->Cast<duckdb::ExplainStatement>();
     if (const auto change = to_change(request, *explain.stmt, clauses))
       explain.stmt = query_of_change(request, *change);
+    return explain_views(request, std::move(statement));
   } else if (statement->type == StatementType::TRANSACTION_STATEMENT) {
     const bool commits = statement->Cast<duckdb::TransactionStatement>().info->type == duckdb::TransactionType::COMMIT;
     if (commits && request.in_transaction()) return commit(request, std::move(statement));

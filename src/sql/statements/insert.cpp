@@ -110,6 +110,7 @@ Filled fill_by_insert(const Request& request, const Change& change, const WriteT
 
   const Reply rows = request.run(insert_query(request, *change.statement, *snapshot.schema->data, constants));
   const arrow::FieldVector fields = inserted_fields(*change.statement, *filled.transaction->schema(), constants, *rows);
+  filled.columns = arrow::Schema(fields).field_names();
   add_rows(request, *rows, fields, constants, operation, *filled.transaction);
   if (LakeTransaction::of(request.context()).has_read(*target.table)) filled.transaction->rely_on(target.snapshot);
   return filled;

@@ -16,6 +16,8 @@
 #include "sql/remote/remote_scan.h"
 #include "sql/statements/change_rights.h"
 #include "sql/statements/insert.h"
+#include "sql/trace.h"
+#include "sql/access/redaction.h"
 
 namespace tarn::sql {
 namespace {
@@ -123,6 +125,7 @@ Reply insert_remotely(const Request& request, const duckdb::SQLStatement& statem
 
   authorize_insert(request.guard(), {name, shape->table.text()});
   const arrow::Schema table(fields_of(*shape));
+  const Tracing tracing(request.context());
   const Reply rows = request.run(insert_query(request, statement, table, {}));
   const arrow::FieldVector fields = inserted_fields(statement, table, {}, *rows);
   rows->cast_to(fields);
@@ -139,7 +142,16 @@ Reply insert_remotely(const Request& request, const duckdb::SQLStatement& statem
     if (error.kind() != ErrorKind::Unavailable) throw;
     fail(ErrorKind::CommitUnknown, "{}; the rows may or may not have been committed", error.what());
   }
-  return std::make_shared<Rows>(fmt::format("inserted {} into {}.{}", count, name, shape->table.text()), count);
+  std::vector<std::string> notices;
+  catalog::record_lineage(request.names(),
+                          {.target = lower(fmt::format("{}.{}.{}", name, schema, insert.table)),
+                           .kind = "insert",
+                           .job = request.session.settings().step,
+                           .sql = without_secrets(statement.query),
+                           .edges = tracing.last().edges(arrow::Schema(fields).field_names())},
+                          notices);
+  notices.insert(notices.begin(), fmt::format("inserted {} into {}.{}", count, name, shape->table.text()));
+  return std::make_shared<Rows>(join(notices, "\n"), count);
 }
 
 }  // namespace tarn::sql

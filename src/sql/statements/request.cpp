@@ -12,6 +12,8 @@
 #include "sql/dialect.h"
 #include "sql/errors.h"
 #include "sql/lake_context.h"
+#include "sql/access/redaction.h"
+#include "sql/lake_transaction.h"
 
 namespace tarn::sql {
 namespace {
@@ -118,6 +120,17 @@ Reply Request::run(std::string_view sql) const {
     if (!reply || !latest->is_silent()) reply = std::move(latest);
   }
   return reply;
+}
+
+void Request::record_lineage(const table::TableName& target, catalog::Derivation derivation,
+                             std::vector<std::string>& notices) const {
+  if (!names().is_named(target)) return;
+  derivation.target = catalog::Object(target.database, target.name).text();
+  derivation.job = session.settings().step;
+  // Statements that read nothing hold their rows in their text.
+  derivation.sql = derivation.edges.empty() ? "" : without_secrets(derivation.sql);
+  if (!in_transaction()) return catalog::record_lineage(names(), std::move(derivation), notices);
+  LakeTransaction::of(context()).derivations().push_back(std::move(derivation));
 }
 
 Reply Request::text_rows(const std::vector<std::string>& columns, const TextRows& rows) const {

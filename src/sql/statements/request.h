@@ -13,6 +13,7 @@
 #include "sql/rows.h"
 #include "sql/session.h"
 #include "sql/statements/parser.h"
+#include "catalog/lineage.h"
 
 namespace tarn::sql {
 
@@ -25,6 +26,7 @@ struct Request {
   catalog::Names& names() const;
 
   Guard& guard() const { return session.guard(); }
+  catalog::Author author() const { return {guard().account().user, guard().account().user_id}; }
   bool in_transaction() const { return !context().transaction.IsAutoCommit(); }
   // For a statement that would take effect whatever became of the transaction.
   void refuse_in_transaction() const;
@@ -42,6 +44,9 @@ struct Request {
   // A query's rows stream.
   Reply run(duckdb::unique_ptr<duckdb::SQLStatement> statement) const;
   Reply run(std::string_view sql) const;
+  // For a statement that has written `target`. In a transaction, it waits for the commit.
+  void record_lineage(const table::TableName& target, catalog::Derivation derivation,
+                      std::vector<std::string>& notices) const;
   Reply text_rows(const std::vector<std::string>& columns, const TextRows& rows) const;
   Reply value_rows(const std::vector<std::string>& columns, const duckdb::vector<duckdb::LogicalType>& types,
                    std::size_t count,

@@ -14,6 +14,7 @@
 #include "sql/statements/type_syntax.h"
 #include "table/offsets.h"
 #include "table/settings.h"
+#include "sql/statements/derived.h"
 
 namespace tarn::sql {
 namespace {
@@ -112,6 +113,8 @@ std::string create_statement(const TableName& name, const Snapshot& snapshot) {
 
 Reply show_create(const Request& request, const TableName& name) {
   request.authorize(name, Privilege::Select);
+  if (const std::string text = view_statement(request, name); !text.empty())
+    return request.text_rows({"createtab_stmt"}, {{text}});
   const auto view =
       request.names().has_table(name) ? std::nullopt : request.names().catalog().find_view(name.database, name.name);
   const std::string text =
@@ -198,7 +201,10 @@ Reply show_system_table(const Request& request, const Parser& parser) {
                                       {"masks", "tarn_rules() WHERE kind = 'mask'"},
                                       {"tags", "tarn_tags()"},
                                       {"tenants", "tarn_tenants()"},
-                                      {"jobs", "tarn_jobs()"}};
+                                      {"jobs", "tarn_jobs()"},
+                                      {"checks", "tarn_checks()"},
+                                      {"pipelines", "tarn_pipelines()"}};
+  if (parser.sees("MATERIALIZED VIEWS") && parser.peek(2) == nullptr) return request.run("FROM tarn_materialized_views()");
   const auto query = parser.at_end() ? kQueries.end() : kQueries.find(lower(parser.peek()->text));
   if (query == kQueries.end()) return nullptr;
   if (parser.sees("GRANTS FOR") && parser.peek(2) != nullptr && parser.peek(3) == nullptr)
@@ -230,7 +236,7 @@ Reply run_show(const Request& request, Parser& parser) {
   const bool wants_properties = !wants_partitions && parser.accept("TBLPROPERTIES");
   const bool wants_offsets = !wants_partitions && !wants_properties && parser.accept("OFFSETS");
   if (!wants_partitions && !wants_properties && !wants_offsets && !parser.accept("CREATE TABLE") &&
-      !parser.accept("CREATE VIEW"))
+      !parser.accept("CREATE VIEW") && !parser.accept("CREATE MATERIALIZED VIEW"))
     return nullptr;
   const TableReference typed = parser.table();
   const auto name = request.resolve(typed);

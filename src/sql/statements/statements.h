@@ -21,7 +21,7 @@ Reply run_detach(const Request& request, Parser& parser);
 Reply create_table(const Request& request, Parser& parser, bool replaces);
 Reply create_view(const Request& request, Parser& parser, bool replaces);
 // Stores the view, if any session could read it.
-void define_view(const Request& request, catalog::View view, bool replaces, bool may_exist);
+Reply define_view(const Request& request, catalog::View view, bool replaces, bool may_exist);
 
 // Any statement at all. It never gives null.
 Reply run_statement(const Request& request, std::string_view statement);

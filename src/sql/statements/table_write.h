@@ -19,6 +19,7 @@ struct WriteTarget {
 struct Filled {
   std::unique_ptr<table::Transaction> transaction;
   std::int64_t superseded = 0;  // Changes that it was never given.
+  std::vector<std::string> columns;  // Those that its query gave values for.
 };
 
 struct WriteKind {
