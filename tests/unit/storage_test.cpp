@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <arrow/io/interfaces.h>
+#include <arrow/buffer.h>
 
 #include "scratch.h"
 #include "storage/object_store.h"
