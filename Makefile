@@ -3,7 +3,7 @@ SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 .PHONY: setup build connectors demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
-  bench-lookups bench-flink bench-spark
+  bench-lookups bench-flink bench-spark bench-views
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -48,7 +48,7 @@ test-full: export TARN_TEST_SEEDS ?= 300
 test-full: test
 	TARN_TEST_SECONDS=600 $(PYTHON) -m pytest -s tests/server -k "fifty_tables or flat_memory"
 	@tools/build.sh sanitize all
-	$(call run_tests,sanitize,-m "not spark" --ignore tests/python --ignore tests/spark)
+	$(call run_tests,sanitize,-m "not spark" --ignore tests/python --ignore tests/spark --ignore tests/views)
 	@tools/build.sh threads tarn_tests
 	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block, nor the atomics inside prebuilt libraries.
 	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \
@@ -80,6 +80,9 @@ bench-serving: setup build
 
 bench-lookups: setup build
 	PYTHONPATH=tests:build/release/python $(PYTHON) bench/lookups.py
+
+bench-views: setup build
+	PYTHONPATH=build/release/python $(PYTHON) bench/views.py
 
 bench-flink: setup build connectors
 	@tools/setup.sh paimon

@@ -18,7 +18,7 @@ SideSession::SideSession(std::shared_ptr<Session> session, const std::string& ho
   const auto result = session_->connection().Query(
       fmt::format("USE {}.{}; SET SESSION TimeZone = {}; SET SESSION {} = false; SET SESSION integer_division = false",
                   kCatalogName, quote_name(database), quote_string(zone), views::kRewriteSetting));
-  for (const duckdb::QueryResult* each = result.get(); each != nullptr; each = each->next.get()) {
+  for (duckdb::QueryResult* each = result.get(); each != nullptr; each = each->next.get()) {
     if (each->HasError()) throw from_duckdb(each->GetErrorObject());
   }
   session_->connection().BeginTransaction();

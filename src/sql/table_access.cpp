@@ -20,6 +20,9 @@ table::TableName resolve(Session& session, const std::string& table) {
 
 }  // namespace
 
+bool is_administrator(Session& session) { return session.guard().is_administrator(); }
+void require_root_administrator(Session& session) { session.guard().require_root_administrator(); }
+
 std::pair<std::string, std::string> split_table_name(const std::string& table) {
   const std::size_t dot = table.find('.');
   if (dot == std::string::npos) return {table::kDefaultDatabase, table};

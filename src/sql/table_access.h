@@ -11,6 +11,9 @@
 
 namespace tarn::sql {
 
+bool is_administrator(Session& session);
+void require_root_administrator(Session& session);
+
 // `name` or `database.name`, as both.
 std::pair<std::string, std::string> split_table_name(const std::string& table);
 

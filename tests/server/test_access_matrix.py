@@ -31,6 +31,11 @@ SETUP = f"""
     UPDATE t SET n = n + 10;
     DELETE FROM t WHERE n = 13;
     CREATE VIEW v AS SELECT id, zone FROM t;
+    CREATE DATABASE marts;
+    CREATE MATERIALIZED VIEW marts.copied AS SELECT id, zone FROM t WHERE n > 0;
+    CREATE MATERIALIZED VIEW marts.counted AS SELECT id, count(*) AS n FROM t GROUP BY id;
+    CREATE MATERIALIZED VIEW marts.stacked AS SELECT min(id) AS id FROM marts.copied;
+    CREATE CHECK c ON t WARN (region = 'north');
     CREATE VIEW over_source AS SELECT id FROM dw.t;
     CREATE VIEW over_path AS SELECT id FROM hudi_query('{{path}}')"""
 
@@ -43,6 +48,8 @@ GRANTS = [
     *on_both("GRANT ALL ON {} TO r"),
     *(f"GRANT SELECT ON {view} TO r" for view in ("v", "over_source", "over_path")),
 ]
+# With a rule on the table, not even a grant on their whole database may open the materialized views.
+MARTS = "GRANT ALL ON DATABASE marts TO r"
 RULES = {
     "no_grant": [],
     "revoked": [*GRANTS, *on_both("REVOKE ALL ON {} FROM r")],
@@ -88,6 +95,11 @@ READS = [
 PROBES = [
     *on_both(*READS),
     *(f"FROM {view}" for view in ("v", "over_source", "over_path")),
+    *(f"FROM marts.{view}" for view in ("copied", "counted", "stacked")),
+    "SELECT id FROM t WHERE n > 0",
+    "SELECT id, count(*) FROM t GROUP BY id",
+    "FROM tarn_changes('marts.counted', 'earliest')",
+    "FROM tarn_check_results()",
     "FROM t TIMESTAMP AS OF '{first}'",
     "FROM hudi_query('t', as_of => '{first}')",
     "FROM hudi_query('{path}', 'read_optimized')",
@@ -240,6 +252,7 @@ class Scene:
 
 def test_each_probe_can_show_the_secret(server):
     scene = Scene(server)
+    assert "Uses the materialized view" in repr(server.sql("EXPLAIN SELECT id, count(*) FROM t GROUP BY id"))
     assert [found for found in scene.replies("admin", scene.probes) if SECRET not in found[2]] == []
     assert all(SECRET in reply for reply in other_routes(server, "admin"))
     assert over_command(server.tarn, scene.probes, "--as", "admin").count(SECRET) >= len(scene.probes)
@@ -250,7 +263,7 @@ def check(server, rule):
     scene = Scene(server)
     server.sql("CREATE ROLE r")
     server.add_user("ann", "r")
-    for statement in RULES[rule]:
+    for statement in RULES[rule] + [MARTS] * (rule in PARTIAL):
         server.sql(statement)
     # Even this must not lead into the lake.
     server.sql(f"GRANT READ ON LOCATION {literal(server.tarn.lake)} TO ann")

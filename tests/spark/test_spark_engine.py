@@ -62,6 +62,20 @@ def test_the_command_loads_and_maintains_on_spark(tarn, submit):
     assert tarn.query("FROM t").num_rows == 4
 
 
+def test_a_pipelines_step_runs_on_spark(tarn, submit):
+    (tarn.folder / "p").mkdir()
+    (tarn.folder / "p/s.sql").write_text("SELECT 1 AS id, 'a b' AS words")
+    (tarn.folder / "p/t.sql").write_text("""SET tarn.engine = 'spark';
+        CREATE TABLE t (word STRING PRIMARY KEY, id INT);
+        INSERT INTO t SELECT word, s.id FROM s LATERAL VIEW explode(split(words, ' ')) AS word;
+        CREATE CHECK short ON t (length(word) = 1)""")
+    assert "inserted 2" in tarn("run", "p", "--spark-submit", submit).stdout
+    assert tasks_run(tarn) > 0
+    assert tarn.query("SELECT word FROM t ORDER BY 1").column(0).to_pylist() == ["a", "b"]
+    assert tarn.query("SELECT source FROM tarn_upstream('t')").to_pylist() == [{"source": "default.s"}]
+    assert tarn.query("FROM tarn_check_results() WHERE instant IS NOT NULL").num_rows == 1
+
+
 def test_an_interrupt_cancels_the_application(tarn, submit):
     tarn("sql", "-c", "CREATE TABLE t (id INT PRIMARY KEY)")
     for n in range(400):

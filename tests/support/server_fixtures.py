@@ -3,6 +3,7 @@
 import pytest
 
 from support.minio import running
+from support.receiver import receiving
 from support.servers import Kafka, Mysql, Postgres
 
 
@@ -47,3 +48,9 @@ def mysql(mysql_server):
 @pytest.fixture(params=["postgres", "mysql"])
 def source(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as server:
+        yield server

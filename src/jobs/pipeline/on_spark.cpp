@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "sql/lake_context.h"
 #include "sql/statements/parser.h"
 #include "sql/table_access.h"
 
@@ -15,7 +14,7 @@ std::string quoted(const catalog::Object& table) {
   return sql::quote_name(table.database) + "." + sql::quote_name(table.name);
 }
 
-catalog::Derivation run_on_spark(sql::Session& session, const StepStatement& statement, const Tools& tools,
+catalog::Derivation run_on_spark(sql::Session& session, const StepStatement& statement, const RunContext& context,
                                  const ProgressCallback& progress) {
   const auto& [text, line, usage] = statement;
   const bool creates = usage.kind == Usage::Kind::TableAs;
@@ -25,7 +24,7 @@ catalog::Derivation run_on_spark(sql::Session& session, const StepStatement& sta
     fail(ErrorKind::Unsupported,
          "on Spark, a step can run CREATE TABLE AS, and INSERT INTO or OVERWRITE with a query and no column list");
   }
-  table::Directory& directory = session.lake().directory();
+  table::Directory& directory = context.realm.names->directory();
   const auto name_of = [&](const catalog::Object& table) { return directory.resolve_in(table.database, table.name); };
   const std::string query = text.substr(usage.query_offset);
   if (creates && !directory.find(name_of(*usage.target))) session.run(fmt::format("{} FROM ({}\n) LIMIT 0", head, query));
@@ -44,7 +43,7 @@ catalog::Derivation run_on_spark(sql::Session& session, const StepStatement& sta
     done.edges.push_back({.source = read.table.text()});
   }
   request["query"] = renamed.substr(usage.query_offset);
-  const auto reply = nlohmann::json::parse(tools.submit_to_spark("step " + request.dump(), progress));
+  const auto reply = nlohmann::json::parse(context.tools.submit_to_spark("step " + request.dump(), progress));
   if (reply.contains("error")) fail(ErrorKind::Invalid, "Spark says: {}", reply.at("error").get<std::string>());
   done.written = WriteResult{.inserted = reply.at("inserted"), .updated = reply.at("updated")};
   try {

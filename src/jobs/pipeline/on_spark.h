@@ -7,7 +7,7 @@
 
 namespace tarn::jobs {
 
-catalog::Derivation run_on_spark(sql::Session& session, const StepStatement& statement, const Tools& tools,
+catalog::Derivation run_on_spark(sql::Session& session, const StepStatement& statement, const RunContext& context,
                                  const ProgressCallback& progress);
 
 std::string quoted(const catalog::Object& table);

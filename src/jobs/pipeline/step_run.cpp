@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "jobs/pipeline/ingestion.h"
 #include "jobs/pipeline/on_spark.h"
-#include "sql/access/guard.h"
 #include "sql/quality/checks.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"
@@ -125,8 +124,8 @@ class StepRun {
     if (!context_.goes_on()) fail(ErrorKind::Cancelled, "cancelled");
     if (usage.kind == Kind::Ingestion) return ingest(statement);
     if (step_.is_on_spark && (usage.kind == Kind::TableAs || usage.kind == Kind::Merge)) {
-      session_->guard().require_root_administrator();
-      catalog::Derivation done = run_on_spark(*session_, statement, context_.tools, progress());
+      sql::require_root_administrator(*session_);
+      catalog::Derivation done = run_on_spark(*session_, statement, context_, progress());
       log(fmt::format("inserted {}, updated {}", done.written.value_or(WriteResult()).inserted,
                       done.written.value_or(WriteResult()).updated));
       return announce(std::move(done));
@@ -139,7 +138,7 @@ class StepRun {
 
   void ingest(const StepStatement& statement) {
     // It reads the machine's files and reaches its network.
-    session_->guard().require_root_administrator();
+    sql::require_root_administrator(*session_);
     if (!statement.usage.target) fail(ErrorKind::Invalid, "an ingestion fills one of the lake's tables");
     const Object& target = *statement.usage.target;
     IngestOptions options = parse_ingestion(statement.text, context_.pipeline.parameters.at("folder"));
@@ -166,7 +165,7 @@ class StepRun {
     if (!checked.assertions.empty()) announce(std::move(checked));
     for (const catalog::CheckResult& result : results) {
       if (result.has_passed()) continue;
-      const std::string text = sql::quality::describe(result, session_->guard().is_administrator());
+      const std::string text = sql::quality::describe(result, sql::is_administrator(*session_));
       if (result.severity == "blocking") throw Error(ErrorKind::Invalid, text);
       log("Warning: " + text);
     }

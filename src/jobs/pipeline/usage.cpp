@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "catalog/definitions.h"
-#include "sql/lake_context.h"
 #include "sql/statements/parser.h"
 
 namespace tarn::jobs {
@@ -27,7 +26,7 @@ bool ends_from(const Token& token) {
 
 // Nothing for a table of an attached database.
 std::optional<Object> object_of(std::vector<std::string> parts, const std::string& database) {
-  if (parts.size() > 1 && equals_ignoring_case(parts[0], sql::kCatalogName)) parts.erase(parts.begin());
+  if (parts.size() > 1 && equals_ignoring_case(parts[0], "tarn")) parts.erase(parts.begin());
   if (parts.size() > 2) return std::nullopt;
   return Object(parts.size() == 2 ? parts[0] : database, parts.back());
 }

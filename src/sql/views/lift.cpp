@@ -11,6 +11,7 @@
 #include <duckdb/planner/operator/list.hpp>
 #include <set>
 #include <stdexcept>
+#include <fmt/ranges.h>
 
 #include "sql/scan_function.h"
 #include "sql/views/aggregates.h"

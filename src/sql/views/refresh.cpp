@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/tableref/subqueryref.hpp>
 
 #include "base/error.h"
 #include "format/avro_schema.h"
@@ -24,6 +26,7 @@
 #include "sql/views/narrow.h"
 #include "sql/views/record.h"
 #include "table/pins.h"
+#include "sql/lake_context.h"
 
 namespace tarn::sql::views {
 namespace {

@@ -8,8 +8,12 @@
 #include <vector>
 
 #include "catalog/definitions.h"
-#include "sql/lake_context.h"
+#include "table/table.h"
 #include "tarn/progress.h"
+
+namespace tarn::sql {
+struct LakeContext;
+}
 
 namespace tarn::sql::views {
 
