@@ -141,7 +141,8 @@ class ChangeFeed : public arrow::RecordBatchReader {
     const auto reader =
         std::make_shared<slice::SliceReader>(*env_, *whole.snapshot, whole.slice(), slice::FindInBase());
     for (int part = reader->part_count() - 1; part >= 0; --part) {
-      work_.emplace_front([=, this] {
+      // The reader refers to the snapshot.
+      work_.emplace_front([=, this, kept = whole.snapshot] {
         const arrow::ArrayVector rows = reader->read(part, columns_)->columns();
         *op == 'd' ? emit(op, rows, {}) : emit(op, {}, rows);
       });
