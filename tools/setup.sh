@@ -41,7 +41,7 @@ JAVA_LINT_ARTIFACT=com.google.errorprone:error_prone_core:2.42.0
 PAIMON_ARTIFACTS=(org.apache.paimon:paimon-flink-1.20:1.3.1 org.apache.hadoop:hadoop-client-{api,runtime}:3.3.4
   org.apache.flink:flink-statebackend-rocksdb:1.20.3)
 HADOOP_ARTIFACTS=(org.apache.hadoop:hadoop-{client-minicluster,minikdc}:3.3.4 org.mockito:mockito-core:2.28.2
-  com.google.code.gson:gson:2.13.2)
+  com.google.code.gson:gson:2.13.2 org.glassfish.jaxb:jaxb-runtime:2.3.9)
 S3A_ARTIFACT=org.apache.hadoop:hadoop-aws:3.3.4
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 

@@ -9,6 +9,7 @@ import pytest
 from support.served import FOREVER, Served
 from support.servers import wait_for
 
+ENDLESS = f"SELECT ({FOREVER}) AS n FROM a"
 SHOP = {
     "z_orders": "CREATE TABLE raw.orders (id INT PRIMARY KEY, fee INT); INSERT INTO raw.orders VALUES (1, 5), (2, 7)",
     "marts/big": "-- FROM nothing\nWITH total AS (FROM raw.orders) SELECT * FROM total WHERE fee > 5",
@@ -110,7 +111,7 @@ def test_a_failed_run_is_resumed(tarn, receiver):
 
 def test_steps_run_side_by_side_and_a_retry_repeats_only_its_statement(tarn):
     waiting = "SET tarn.retries = 6; CREATE TABLE a (n INT); INSERT INTO a VALUES (1); INSERT INTO a FROM query('FROM b')"
-    write(tarn, {"a": waiting, "b": "SELECT max(2) FROM range(200000000) WHERE hash(range) > 0"})
+    write(tarn, {"a": waiting, "b": "SELECT max(2) AS n FROM range(100000000) WHERE hash(range) > 0"})
     run(tarn)
     assert rows(tarn, "FROM a ORDER BY n") == [(1,), (2,)]
 
@@ -155,7 +156,7 @@ def test_a_steps_checks_judge_even_its_first_rows(tarn):
 
 
 def test_one_run_at_a_time_and_a_killed_one_holds_nothing(tarn):
-    write(tarn, {"a": "SELECT 1", "b": f"{FOREVER} AND EXISTS (FROM a)"})
+    write(tarn, {"a": "SELECT 1 AS n", "b": ENDLESS})
     with subprocess.Popen(tarn.command("run", "p"), cwd=tarn.folder, env=tarn.env, stdout=subprocess.PIPE) as first:
         try:
             first.stdout.readline()
@@ -167,8 +168,8 @@ def test_one_run_at_a_time_and_a_killed_one_holds_nothing(tarn):
 
 
 def test_a_users_pipeline_has_only_that_users_rights(tarn):
-    tarn("sql", "-c", "CREATE TABLE secret AS SELECT 1; CREATE USER ann; GRANT CREATE ON DATABASE default TO ann")
-    write(tarn, {"own": "SELECT 1", "spy": "FROM secret", "files": "CREATE INGESTION t FROM 'pipeline.properties'"})
+    tarn("sql", "-c", "CREATE TABLE secret AS SELECT 1 AS n; CREATE USER ann; GRANT CREATE ON DATABASE default TO ann")
+    write(tarn, {"own": "SELECT 1 AS n", "spy": "FROM secret", "files": "CREATE INGESTION t FROM 'pipeline.properties'"})
     assert run(tarn, "--as", "ann", status=1) == {"own": "done", "spy": "failed", "files": "failed"}
     assert rows(tarn, "SELECT count(*) FROM tarn_run_steps() WHERE log LIKE '%permission denied%'") == [(2,)]
 
@@ -199,7 +200,7 @@ def test_a_server_runs_it_after_commits_and_on_request(tarn, receiver, request, 
 
 
 def test_a_server_that_dies_leaves_its_run_to_the_next(tarn):
-    write(tarn, {"a": "CREATE TABLE a (n INT); INSERT INTO a VALUES (1)", "b": f"{FOREVER} AND EXISTS (FROM a)"})
+    write(tarn, {"a": "CREATE TABLE a (n INT); INSERT INTO a VALUES (1)", "b": ENDLESS})
     tarn("run", "p", "--deploy")
     server = Served(tarn)
     server.start()

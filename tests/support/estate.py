@@ -1,6 +1,5 @@
 """Stock Spark with the lock provider, and tables that it shares with tarn."""
 
-import itertools
 import os
 import random
 import subprocess
@@ -20,12 +19,12 @@ IS_FULL = "TARN_TEST_SEEDS" in os.environ
 BUCKETS = {"hoodie.index.type": "BUCKET", "hoodie.bucket.index.num.buckets": "2"}
 NON_BLOCKING = BUCKETS | {"hoodie.write.concurrency.mode": "NON_BLOCKING_CONCURRENCY_CONTROL"}
 SHORT_LEASE = {"hoodie.write.lock.tarn.lease.seconds": "6"}
-_numbers = itertools.count()
 
 
 class Stock(Application):
     def __init__(self, log, env, jars=(), **options):
         super().__init__(log, env, jars=[str(jar) for jar in (LOCK_JAR, *jars)], **options)
+        self._names = {}
 
     def read(self, path, options=None):
         return self.run("result = stock.read(path, options)", path=path, options=options)
@@ -49,13 +48,16 @@ class Stock(Application):
         script = "result = [[tuple(row) for row in spark.sql(it).collect()] for it in statements][-1]"
         return self.run(script, statements=statements)
 
+    def name_of(self, path):
+        """Hudi 0.15 drops the settings that it does not know when it registers a table, so do that before consent."""
+        key = (os.environ.get("PYTEST_CURRENT_TEST"), path)
+        if key not in self._names:
+            name = self._names[key] = f"procedures.t{len(self._names)}"
+            self.sql("CREATE DATABASE IF NOT EXISTS procedures", f"CREATE TABLE {name} USING hudi LOCATION '{path}'")
+        return self._names[key]
+
     def call(self, path, procedure, arguments=""):
-        name = f"procedures.t{next(_numbers)}"
-        return self.sql(
-            "CREATE DATABASE IF NOT EXISTS procedures",
-            f"CREATE TABLE {name} USING hudi LOCATION '{path}'",
-            f"CALL {procedure}(table => '{name}'{arguments})",
-        )
+        return self.sql(f"CALL {procedure}(table => '{self.name_of(path)}'{arguments})")
 
     def check_listing(self, path):
         """Hudi's own comparison of the metadata table with storage, which does see files."""
@@ -81,7 +83,7 @@ def made_by_spark(tarn, stock, table_type="mor", options=None, keys=20):
 
 def consent(table, settings):
     """Returns tarn's notices."""
-    return table.tarn("sql", "-c", set_properties({"tarn.timeline.timezone": "UTC"} | settings)).stderr
+    return table.tarn("sql", "-c", set_properties({"tarn.timeline.timezone": "UTC"} | settings)).stdout
 
 
 @contextmanager

@@ -12,7 +12,10 @@ class Sql:
         self.session = session
 
     def __call__(self, script):
-        return [tuple(row.values()) for row in self.session.sql(script).to_pylist()]
+        """The last statement's rows."""
+        for statement in script.split(";"):
+            rows = self.session.sql(statement).to_pylist()
+        return [tuple(row.values()) for row in rows]
 
     def says(self, statement):
         return "\n".join(self.session.sql(statement).notices)

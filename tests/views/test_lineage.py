@@ -20,7 +20,7 @@ TABLE = "CREATE TABLE t (id INT PRIMARY KEY, x STRING)"
         ),
         (
             "CREATE VIEW t (x) AS SELECT name FROM customers UNION SELECT lag(day) OVER ()::STRING FROM orders",
-            "customers.name>x orders.day>x",
+            "customers.name>x orders.day>x customers.name> orders.day>",
         ),
         (
             "CREATE MATERIALIZED VIEW t AS SELECT (SELECT max(fee) FROM orders WHERE customer = c.id) x FROM customers c",

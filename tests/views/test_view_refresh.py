@@ -60,7 +60,7 @@ def test_what_cannot_be_followed_is_recomputed(shop, query, why):
     ("change", "why"),
     [
         ("INSERT INTO orders (id, customer) SELECT range, 1 FROM range(5000)", "recomputing is cheaper"),
-        ("ALTER TABLE orders ADD COLUMNS (note STRING)", "has other columns now"),
+        ("ALTER TABLE orders ADD COLUMNS (note STRING)", "a view or column that it reads, has changed"),
         ("CREATE OR REPLACE VIEW recent AS FROM orders WHERE id > 150", "has changed"),
         ("CREATE TABLE o AS FROM orders LIMIT 9; DROP TABLE orders; ALTER TABLE o RENAME TO orders", "default.orders"),
         (f"{MORE}; CALL rollback_to_savepoint(table => 'orders'); {MORE}", "replaced or restored"),

@@ -47,7 +47,7 @@ REFUSED = [
     (ROWS, f"SELECT day FROM {JOIN} WHERE fee > 3", "it lacks day"),
     (ROWS, "SELECT name FROM orders o JOIN customers c ON o.id = c.id WHERE fee > 3", "only the rows where"),
     ("SELECT id FROM orders WHERE day < current_date", "SELECT id FROM orders WHERE day < current_date", "can differ"),
-    ("SELECT list_transform([id], x -> x + 1) FROM orders", "SELECT list_transform([id], x -> x + 2) FROM orders", "id"),
+    ("SELECT list_transform([id], x -> x + 1)[1] FROM orders", "SELECT list_transform([id], x -> x + 2)[1] FROM orders", "id"),
     (TOP, TOP.replace("DESC", "ASC"), "does not join or group"),
     ("SELECT count(*) FROM orders", "SELECT 1, count(*) FROM orders GROUP BY 1", "cannot be worked out"),
 ]

@@ -55,6 +55,7 @@ Rule::Rule(const std::string& text) : before_("SELECT *") {
   } else if (parser.accept("(")) {
     const std::vector<Token> tokens = parser.until_closed();
     if (tokens.empty()) parser.unexpected("a condition");
+    parser.expect(")");
     after_ = fmt::format("WHERE NOT ({})", std::string_view(tokens.front().text.begin(), tokens.back().text.end()));
     is_of_rows_ = std::ranges::none_of(tokens, [](const Token& token) { return token.is("SELECT"); });
   } else {

@@ -12,6 +12,7 @@
 #include <set>
 #include <stdexcept>
 #include <fmt/ranges.h>
+#include <duckdb/function/lambda_functions.hpp>
 
 #include "sql/scan_function.h"
 #include "sql/views/aggregates.h"
@@ -110,6 +111,21 @@ std::pair<std::string, std::string> describe(LogicalOperator& step) {
   }
 }
 
+// DuckDB counts error() as volatile, and puts it in every scalar subquery.
+void refuse_varying(const Expression& expression) {
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_PARAMETER) throw Doubt("it has a parameter");
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+    if (call.function.GetStability() != duckdb::FunctionStability::CONSISTENT && call.function.name != "error")
+      throw Doubt(fmt::format("{}() can differ each time", call.function.name));
+    if (call.function.HasBindLambdaCallback() && call.bind_info) {
+      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+      if (body) refuse_varying(*body);
+    }
+  }
+  ExpressionIterator::EnumerateChildren(expression, [](const Expression& child) { refuse_varying(child); });
+}
+
 class Lifter {
  public:
   Lifter(duckdb::ClientContext& context, Lifted& lifted) : context_(&context), lifted_(&lifted) {}
@@ -168,8 +184,7 @@ class Lifter {
   }
 
   Expr translate(const Expression& expression, const Scope& scope) const {
-    if (expression.IsVolatile() || !expression.IsConsistent() || expression.HasParameter())
-      throw Doubt(fmt::format("{} can differ each time", expression.GetName()));
+    refuse_varying(expression);
     Owned made = substitute(expression, [&](Column named, const auto& /*type*/) {
                    const auto found = scope.find({named.table_index, named.column_index});
                    if (found == scope.end()) throw Doubt("it has a correlated subquery");

@@ -58,14 +58,14 @@ Rel Workspace::hold(const Types& types, const std::function<bool(duckdb::DataChu
 }
 
 duckdb::TableFunction Workspace::function() {
-  duckdb::TableFunction function("tarn_relation", {duckdb::LogicalType::UBIGINT}, nullptr);
+  duckdb::TableFunction function("tarn_relation", {duckdb::LogicalType::BIGINT}, nullptr);
   function.bind_operator = [](duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input, duckdb::idx_t index,
                               duckdb::vector<std::string>& names) {
     return called_by_duckdb([&] {
       const auto named = context.registered_state->Get<Named>(kKey);
-      if (!named || input.inputs[0].IsNull() || input.inputs[0].GetValue<std::uint64_t>() >= named->relations.size())
+      if (!named || input.inputs[0].IsNull() || static_cast<std::size_t>(input.inputs[0].GetValue<std::int64_t>()) >= named->relations.size())
         fail(ErrorKind::Invalid, "tarn_relation is for tarn's own use");
-      const Rel& relation = named->relations[input.inputs[0].GetValue<std::uint64_t>()];
+      const Rel& relation = named->relations[input.inputs[0].GetValue<std::int64_t>()];
       for (std::size_t i = 0; i < std::max<std::size_t>(relation->types.size(), 1); ++i)
         names.push_back(fmt::format("c{}", i));
       return to_plan(*input.binder, relation, index);

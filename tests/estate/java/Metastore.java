@@ -4,6 +4,7 @@ import org.apache.hadoop.hive.metastore.HiveMetaStore;
 import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.RetryingHMSHandler;
 import org.apache.hadoop.hive.metastore.TUGIBasedProcessor;
+import org.apache.hadoop.hive.thrift.TUGIContainingTransport;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
 
@@ -16,6 +17,6 @@ public final class Metastore {
     IHMSHandler handler = RetryingHMSHandler.getProxy(settings, new HiveMetaStore.HMSHandler("test", settings, false), false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress("127.0.0.1", 0));
     System.out.println("ready " + socket.getServerSocket().getLocalPort());
-    new TThreadPoolServer(new TThreadPoolServer.Args(socket).processor(new TUGIBasedProcessor<>(handler))).serve();
+    new TThreadPoolServer(new TThreadPoolServer.Args(socket).transportFactory(new TUGIContainingTransport.Factory()).processor(new TUGIBasedProcessor<>(handler))).serve();
   }
 }
