@@ -88,7 +88,9 @@ def measure_queries(lake: Lake) -> None:
 
 
 def survey(lake: Lake) -> None:
-    queries = {f"q{int(file.stem[1:])}": file.read_text().strip().rstrip(";") for file in sorted(tpch.QUERIES.glob("*.sql"))}
+    queries = {
+        f"q{int(file.stem[1:])}": file.read_text().strip().rstrip(";") for file in sorted(tpch.QUERIES.glob("*.sql"))
+    }
     for name, query in queries.items():
         lake.session.sql(f"CREATE MATERIALIZED VIEW {name} AS {query}")
     lake.turn_over()
@@ -101,7 +103,9 @@ def survey(lake: Lake) -> None:
         rewritten_ms, rows, _ = lake.timed(query)
         if rows != right or lake.timed(f"FROM {name}")[1] != right:
             sys.exit(f"error: the view {name} is wrong")
-        print(f"{name}: query {recompute_ms:.0f} ms, rewritten {rewritten_ms:.0f} ms, refresh {refresh_ms:.0f} ms, {told}")
+        print(
+            f"{name}: query {recompute_ms:.0f} ms, rewritten {rewritten_ms:.0f} ms, refresh {refresh_ms:.0f} ms, {told}"
+        )
         lake.session.sql(f"DROP MATERIALIZED VIEW {name}")
 
 

@@ -13,9 +13,9 @@
 #include "tarn/error.h"
 #include "tarn/ingest.h"
 #include "tarn/load.h"
+#include "tarn/pipeline.h"
 #include "tarn/stream.h"
 #include "tarn/table.h"
-#include "tarn/pipeline.h"
 
 namespace tarn {
 

@@ -36,6 +36,7 @@ def key_dicts(keys: Any, names: list[str]) -> list[Mapping[str, Any]]:
 
 def _typed(values: Any, field: pa.Field) -> pa.Array:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     try:
         if isinstance(values, list) and pa.types.is_date(field.type):
@@ -45,6 +46,10 @@ def _typed(values: Any, field: pa.Field) -> pa.Array:
             given = given.dictionary.cast(field.type).take(given.indices)
         if pa.types.is_boolean(given.type) != pa.types.is_boolean(field.type) and given.null_count < len(given):
             raise ValueError(f"these are {given.type}")
+        if pa.types.is_floating(given.type) and pa.types.is_decimal(field.type):
+            # The cast rounds, and a rounded key is another.
+            rounded = given.cast(field.type)
+            return pc.if_else(pc.equal(rounded.cast(pa.string()).cast(given.type), given), rounded, None)
         # A key that the column is too narrow for is in no row, which is no error.
         return given.cast(pa.int64() if pa.types.is_signed_integer(field.type) else field.type)
     except (pa.ArrowException, ValueError, OverflowError) as error:

@@ -7,10 +7,15 @@
 
 namespace tarn {
 
-void api::ingest(sql::Engines& engines, const std::string& target, const IngestOptions& options, const std::string& job) {
+void api::ingest(sql::Engines& engines, const std::string& target, const IngestOptions& options,
+                 const std::string& job) {
   catalog::Names& names = *engines.estate().root().names;
-  jobs::Context context{
-      names, [&]() -> sql::Engine& { return engines.unguarded(); }, target, options, sources::TimeZone(options.timezone), job};
+  jobs::Context context{names,
+                        [&]() -> sql::Engine& { return engines.unguarded(); },
+                        target,
+                        options,
+                        sources::TimeZone(options.timezone),
+                        job};
   const Provenance provenance{"ingestion", catalog::folder_source(options.from), job};
   jobs::ingest(context, [&](const sources::FoundFile& file, const LoadOptions& how) {
     return load(names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true, provenance);

@@ -4,10 +4,10 @@
 #include <memory>
 #include <mutex>
 
+#include "jobs/scheduler.h"
 #include "sql/engine.h"
 #include "table/directory.h"
 #include "tarn/lake.h"
-#include "jobs/scheduler.h"
 
 namespace tarn {
 
@@ -15,11 +15,14 @@ namespace api {
 std::shared_ptr<catalog::Estate> open_estate(const std::string& path, const LakeOptions& options);
 // Of `name` or `name@tenant`, with no password.
 catalog::Account find_account(catalog::Estate& estate, const std::string& user);
-}
+}  // namespace api
 
 struct Lake::State {
   explicit State(std::shared_ptr<catalog::Estate> all)
-      : estate(std::move(all)), names(estate->root().names), engines(sql::Engines::serve(estate)), view_keeper(engines) {}
+      : estate(std::move(all)),
+        names(estate->root().names),
+        engines(sql::Engines::serve(estate)),
+        view_keeper(engines) {}
 
   // Started on first use: a load that needs no SQL does not pay for it.
   sql::Engine& engine() const { return engines->unguarded(); }

@@ -125,7 +125,8 @@ class Load {
     if (result.write.instant.empty() || !names.is_named(name_)) return;
     std::set<std::string> sources;
     for (const sources::FoundFile& file : found) {
-      const std::string folder = file.path == "-" ? "local://stdin" : storage::parent_path(catalog::address_source(file.path));
+      const std::string folder =
+          file.path == "-" ? "local://stdin" : storage::parent_path(catalog::address_source(file.path));
       sources.insert(provenance.source.empty() ? folder : provenance.source);
     }
     catalog::Derivation derivation{.target = catalog::Object(name_.database, name_.name).text(),

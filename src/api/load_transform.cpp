@@ -135,7 +135,8 @@ Transform::Transform(sql::Engine& engine, const LoadOptions& options, std::share
     }
   };
   try {
-    result_ = engine.transform(options.transform, input_, options.timezone, options.progress ? goes_on : nullptr, &edges_);
+    result_ =
+        engine.transform(options.transform, input_, options.timezone, options.progress ? goes_on : nullptr, &edges_);
   } catch (const std::exception&) {
     input_->detach();
     input_->rethrow_failure();

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "api/load_feed.h"
+#include "catalog/lineage.h"
 #include "sources/input_schema.h"
 #include "tarn/load.h"
-#include "catalog/lineage.h"
 
 namespace tarn::sql {
 class Engine;

@@ -143,11 +143,11 @@ std::string submit_to_spark(const std::string& command, const std::string& reque
   if (const auto result = application.read("result")) return *result;
   const bool has_begun = application.read("begun").has_value();
   if (deadline && !has_begun) fail(ErrorKind::Cancelled, "cancelled; nothing was written");
-  const std::string log = application.read("log").value_or("");
-  fail(has_begun ? ErrorKind::CommitUnknown : ErrorKind::Unavailable,
-       "the Spark application ended {}. Its last output:\n{}",
-       has_begun ? "without a result, and may have committed" : "before it began the work",
-       log.substr(log.size() - std::min(log.size(), kLogBytes)));
+  // A refused option comes first, and a failure last.
+  std::string log = application.read("log").value_or("");
+  if (log.size() > kLogBytes) log.replace(kLogBytes / 4, log.size() - kLogBytes, "\n...\n");
+  fail(has_begun ? ErrorKind::CommitUnknown : ErrorKind::Unavailable, "the Spark application ended {}. Its output:\n{}",
+       has_begun ? "without a result, and may have committed" : "before it began the work", log);
 }
 
 }  // namespace tarn::api

@@ -42,6 +42,12 @@ std::set<std::string> AccessRules::roles_of(const std::string& name) const {
   return found;
 }
 
+bool AccessRules::limit(const Object& table) const {
+  const auto is_of_column = [&](const Grant& grant) { return grant.object == table && !grant.field.empty(); };
+  return std::ranges::any_of(grants, is_of_column) || std::ranges::count(rules, table, &Rule::table) > 0 ||
+         std::ranges::count(tags, table, &Tag::table) > 0;
+}
+
 bool AccessRules::names_column(const Object& table, const std::string& column) const {
   const std::string name = lower(column);
   return std::ranges::any_of(grants,

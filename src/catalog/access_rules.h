@@ -91,6 +91,8 @@ struct Tenant {
 struct AccessRules {
   // With its roles, theirs, and `public`.
   std::set<std::string> roles_of(const std::string& name) const;
+  // Whether a policy, mask, tag or column grant is on the table.
+  bool limit(const Object& table) const;
   // Whether a grant, mask or tag names the column.
   bool names_column(const Object& table, const std::string& column) const;
 

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "catalog/formats.h"
 #include "catalog/definitions.h"
+#include "catalog/formats.h"
 
 namespace tarn::catalog {
 

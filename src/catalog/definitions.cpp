@@ -13,10 +13,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Schedule::Kind, {{Schedule::Kind::OnDemand, "demand
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Schedule, kind, period_ms, cron, zone)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Author, user, user_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MaterializedView, id, query, home, outputs, zone, schedule, author,
-                                                sources, due_ms, failure)
+                                                sources, once_read, outlived_rules, due_ms, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Check, name, rule, home, zone, is_blocking, step, author)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pipeline, name, files, parameters, settings, schedule, watched, author, due_ms,
-                                                seen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pipeline, name, files, parameters, settings, schedule, watched, author,
+                                                due_ms, seen)
 
 namespace {
 
@@ -32,10 +32,11 @@ template <class T>
 std::vector<T> Definitions<T>::select(const std::string& condition, Store::Row values) const {
   values.emplace_back(kKind<T>);
   std::vector<T> found;
-  for (const auto& row : store_->read(fmt::format("SELECT database, object, body FROM definitions WHERE {} AND kind = ? "
-                                                  "ORDER BY database, object, name",
-                                                  condition),
-                                      values)) {
+  for (const auto& row :
+       store_->read(fmt::format("SELECT database, object, body FROM definitions WHERE {} AND kind = ? "
+                                "ORDER BY database, object, name",
+                                condition),
+                    values)) {
     T& definition = found.emplace_back(nlohmann::json::parse(row[2]).template get<T>());
     if constexpr (requires { definition.object; }) definition.object = {row[0], row[1]};
   }
@@ -106,6 +107,25 @@ void move_definitions(Store& store, const Object& from, const std::optional<Obje
     } else {
       store.change(fmt::format("DELETE FROM lineage WHERE {} = ?", end), {from.text()});
     }
+  }
+}
+
+std::set<std::string> MaterializedView::origins() const {
+  std::set<std::string> names = once_read;
+  names.insert(sources.begin(), sources.end());
+  return names;
+}
+
+void hand_down(Store& store, const Object& from, const std::optional<Object>& to, bool has_rules) {
+  const Definitions<MaterializedView> views(store);
+  const MaterializedView own = views.find(from).value_or(MaterializedView());
+  for (const MaterializedView& heir : views.list()) {
+    if (!heir.origins().contains(from.text())) continue;
+    views.edit(heir.object, "", [&](MaterializedView& view) {
+      view.once_read.merge(to ? std::set{to->text()} : own.origins());
+      view.outlived_rules = view.outlived_rules || (!to && (has_rules || own.outlived_rules));
+      return true;
+    });
   }
 }
 

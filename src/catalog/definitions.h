@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
-#include <functional>
 
 #include "catalog/access_rules.h"
 #include "catalog/schedule.h"
@@ -21,6 +22,9 @@ struct Author {
 };
 
 struct MaterializedView {
+  // Its sources, and those that it once read.
+  std::set<std::string> origins() const;
+
   Object object;
   std::string id;  // Its table has the same.
   std::string query;
@@ -30,8 +34,10 @@ struct MaterializedView {
   Schedule schedule;
   Author author;
   std::vector<std::string> sources;  // The lake's tables that it read when last refreshed, as `database.name`.
+  std::set<std::string> once_read;   // Other tables whose rows it or its history may hold.
+  bool outlived_rules = false;       // One of those was dropped with access rules on it.
   std::int64_t due_ms = 0;
-  std::string failure;  // Of the last refresh that ran by itself.
+  std::string failure;  // Of the last refresh.
 };
 
 struct Check {
@@ -79,6 +85,9 @@ class Definitions {
 
 // For a table or view that is renamed, or without `to` dropped. Its checks' results and its lineage go with it.
 void move_definitions(Store& store, const Object& from, const std::optional<Object>& to);
+
+// For a table that is renamed, or without `to` dropped: the views that hold its rows remember where those came from.
+void hand_down(Store& store, const Object& from, const std::optional<Object>& to, bool has_rules);
 
 // Of `database.name`.
 Object object_named(const std::string& text);

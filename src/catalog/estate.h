@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "catalog/definitions.h"
 #include "catalog/job_queue.h"
 #include "catalog/names.h"
-#include "catalog/definitions.h"
 
 namespace tarn::catalog {
 

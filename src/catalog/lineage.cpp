@@ -16,9 +16,11 @@ constexpr int kMaxEdgesOfTarget = 10'000;
 
 std::vector<StoredEdge> select(Store& store, const std::string& condition, const Store::Row& values) {
   std::vector<StoredEdge> edges;
-  for (const auto& row : store.read("SELECT source, source_field, target_field, target, kind, job, time_ms FROM lineage "
-                                    "WHERE " + condition + " ORDER BY 4, 3, 1, 2",
-                                    values))
+  for (const auto& row :
+       store.read("SELECT source, source_field, target_field, target, kind, job, time_ms FROM lineage "
+                  "WHERE " +
+                      condition + " ORDER BY 4, 3, 1, 2",
+                  values))
     edges.push_back({{row[0], row[1], row[2]}, row[3], row[4], row[5], std::stoll(row[6])});
   return edges;
 }
@@ -39,8 +41,9 @@ void store_edges(Store& store, const Derivation& work, std::int64_t now_ms) {
     const std::set<Edge> known = stored();
     for (const Edge& edge : made) {
       if (known.contains(edge)) continue;
-      store.write("INSERT INTO lineage VALUES (?, ?, ?, ?, ?, ?, ?)",
-                  {work.target, edge.field, edge.source, edge.source_field, work.kind, work.job, std::to_string(now_ms)});
+      store.write(
+          "INSERT INTO lineage VALUES (?, ?, ?, ?, ?, ?, ?)",
+          {work.target, edge.field, edge.source, edge.source_field, work.kind, work.job, std::to_string(now_ms)});
     }
     store.write(fmt::format("DELETE FROM lineage WHERE target = ?1 AND time_ms < (SELECT time_ms FROM lineage "
                             "WHERE target = ?1 ORDER BY time_ms DESC LIMIT 1 OFFSET {})",
@@ -53,9 +56,8 @@ void store_edges(Store& store, const Derivation& work, std::int64_t now_ms) {
 
 void record_lineage(Names& names, Derivation derivation, std::vector<std::string>& notices) {
   // A row's own columns, carried over by an update, tell nothing.
-  std::erase_if(derivation.edges, [&](const Edge& edge) {
-    return edge.source == derivation.target && edge.field == edge.source_field;
-  });
+  std::erase_if(derivation.edges,
+                [&](const Edge& edge) { return edge.source == derivation.target && edge.field == edge.source_field; });
   try {
     store_edges(names.catalog().store(), derivation, names.directory().env()->clock->now_ms());
     if (const std::string problem = send_events(names, derivation); !problem.empty())
@@ -66,8 +68,12 @@ void record_lineage(Names& names, Derivation derivation, std::vector<std::string
 }
 
 std::vector<StoredEdge> all_edges(Store& store) { return select(store, "1 = 1", {}); }
-std::vector<StoredEdge> edges_into(Store& store, const std::string& target) { return select(store, "target = ?", {target}); }
-std::vector<StoredEdge> edges_from(Store& store, const std::string& source) { return select(store, "source = ?", {source}); }
+std::vector<StoredEdge> edges_into(Store& store, const std::string& target) {
+  return select(store, "target = ?", {target});
+}
+std::vector<StoredEdge> edges_from(Store& store, const std::string& source) {
+  return select(store, "source = ?", {source});
+}
 
 std::string address_source(const std::string& address) {
   const std::size_t scheme = address.find("://");

@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/definitions.h"
 #include "table/settings.h"
 #include "timeline/head.h"
-#include "catalog/definitions.h"
 
 namespace tarn::catalog {
 
@@ -88,7 +88,7 @@ void Names::drop_database(const std::string& name, bool with_contents) {
   }
   for (const auto& table : tables) check_droppable(directory_.resolve_in(spelt, table), spelt);
 
-  for (const auto& table : catalog_->attached_names(spelt)) catalog_->remove(spelt, table);
+  for (const auto& table : catalog_->attached_names(spelt)) drop_table({spelt, table, "", true});
   for (const auto& table : directory_.tables(spelt)) drop_table(directory_.resolve_in(spelt, table));
   for (const auto& view : views) catalog_->remove(spelt, view);
   catalog_->set_database_comment(spelt, "");
@@ -146,8 +146,9 @@ void Names::create_table(const TableName& name, const arrow::Schema& schema, con
 void Names::replace_table(const TableName& name, const arrow::Schema& schema, const TableOptions& options,
                           const Fill& fill) {
   if (name.is_attached || is_on_object_store()) {
-    fail(ErrorKind::Unsupported, "{}.{} is attached or on S3, so its definition cannot change in one step; drop it first",
-         name.database, name.name);
+    fail(ErrorKind::Unsupported,
+         "{}.{} is attached or on S3, so its definition cannot change in one step; drop it first", name.database,
+         name.name);
   }
   check_droppable(name);
   Env& env = *directory_.env();
@@ -203,6 +204,7 @@ void Names::rename(const TableName& from, const TableName& to) {
   require_free(to);
   AccessStore& access = catalog_->access();
   access.copy({from.database, from.name}, {to.database, to.name});
+  hand_down(catalog_->store(), {from.database, from.name}, Object(to.database, to.name), false);
   try {
     move(from, to);
   } catch (const Error&) {
@@ -249,6 +251,8 @@ void Names::forget(const TableName& name) {
 }
 
 void Names::drop_table(const TableName& name) {
+  const Object object(name.database, name.name);
+  hand_down(catalog_->store(), object, std::nullopt, catalog_->access().rules()->limit(object));
   if (name.is_attached) return catalog_->remove(name.database, name.name);
   check_droppable(name);
   // The table goes in one step, whenever the deleting ends.

@@ -63,7 +63,8 @@ class Event {
     }
     if (work_->assertions.empty()) return all;
     Json results = Json::array();
-    for (const Assertion& each : work_->assertions) results.push_back({{"assertion", each.name}, {"success", each.holds}});
+    for (const Assertion& each : work_->assertions)
+      results.push_back({{"assertion", each.name}, {"success", each.holds}});
     Json& checked = all.emplace_back(dataset(work_->target));
     checked["inputFacets"]["dataQualityAssertions"] =
         facet("1-1-0", "DataQualityAssertionsDatasetFacet", {{"assertions", results}});
@@ -130,7 +131,8 @@ std::string send_events(Names& names, const Derivation& derivation) {
                 {"job",
                  {{"namespace", variable("OPENLINEAGE_NAMESPACE", "tarn")},
                   {"name", derivation.job.empty() ? derivation.kind + "." + derivation.target : derivation.job}}}};
-  if (!derivation.sql.empty()) event["job"]["facets"]["sql"] = facet("1-1-0", "SQLJobFacet", {{"query", derivation.sql}});
+  if (!derivation.sql.empty())
+    event["job"]["facets"]["sql"] = facet("1-1-0", "SQLJobFacet", {{"query", derivation.sql}});
   const auto send = [&](const char* type, std::int64_t time_ms) {
     event["eventType"] = type;
     event["eventTime"] = time_text(time_ms);

@@ -130,7 +130,8 @@ std::vector<Run> Runs::list(const std::string& pipeline) const {
 
 void Runs::put(const RunStep& step) const {
   store_->write(
-      "INSERT INTO run_steps VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (run, step) DO UPDATE SET digest = ?3, "
+      "INSERT INTO run_steps VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (run, step) DO UPDATE SET digest = "
+      "?3, "
       "state = ?4, attempts = ?5, started_ms = ?6, ended_ms = ?7, log = ?8",
       {step.run, step.step, step.digest, step.state, to_string(step.attempts), to_string(step.started_ms),
        to_string(step.ended_ms), step.log});

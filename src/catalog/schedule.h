@@ -14,7 +14,7 @@ struct Schedule {
   // As in Vixie's cron, a line that names its hours runs once on a day when the clocks skip or repeat that time.
   std::int64_t next_after(std::int64_t time_ms) const;
   std::string day_at(std::int64_t time_ms) const;  // In its zone, as 2026-03-01.
-  std::string text() const;  // As SQL spells it.
+  std::string text() const;                        // As SQL spells it.
 
   Kind kind = Kind::OnDemand;
   std::int64_t period_ms = 0;

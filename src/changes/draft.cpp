@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "changes/partition_replay.h"
 #include "storage/overlay.h"
+#include "table/review.h"
 #include "table/write_rules.h"
 #include "timeline/head.h"
-#include "table/review.h"
 
 namespace tarn::changes {
 namespace {

@@ -46,7 +46,8 @@ void maintain(const Lake& lake, const std::string& name, const MaintainFlags& fl
 bool maintain_all(const Lake& lake, const MaintainFlags& flags) {
   bool is_fine = true;
   if (!flags.table && !flags.options.dry_run) {
-    for (const ViewRefresh& refresh : lake.refresh_due_views([](const Progress& /*state*/) { return !Interrupt::requested(); })) {
+    for (const ViewRefresh& refresh :
+         lake.refresh_due_views([](const Progress& /*state*/) { return !Interrupt::requested(); })) {
       refresh.has_failed ? print_error(refresh.summary) : print_line(refresh.summary);
       is_fine = is_fine && (flags.follow || !refresh.has_failed);
     }

@@ -26,7 +26,8 @@ struct RunFlags {
 
 void print_plan(const std::vector<PlannedStep>& steps) {
   for (const PlannedStep& step : steps) {
-    print(display_lines(fmt::format("{}: {}{}{}", step.name, step.kind, step.targets.empty() ? "" : " " + join(step.targets, ", "),
+    print(display_lines(fmt::format("{}: {}{}{}", step.name, step.kind,
+                                    step.targets.empty() ? "" : " " + join(step.targets, ", "),
                                     step.needs.empty() ? "" : ", after " + join(step.needs, ", "))));
   }
 }
@@ -74,7 +75,8 @@ Command add_run(CLI::App& tarn) {
   };
   add_repeatable(*app, "--param", set, "The value of $NAME; repeatable")->type_name("NAME=VALUE");
   const auto select = [&options](const std::string& step) { options.select.push_back(step); };
-  add_repeatable(*app, "--select", select, "Only STEP, +STEP with its upstream or STEP+ with its downstream; repeatable")
+  add_repeatable(*app, "--select", select,
+                 "Only STEP, +STEP with its upstream or STEP+ with its downstream; repeatable")
       ->type_name("STEP")
       ->excludes(deploy);
   auto* first = app->add_option("--from,--date", options.first_date, "The value of $date (default: today)");
@@ -86,7 +88,8 @@ Command add_run(CLI::App& tarn) {
   add_spark_submit(*app, options.spark_submit);
   app->option_defaults()->group("IN PLACE OF pipeline.properties");
   const auto setting = [&](const char* flag, const char* name, const char* unit, const char* help) {
-    app->add_option_function<std::string>(flag, [&options, name](const std::string& value) { options.settings[name] = value; }, help)
+    app->add_option_function<std::string>(
+           flag, [&options, name](const std::string& value) { options.settings[name] = value; }, help)
         ->type_name(unit);
   };
   setting("--name", "name", "NAME", "Default: the folder's");

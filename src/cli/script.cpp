@@ -14,8 +14,8 @@
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
-#include "tarn/error.h"
 #include "sources/script_text.h"
+#include "tarn/error.h"
 
 namespace tarn::cli {
 namespace {

@@ -94,7 +94,8 @@ std::optional<std::vector<std::string>> wanted_key_texts(const timeline::Snapsho
 }  // namespace
 
 void sort_values(Condition& condition) {
-  if (std::ranges::none_of(condition.values, [](const Literal& value) { return std::holds_alternative<double>(value); }))
+  if (std::ranges::none_of(condition.values,
+                           [](const Literal& value) { return std::holds_alternative<double>(value); }))
     std::ranges::sort(condition.values);
 }
 

@@ -6,10 +6,10 @@
 #include <set>
 #include <string>
 
+#include "catalog/lineage.h"
 #include "catalog/names.h"
 #include "sources/time_zone.h"
 #include "tarn/ingest.h"
-#include "catalog/lineage.h"
 
 namespace tarn::sql {
 class Engine;

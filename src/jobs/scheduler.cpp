@@ -20,7 +20,8 @@ Properties positions_of(table::Directory& directory, const Pipeline& pipeline) {
   for (auto& [name, position] : positions) {
     const auto table = directory.find(directory.resolve(name));
     const auto snapshot = table ? table->snapshot() : nullptr;
-    if (snapshot && !sql::views::Lag(snapshot, {.position = position, .columns = snapshot->schema->fingerprint}).is_none())
+    if (snapshot &&
+        !sql::views::Lag(snapshot, {.position = position, .columns = snapshot->schema->fingerprint}).is_none())
       position = snapshot->last_position();
   }
   return positions;
@@ -28,7 +29,8 @@ Properties positions_of(table::Directory& directory, const Pipeline& pipeline) {
 
 }  // namespace
 
-void ViewKeeper::refresh_in(const catalog::Realm& realm, const ProgressCallback& progress, std::vector<ViewRefresh>& outcomes) {
+void ViewKeeper::refresh_in(const catalog::Realm& realm, const ProgressCallback& progress,
+                            std::vector<ViewRefresh>& outcomes) {
   const catalog::Definitions<MaterializedView> stored(realm.names->catalog().store());
   table::Directory& directory = realm.names->directory();
   Clock& clock = *directory.env()->clock;
@@ -52,7 +54,8 @@ void ViewKeeper::refresh_in(const catalog::Realm& realm, const ProgressCallback&
     std::string failure;
     try {
       const auto table = sql::views::table_of(directory, view);
-      if (!table || (!is_forced && !sql::views::is_behind(directory, sql::views::Record::of(*table->snapshot(), view.id))))
+      if (!table ||
+          (!is_forced && !sql::views::is_behind(directory, sql::views::Record::of(*table->snapshot(), view.id))))
         continue;
       const auto session = engines_->connect(realm, view.author);
       outcomes.push_back({false, sql::views::refresh(session->lake(), view, table, {.progress = progress}).text()});
@@ -64,7 +67,8 @@ void ViewKeeper::refresh_in(const catalog::Realm& realm, const ProgressCallback&
       rest.until_ms = clock.now_ms() + (std::int64_t{1000} << std::min(rest.failures++, 8));
     }
     if (failure != view.failure)
-      stored.edit(view.object, "", [&](MaterializedView& now) { return std::exchange(now.failure, failure) != failure; });
+      stored.edit(view.object, "",
+                  [&](MaterializedView& now) { return std::exchange(now.failure, failure) != failure; });
   }
 }
 
@@ -98,7 +102,8 @@ void queue_due_runs(catalog::Estate& estate) {
   }
 }
 
-std::optional<catalog::Run> run_queued(sql::Engines& engines, const Tools& tools, const std::function<bool()>& goes_on) {
+std::optional<catalog::Run> run_queued(sql::Engines& engines, const Tools& tools,
+                                       const std::function<bool()>& goes_on) {
   for (const catalog::Realm& realm : engines.estate().realms()) {
     catalog::Store& store = realm.names->catalog().store();
     const catalog::Runs runs(store, *engines.estate().env().clock);

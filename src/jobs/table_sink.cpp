@@ -290,17 +290,19 @@ void TableSink::record_lineage(const std::string& source_table, const IngestComm
   const auto schema = table_->snapshot()->schema;
   if (std::exchange(traced_columns_, schema->fingerprint) == schema->fingerprint) return;
   const std::string& from = context_.options.from;
-  const std::string source = file_.empty() ? catalog::address_source(from) + (source_table.empty() ? "" : "/" + source_table)
-                                           : catalog::folder_source(from);
+  const std::string source = file_.empty()
+                                 ? catalog::address_source(from) + (source_table.empty() ? "" : "/" + source_table)
+                                 : catalog::folder_source(from);
   std::vector<std::string> notices;
-  catalog::record_lineage(context_.names,
-                          {.target = catalog::Object(name_.database, name_.name).text(),
-                           .kind = "ingestion",
-                           .job = context_.step,
-                           .sql = context_.options.transform,
-                           .edges = catalog::copied_edges(source, schema->data->field_names(), context_.transform_edges),
-                           .written = commit.write},
-                          notices);
+  catalog::record_lineage(
+      context_.names,
+      {.target = catalog::Object(name_.database, name_.name).text(),
+       .kind = "ingestion",
+       .job = context_.step,
+       .sql = context_.options.transform,
+       .edges = catalog::copied_edges(source, schema->data->field_names(), context_.transform_edges),
+       .written = commit.write},
+      notices);
   for (const std::string& notice : notices) context_.notice(notice);
 }
 

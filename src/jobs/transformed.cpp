@@ -35,8 +35,8 @@ std::shared_ptr<arrow::RecordBatch> take(const EventRows& all, const std::vector
 
 std::shared_ptr<arrow::RecordBatchReader> run(Context& context, const std::string& query,
                                               const std::shared_ptr<arrow::RecordBatch>& rows) {
-  return context.engine().transform(query, unwrap(arrow::RecordBatchReader::Make({rows})), context.options.timezone,
-                                    {}, &context.transform_edges);
+  return context.engine().transform(query, unwrap(arrow::RecordBatchReader::Make({rows})), context.options.timezone, {},
+                                    &context.transform_edges);
 }
 
 }  // namespace

@@ -219,7 +219,9 @@ void Dimension::refresh() {
     }
     const std::scoped_lock lock(mutex_);
     problem_.reset();
-  } catch (const Error& error) {
+  } catch (const std::exception& any) {
+    const auto* own = dynamic_cast<const Error*>(&any);
+    const Error error = own != nullptr ? *own : Error(ErrorKind::Internal, any.what());
     const std::int64_t now_ms = table_->env()->clock->now_ms();
     const std::scoped_lock lock(mutex_);
     const bool is_lasting = error.kind() == ErrorKind::Invalid || error.kind() == ErrorKind::Unsupported;

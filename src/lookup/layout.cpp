@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <numeric>
 
@@ -32,6 +33,13 @@ Packed encode(const avro::Type& record, const arrow::ArrayVector& columns) {
   return packed;
 }
 
+bool spells_number(const arrow::Array& given, std::int64_t row) {
+  if (given.type_id() != arrow::Type::STRING) return false;
+  const std::string_view text = static_cast<const arrow::StringArray&>(given).GetView(row);
+  double value = 0;
+  return std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr == text.end();
+}
+
 // A number that the column cannot hold is in none of its rows, and becomes null.
 slice::ArrayPtr to_key_type(const slice::ArrayPtr& given, const arrow::Field& field) {
   if (given->type()->Equals(field.type())) return given;
@@ -39,9 +47,10 @@ slice::ArrayPtr to_key_type(const slice::ArrayPtr& given, const arrow::Field& fi
   const auto is_number = [](const arrow::DataType& type) {
     return arrow::is_numeric(type.id()) || arrow::is_decimal(type.id());
   };
-  if (!converted.problems.empty() && !(is_number(*given->type()) && is_number(*field.type())))
-    fail(ErrorKind::Invalid, "key {}, column {}: {}", converted.problems[0].row + 1, field.name(),
-         converted.problems[0].reason);
+  for (const sources::Problem& problem : converted.problems) {
+    if (!is_number(*field.type()) || !(is_number(*given->type()) || spells_number(*given, problem.row)))
+      fail(ErrorKind::Invalid, "key {}, column {}: {}", problem.row + 1, field.name(), problem.reason);
+  }
   if (converted.problems.empty()) return converted.array;
   const auto valid = unwrap(arrow::AllocateBitmap(given->length()));
   for (std::int64_t row = 0; row < given->length(); ++row)
@@ -102,7 +111,10 @@ Layout::Layout(const timeline::Snapshot& snapshot, const LookupOptions& options)
   key_type_.fields = row_type_.fields;
   arrow::FieldVector answer;
   for (const std::string& name : options.columns.value_or(table.field_names())) {
-    shown_.push_back(place_of(name));
+    const int place = place_of(name);
+    if (std::ranges::count(shown_, place) > 0 || equals_ignoring_case(name, kKeyIndexColumn))
+      fail(ErrorKind::Invalid, "the answer would have the column {} twice", name);
+    shown_.push_back(place);
     answer.push_back(fields[shown_.back()]);
   }
   answer.push_back(arrow::field(kKeyIndexColumn, arrow::int32(), false));

@@ -1,12 +1,15 @@
 #include "lookup/row_cache.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace tarn::lookup {
 namespace {
 
 // Of the containers and the allocator, for a key or a row.
 constexpr std::size_t kOverheadBytes = 160;
+
+std::atomic<std::size_t> cache_count = 0;
 
 }  // namespace
 
@@ -18,7 +21,10 @@ RowCache::Version::~Version() {
 RowCache::RowCache(SnapshotPtr snapshot, std::size_t limit_bytes)
     : limit_bytes_(limit_bytes), latest_(std::make_shared<Version>()) {
   latest_->snapshot = std::move(snapshot);
+  ++cache_count;
 }
+
+RowCache::~RowCache() { --cache_count; }
 
 void RowCache::Generation::erase(const Version& change) {
   for (const std::string& key : change.added_keys) entries.erase(key);
@@ -31,8 +37,9 @@ void RowCache::Generation::erase(const Version& change) {
 void RowCache::add(const std::string& key, EntryPtr entry, Generation& dropped) {
   std::size_t bytes = key.size() + kOverheadBytes;
   for (const std::string& row : entry->rows) bytes += key.size() + row.size() + kOverheadBytes;
-  if (bytes > limit_bytes_ / 8) return;
-  if (young_.size_bytes + bytes > limit_bytes_ / 2) dropped = std::exchange(old_, std::exchange(young_, {}));
+  const std::size_t share_bytes = limit_bytes_ / cache_count;
+  if (bytes > share_bytes / 8) return;
+  if (young_.size_bytes + bytes > share_bytes / 2) dropped = std::exchange(old_, std::exchange(young_, {}));
   young_.size_bytes += bytes;
   for (const std::uint64_t identity : entry->identities) young_.keys.emplace(identity, key);
   young_.entries[key] = std::move(entry);

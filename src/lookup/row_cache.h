@@ -31,7 +31,11 @@ class RowCache {
     std::unordered_set<std::uint64_t> removed;
   };
 
+  // The limit is shared by all the process's caches.
   RowCache(SnapshotPtr snapshot, std::size_t limit_bytes);
+  RowCache(const RowCache&) = delete;
+  RowCache& operator=(const RowCache&) = delete;
+  ~RowCache();
 
   // `entries` gets one for each key, which is null for a miss.
   std::shared_ptr<const Version> find(const Packed& keys, std::vector<EntryPtr>& entries);

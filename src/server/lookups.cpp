@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "server/client.h"
 #include "slice/columns.h"
 #include "sql/access/guarded_rows.h"
@@ -44,7 +45,12 @@ std::shared_ptr<arrow::RecordBatch> projected(const std::shared_ptr<arrow::Recor
                                               const std::optional<std::vector<std::string>>& names) {
   if (!names) return rows;
   std::vector<int> places;
-  for (const std::string& name : *names) places.push_back(column_of(*rows, name));
+  for (const std::string& name : *names) {
+    const int place = column_of(*rows, name);
+    if (std::ranges::count(places, place) > 0 || place == rows->num_columns() - 1)
+      fail(ErrorKind::Invalid, "the answer would have the column {} twice", name);
+    places.push_back(place);
+  }
   places.push_back(rows->num_columns() - 1);
   return unwrap(rows->SelectColumns(places));
 }
@@ -78,11 +84,17 @@ std::shared_ptr<lookup::Dimension> Lookups::open(const std::shared_ptr<table::Ta
   while (!loading.try_lock_for(50ms)) {
     if (!goes_on({})) fail(ErrorKind::Cancelled, "cancelled");
   }
-  if (!kept->dimension) {
-    drop_idle();
+  if (kept->dimension) return kept->dimension;
+  try {
     kept->dimension =
         std::make_shared<lookup::Dimension>(table, LookupOptions{options.by, options.columns, {}, true, true, goes_on});
+  } catch (const std::exception&) {
+    // Bad requests must not push good dimensions out.
+    lock.lock();
+    if (kept_.contains(name) && kept_.at(name) == kept) kept_.erase(name);
+    throw;
   }
+  drop_idle();
   return kept->dimension;
 }
 
@@ -97,7 +109,8 @@ std::shared_ptr<lookup::Dimension> Lookups::open_for(const sql::Reading& table, 
            table.object.text());
   }
   for (const Condition& condition : request.options.filter) {
-    if (held.columns) held.columns->push_back(condition.column);
+    const auto is_it = [&](const std::string& name) { return equals_ignoring_case(name, condition.column); };
+    if (held.columns && std::ranges::none_of(*held.columns, is_it)) held.columns->push_back(condition.column);
   }
   // A rule may read any column.
   if (!table.restriction.is_none()) held.columns.reset();

@@ -29,13 +29,19 @@ struct Id {
   std::string source;
   std::int64_t offset = 0;
   std::int64_t made_ms = 0;
+  std::string job_mark;
 };
 
-// SOURCE.OFFSET.TIME.NONCE
+std::string mark_of(const std::string& job) {
+  return job.empty() ? "" : fmt::format("{:016x}_", +slice::hash_key(job).high);
+}
+
+// SOURCE.OFFSET.TIME.[JOB_]NONCE
 std::optional<Id> parse_id(const std::string& id) {
   const std::vector<std::string> words = split(id, '.');
   if (words.size() != 4 || !std::ranges::all_of(words, is_plain)) return std::nullopt;
-  const Id parsed{words[0], parse_integer(words[1]).value_or(-1), parse_integer(words[2]).value_or(-1)};
+  const Id parsed{words[0], parse_integer(words[1]).value_or(-1), parse_integer(words[2]).value_or(-1),
+                  words[3].substr(0, words[3].find('_') + 1)};
   return parsed.offset < 0 || parsed.offset > kMaxOffset || parsed.made_ms < 0 ? std::nullopt : std::optional(parsed);
 }
 
@@ -58,7 +64,8 @@ Parts::Parts(std::shared_ptr<table::Table> table, const std::string& user_id)
 
 std::string Parts::path_of(const std::string& id) const { return fmt::format("{}/{}.{}", folder_, owner_, id); }
 
-std::string Parts::add(const Spool& rows, const std::string& source, std::int64_t offset) const {
+std::string Parts::add(const Spool& rows, const std::string& job, const std::string& source,
+                       std::int64_t offset) const {
   if (!is_plain(source)) fail(ErrorKind::Invalid, "source is up to 64 letters, digits, hyphens and underscores");
   if (offset < 0 || offset > kMaxOffset) fail(ErrorKind::Invalid, "offset is a number from 0 to {}", kMaxOffset);
   {
@@ -67,7 +74,8 @@ std::string Parts::add(const Spool& rows, const std::string& source, std::int64_
     upsert(trial, unwrap(arrow::io::ReadableFile::Open(rows.path())), sequence);
   }
   const Env& env = *table_->env();
-  const std::string id = fmt::format("{}.{}.{}.{}", source, offset, env.clock->now_ms(), env.random->nonce());
+  const std::string id =
+      fmt::format("{}.{}.{}.{}{}", source, offset, env.clock->now_ms(), mark_of(job), env.random->nonce());
   timeline::make_durable_directory(*env.storage, folder_);
   rows.copy_to(*env.storage, path_of(id));
   env.storage->sync(path_of(id));
@@ -103,19 +111,20 @@ WriteResult Parts::commit(const std::string& job, const std::vector<std::string>
     transaction.set_source(batch);
     result = transaction.commit(progress);
   }
-  remove_spent(table::stored_offsets(*table_->snapshot(), batch.job));
+  remove_spent(job, table::stored_offsets(*table_->snapshot(), batch.job));
   result.upkeep_problem = services::keep_up_after(table_, result.instant, progress);
   return result;
 }
 
 // A client that failed has left other parts for the same offsets.
-void Parts::remove_spent(const Offsets& committed) const {
+void Parts::remove_spent(const std::string& job, const Offsets& committed) const {
   const Env& env = *table_->env();
   try {
     for (const storage::Entry& entry : env.storage->list(folder_)) {
       const auto id = parse_id(entry.name.substr(entry.name.find('.') + 1));
-      if (id && ((entry.name.starts_with(owner_) && is_committed(*id, committed)) ||
-                 id->made_ms < env.clock->now_ms() - kLifeMs))
+      if (!id) continue;
+      const bool is_own = entry.name.starts_with(owner_) && (id->job_mark.empty() || id->job_mark == mark_of(job));
+      if ((is_own && is_committed(*id, committed)) || id->made_ms < env.clock->now_ms() - kLifeMs)
         env.storage->remove_file(storage::join_path(folder_, entry.name));
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the commit stands, and the next one removes them.

@@ -26,8 +26,10 @@ Schedules::Schedules(Hub& hub)
 }
 
 std::chrono::milliseconds Schedules::refresh_views() {
-  for (const ViewRefresh& refresh : keeper_.refresh_due([&](const Progress& /*state*/) { return !workers_.is_stopping(); })) {
-    hub_->metrics.add(fmt::format(R"(tarn_view_refreshes_total{{outcome="{}"}})", refresh.has_failed ? "failed" : "done"));
+  for (const ViewRefresh& refresh :
+       keeper_.refresh_due([&](const Progress& /*state*/) { return !workers_.is_stopping(); })) {
+    hub_->metrics.add(
+        fmt::format(R"(tarn_view_refreshes_total{{outcome="{}"}})", refresh.has_failed ? "failed" : "done"));
     if (refresh.has_failed) hub_->log(refresh.summary);
   }
   return 250ms;
@@ -36,7 +38,8 @@ std::chrono::milliseconds Schedules::refresh_views() {
 std::chrono::milliseconds Schedules::run_pipeline() {
   const auto run = jobs::run_queued(*hub_->engines, tools_, [&] { return !workers_.is_stopping(); });
   if (!run || workers_.is_stopping()) return 1s;
-  hub_->metrics.add(fmt::format(R"(tarn_pipeline_runs_total{{outcome="{}"}})", run->failure.empty() ? "done" : "failed"));
+  hub_->metrics.add(
+      fmt::format(R"(tarn_pipeline_runs_total{{outcome="{}"}})", run->failure.empty() ? "done" : "failed"));
   if (!run->failure.empty()) hub_->log(fmt::format("the pipeline {} has failed: {}", run->pipeline, run->failure));
   return 0ms;
 }

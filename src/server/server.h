@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "server/hub.h"
+#include "server/schedules.h"
 #include "server/table_service.h"
 #include "tarn/lake.h"
-#include "server/schedules.h"
 
 namespace tarn::server {
 

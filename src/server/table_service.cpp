@@ -155,8 +155,8 @@ milliseconds TableService::work() {
     if (workers_.is_stopping()) --job->attempts;
     job->state = job->attempts < kMaxAttempts ? "queued" : "failed";
     job->due_ms = workers_.is_stopping() ? 0
-                               : hub_->estate->env().clock->now_ms() +
-                                     (std::int64_t{500} << std::min(job->attempts, kMaxAttempts));
+                                         : hub_->estate->env().clock->now_ms() +
+                                               (std::int64_t{500} << std::min(job->attempts, kMaxAttempts));
   }
   queue.release(*job);
   queue.keep_latest(kHistory);

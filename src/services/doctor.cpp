@@ -86,7 +86,8 @@ void check_sharing(const Job& job, const Snapshot& snapshot, Findings& findings)
   findings.push_back({"shared", Severity::Note,
                       "Hudi's writers need tarn-hudi-lock.jar on their class path; Spark finds its settings by itself",
                       fmt::format("give a Flink table WITH ({})", flink_options(*snapshot.config))});
-  if (const std::string why = timeline::Head(job.table->env(), snapshot.path).intrusion(); !why.empty()) {
+  if (const std::string why = timeline::Head(job.table->env(), snapshot.path).intrusion(*snapshot.timeline);
+      !why.empty()) {
     findings.push_back({"unlocked_writer", Severity::Damage, why + ", so tarn has stopped writing",
                         fmt::format("restart that writer with the table's settings, and {}", kRepair)});
   }

@@ -69,6 +69,20 @@ std::string plan(const Job& job, bool is_full) {
   return time;
 }
 
+// The table's present files that the listing lacks.
+void add_unlisted(const Job& job, const timeline::Snapshot& snapshot, FileSizes listed, FileSizes& changes) {
+  for (const auto& [path, partition] : snapshot.partitions) {
+    const std::string key = timeline::metadata_key(path);
+    for (const timeline::FileSlice& slice : partition.slices) {
+      for (const std::string& name : slice.file_names()) {
+        if (listed[key].contains(name) && listed[timeline::kAllPartitions].contains(key)) continue;
+        const auto info = job.storage().stat(snapshot.file_path(path, {name}));
+        if (info) timeline::list_file(changes, path, name, info->size_bytes);
+      }
+    }
+  }
+}
+
 void compact(const Job& job, const std::string& time) {
   const SnapshotPtr snapshot = job.snapshot();
   const auto before = open(job, *snapshot->config);
@@ -76,6 +90,8 @@ void compact(const Job& job, const std::string& time) {
   const timeline::FileSlice slice = before->slice(time);
   FileSizes files = before->read(slice, *snapshot->timeline);
   files.try_emplace(timeline::kAllPartitions);
+  // A log that was lost would otherwise take its files off the listing for good.
+  add_unlisted(job, *snapshot, before->read(before->slice(), *snapshot->timeline), files);
   const std::string bytes = timeline::format_metadata_base(files);
   job.step([&](const StepContext& step) -> std::vector<Publication> {
     const auto table = open(job, step.config);
@@ -156,16 +172,7 @@ FileSizes find_faults(const Job& job) {
   if (!table) return {};
   FileSizes listed = table->read(table->slice(), *snapshot->timeline);
   FileSizes changes = timeline::vanished_files(listed, timeline::list_data_files(job.env(), snapshot->path));
-  for (const auto& [path, partition] : snapshot->partitions) {
-    const std::string key = timeline::metadata_key(path);
-    for (const timeline::FileSlice& slice : partition.slices) {
-      for (const std::string& name : slice.file_names()) {
-        if (listed[key].contains(name) && listed[timeline::kAllPartitions].contains(key)) continue;
-        const auto info = job.storage().stat(snapshot->file_path(path, {name}));
-        if (info) timeline::list_file(changes, path, name, info->size_bytes);
-      }
-    }
-  }
+  add_unlisted(job, *snapshot, std::move(listed), changes);
   return changes;
 }
 

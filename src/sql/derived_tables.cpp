@@ -45,8 +45,8 @@ ListedRows materialized_views(const Lister& lister) {
     };
     rows.push_back({view.object.database, view.object.name, is_stale || last.doubt.empty() ? flag(is_stale) : "",
                     last.method, own(last.reason), time_of(last.time_ms), record ? to_string(last.duration_ms) : "",
-                    view.schedule.text(), time_of(view.due_ms), own(sources.dump()), own(view.failure), view.author.user,
-                    sees_whole(lister, view.object) ? view.query : ""});
+                    view.schedule.text(), time_of(view.due_ms), own(sources.dump()), own(view.failure),
+                    view.author.user, sees_whole(lister, view.object) ? view.query : ""});
   }
   return rows;
 }
@@ -114,7 +114,8 @@ bool sees_end(const Lister& lister, const std::string& name, const std::string& 
 bool add_edge(const Lister& lister, const StoredEdge& edge, ListedRows& rows) {
   if (!sees_end(lister, edge.source, edge.source_field) || !sees_end(lister, edge.target, edge.field)) return false;
   const char* role = edge.source_field.empty() ? "table" : (edge.field.empty() ? "filter" : "value");
-  rows.push_back({edge.source, edge.source_field, edge.target, edge.field, role, edge.kind, edge.job, time_of(edge.time_ms)});
+  rows.push_back(
+      {edge.source, edge.source_field, edge.target, edge.field, role, edge.kind, edge.job, time_of(edge.time_ms)});
   return true;
 }
 
@@ -132,15 +133,19 @@ ListedRows follow(const Lister& lister) {
   using End = std::pair<std::string, std::string>;
   End start(given[0], given.size() > 1 ? lower(given[1]) : "");
   if (start.first.find(':') == std::string::npos)
-    start.first = lower(start.first.find('.') == std::string::npos ? current_database(lister.context) + "." + start.first : start.first);
+    start.first =
+        lower(start.first.find('.') == std::string::npos ? current_database(lister.context) + "." + start.first
+                                                         : start.first);
   std::set<End> seen = {start};
   ListedRows rows;
   for (std::deque<std::pair<End, int>> open = {{start, 1}}; !open.empty(); open.pop_front()) {
     const auto [at, depth] = open.front();
-    for (const StoredEdge& edge : (kIsUpstream ? catalog::edges_into : catalog::edges_from)(store_of(lister), at.first)) {
+    for (const StoredEdge& edge :
+         (kIsUpstream ? catalog::edges_into : catalog::edges_from)(store_of(lister), at.first)) {
       const End from(edge.source, edge.source_field);
       const End to(edge.target, edge.field);
-      if ((kIsUpstream ? to : from) != at || (at.second.empty() && !from.second.empty()) || !add_edge(lister, edge, rows))
+      if ((kIsUpstream ? to : from) != at || (at.second.empty() && !from.second.empty()) ||
+          !add_edge(lister, edge, rows))
         continue;
       rows.back().insert(rows.back().begin(), to_string(depth));
       const End& next = kIsUpstream ? from : to;

@@ -12,11 +12,13 @@
 #include "sql/access/guarded_files.h"
 #include "sql/access/json_depth.h"
 #include "sql/catalog.h"
+#include "sql/derived_tables.h"
 #include "sql/errors.h"
 #include "sql/files_function.h"
 #include "sql/history_functions.h"
 #include "sql/input_function.h"
 #include "sql/postgres/pg_catalog.h"
+#include "sql/quality/checks.h"
 #include "sql/remote/remote_catalog.h"
 #include "sql/remote/remote_scan.h"
 #include "sql/scan_function.h"
@@ -24,8 +26,6 @@
 #include "sql/storage_files.h"
 #include "sql/store_cast.h"
 #include "sql/system_tables.h"
-#include "sql/derived_tables.h"
-#include "sql/quality/checks.h"
 #include "sql/trace.h"
 #include "sql/views/aggregates.h"
 #include "sql/views/rewrite.h"
@@ -52,8 +52,8 @@ void configure(duckdb::DBConfig& config, Env& env) {
                             duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
   config.AddExtensionOption(views::kRewriteSetting, "Answer queries from materialized views",
                             duckdb::LogicalType::BOOLEAN, duckdb::Value::BOOLEAN(true));
-  config.AddExtensionOption(views::kStalenessSetting, "How far behind such a view may be", duckdb::LogicalType::INTERVAL,
-                            duckdb::Value::INTERVAL(0, 0, 0));
+  config.AddExtensionOption(views::kStalenessSetting, "How far behind such a view may be",
+                            duckdb::LogicalType::INTERVAL, duckdb::Value::INTERVAL(0, 0, 0));
 }
 
 void configure_guarded(duckdb::DBConfig& config) {

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "catalog/estate.h"
+#include "catalog/lineage.h"
 #include "sql/session.h"
 #include "tarn/progress.h"
-#include "catalog/lineage.h"
 
 namespace tarn::sql {
 

@@ -3,9 +3,9 @@
 
 #include <duckdb/planner/table_filter.hpp>
 #include <duckdb/planner/table_filter_state.hpp>
+#include <optional>
 #include <string>
 #include <vector>
-#include <optional>
 
 #include "tarn/options.h"
 

@@ -8,15 +8,15 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
-#include <optional>
 
+#include "catalog/lineage.h"
 #include "changes/draft.h"
 #include "sql/lake_context.h"
 #include "table/table.h"
-#include "catalog/lineage.h"
 
 namespace tarn::sql {
 

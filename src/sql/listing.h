@@ -3,11 +3,11 @@
 
 #include <arrow/type_fwd.h>
 
+#include <cstdint>
 #include <duckdb.hpp>
 #include <functional>
 #include <string>
 #include <vector>
-#include <cstdint>
 
 #include "sql/access/guard.h"
 #include "sql/lake_context.h"

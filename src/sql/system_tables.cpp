@@ -230,7 +230,8 @@ std::function<ListedRows()> audit(const Lister& lister) {
 std::vector<duckdb::TableFunction> system_tables(const std::shared_ptr<LakeContext>& lake) {
   std::vector<duckdb::TableFunction> functions;
   const auto add = [&](const char* name, const char* columns, const decltype(Listing::open)& open, bool takes_tenant) {
-    functions.push_back(listing_function({name, split(columns, ' '), open}, lake, takes_tenant ? Takes::Tenant : Takes::Nothing));
+    functions.push_back(
+        listing_function({name, split(columns, ' '), open}, lake, takes_tenant ? Takes::Tenant : Takes::Nothing));
   };
   add("tarn_databases", "database comment", all_at_once(databases), false);
   add("tarn_tables", "database table_name kind", all_at_once(objects), false);

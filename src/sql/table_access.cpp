@@ -7,8 +7,8 @@
 #include "sql/access/row_rules.h"
 #include "sql/lake_context.h"
 #include "sql/statements/change_rights.h"
-#include "table/pins.h"
 #include "sql/trace.h"
+#include "table/pins.h"
 
 namespace tarn::sql {
 namespace {

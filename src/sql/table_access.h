@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <string>
 
+#include "catalog/lineage.h"
 #include "catalog/rights.h"
 #include "sql/session.h"
 #include "tarn/options.h"
-#include "catalog/lineage.h"
 
 namespace tarn::sql {
 

@@ -91,7 +91,8 @@ class Tracer {
 
   Origin of(const Expression& expression) {
     const ExpressionClass kind = expression.GetExpressionClass();
-    if (kind == ExpressionClass::BOUND_COLUMN_REF) return at(expression.Cast<duckdb::BoundColumnRefExpression>().binding);
+    if (kind == ExpressionClass::BOUND_COLUMN_REF)
+      return at(expression.Cast<duckdb::BoundColumnRefExpression>().binding);
     const bool is_struct = expression.return_type.id() == duckdb::LogicalTypeId::STRUCT;
     Origin origin;
     if (kind == ExpressionClass::BOUND_CASE && is_struct) {
@@ -113,7 +114,8 @@ class Tracer {
   }
 
   std::optional<Origin> extracted(const duckdb::BoundFunctionExpression& call) {
-    if (call.function.name != "struct_extract" || call.children[1]->GetExpressionClass() != ExpressionClass::BOUND_CONSTANT)
+    if (call.function.name != "struct_extract" ||
+        call.children[1]->GetExpressionClass() != ExpressionClass::BOUND_CONSTANT)
       return std::nullopt;
     const Origin whole = of(*call.children[0]);
     const std::string name = call.children[1]->Cast<duckdb::BoundConstantExpression>().value.ToString();
@@ -246,8 +248,10 @@ Tracing::~Tracing() { context_->registered_state->Remove(kHookKey); }
 
 duckdb::OptimizerExtension Tracing::extension() {
   duckdb::OptimizerExtension extension;
-  extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input, duckdb::unique_ptr<LogicalOperator>& plan) {
-    if (const auto hook = input.context.registered_state->Get<Hook>(kHookKey)) *hook->last = trace(input.context, *plan);
+  extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
+                                       duckdb::unique_ptr<LogicalOperator>& plan) {
+    if (const auto hook = input.context.registered_state->Get<Hook>(kHookKey))
+      *hook->last = trace(input.context, *plan);
   };
   return extension;
 }

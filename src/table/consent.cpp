@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "table/rollback.h"
 #include "table/service_policy.h"
 #include "table/upkeep_settings.h"
 #include "timeline/metadata_table.h"
@@ -112,6 +113,15 @@ void start_sharing(Env& env, const timeline::Snapshot& snapshot, const TableConf
   change.notices.emplace_back(
       "Hudi's writers now need tarn-hudi-lock.jar on their class path, and run no table services. Restart any that "
       "are running. Spark finds its settings in the table; tarn doctor prints them for Flink.");
+  const std::string folder = storage::join_path(snapshot.path, after.timeline_folder);
+  for (const timeline::Instant& instant : snapshot.timeline->instants()) {
+    const bool replaces = instant.action == "clustering" || instant.action == "replacecommit";
+    if (replaces && !instant.is_completed() && !is_own_write(*env.storage, folder, instant)) {
+      change.notices.push_back(fmt::format(
+          "Hudi's {} {} is pending, and its writers will not run it now. tarn doctor --repair rolls it back.",
+          instant.action, instant.time));
+    }
+  }
   if (after.get(key::kBucketCount).empty() && !after.key_fields.empty()) {
     change.notices.emplace_back(
         "Without buckets, Hudi's writer does not notice that another has inserted the same new key at the same time. "

@@ -11,12 +11,12 @@
 #include "table/consent.h"
 #include "table/heartbeat.h"
 #include "table/hudi_options.h"
+#include "table/review.h"
 #include "table/service_policy.h"
 #include "table/upkeep_settings.h"
 #include "table/versions.h"
 #include "table/write_rules.h"
 #include "timeline/instant_time.h"
-#include "table/review.h"
 
 namespace tarn::table {
 namespace {
@@ -221,9 +221,12 @@ SettingsChange plan_settings_change(Env& env, const timeline::Snapshot& snapshot
   for (const auto& [name, given] : changes) {
     const std::string value = check_setting(name, given);
     if (config.get(name) == value) continue;
+    if (name == kViewSetting) fail(ErrorKind::Invalid, "only CREATE MATERIALIZED VIEW sets {}", name);
     if (is_structural(name) || (is_index_setting(name) && had_consent && !snapshot.partitions.empty())) {
       const char* way = name == key::kBucketCount ? ". Use CALL rescale_buckets"
                                                   : (name == key::kVersion ? ". Use tarn upgrade" : "");
+      if (name == key::kIndexType && config.get(name).empty())
+        way = ". If Hudi's writers use this one, unset tarn.writers, and then set both at once";
       fail(ErrorKind::Invalid, "{} cannot change on an existing table: it is '{}'{}", name, config.get(name), way);
     }
     changed[name] = change.properties[name] = value;
@@ -278,7 +281,8 @@ Properties chosen_settings(const timeline::TableConfig& config) {
   std::erase_if(chosen, [&](const auto& setting) {
     const auto& [name, value] = setting;
     return (is_structural(name) && !is_choice(name)) || name == key::kMergeMode || name == key::kComment ||
-           name == kChecksSetting || name == kViewSetting || value.empty() || (defaults.contains(name) && defaults.at(name) == value);
+           name == kChecksSetting || name == kViewSetting || value.empty() ||
+           (defaults.contains(name) && defaults.at(name) == value);
   });
   return chosen;
 }

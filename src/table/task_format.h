@@ -7,8 +7,8 @@
 
 #include "table/task_output.h"
 #include "tarn/cluster.h"
-#include "timeline/commit_metadata.h"
 #include "tarn/error.h"
+#include "timeline/commit_metadata.h"
 
 namespace tarn {
 

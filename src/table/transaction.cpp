@@ -9,13 +9,13 @@
 #include "index/delete_ledger.h"
 #include "table/offsets.h"
 #include "table/pending_write.h"
+#include "table/review.h"
 #include "table/rollback.h"
 #include "table/settings.h"
 #include "table/stage.h"
 #include "table/window.h"
 #include "table/write_rules.h"
 #include "timeline/history.h"
-#include "table/review.h"
 
 namespace tarn::table {
 namespace {

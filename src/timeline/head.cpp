@@ -100,13 +100,7 @@ void Head::step(const Decide& decide) const {
     const auto config = read_config(storage, table_path_);
     if (!config) fail(ErrorKind::NotFound, "there is no Hudi table at {}", table_path_);
     const Timeline timeline = Timeline::list(storage, join_path(table_path_, config->timeline_folder));
-    if (config->is_shared()) {
-      note_intruder(head, timeline);
-      if (const std::string why = intrusion(); !why.empty()) {
-        fail(ErrorKind::Conflict, "{}: {}, so tarn has stopped writing. Put that right, and run tarn doctor --repair",
-             table_path_, why);
-      }
-    }
+    if (config->is_shared()) refuse_after_intrusion(head, timeline);
     Record record{env_->random->nonce(), next_time(*config, timeline, head),
                   head.files.empty() ? "" : head.files.back().path};
     const StepContext context{*config, timeline, record.time};
@@ -163,20 +157,33 @@ Head::Record Head::read_unleased() const {
   }
 }
 
-void Head::note_intruder(const Record& head, const Timeline& timeline) const {
-  if (!head.pending) return;
+std::string Head::find_intruder(const Record& head, const Timeline& timeline) const {
+  if (!head.pending) return "";
   const auto intruder = std::ranges::find_if(timeline.instants(), [&](const Instant& instant) {
     return instant.is_write() && instant.is_completed() &&
            (instant.position() > head.time || std::ranges::count(*head.pending, instant.time) > 0);
   });
   // The timeline may be newer than the head.
-  if (intruder == timeline.instants().end() || read().nonce != head.nonce) return;
-  const std::string staged = path(fmt::format("steps/{}", env_->random->nonce()));
-  env_->storage->write(staged, fmt::format("the commit {} was made without tarn's lock", intruder->time));
-  env_->storage->link(staged, path(kIntrusionFile));
+  if (intruder == timeline.instants().end() || read().nonce != head.nonce) return "";
+  return fmt::format("the commit {} was made without tarn's lock", intruder->time);
 }
 
-std::string Head::intrusion() const { return env_->storage->read_if_present(path(kIntrusionFile)).value_or(""); }
+void Head::refuse_after_intrusion(const Record& head, const Timeline& timeline) const {
+  if (const std::string found = find_intruder(head, timeline); !found.empty()) {
+    const std::string staged = path(fmt::format("steps/{}", env_->random->nonce()));
+    env_->storage->write(staged, found);
+    env_->storage->link(staged, path(kIntrusionFile));
+  }
+  if (const auto why = env_->storage->read_if_present(path(kIntrusionFile))) {
+    fail(ErrorKind::Conflict, "{}: {}, so tarn has stopped writing. Put that right, and run tarn doctor --repair",
+         table_path_, *why);
+  }
+}
+
+std::string Head::intrusion(const Timeline& timeline) const {
+  if (const auto noted = env_->storage->read_if_present(path(kIntrusionFile))) return *noted;
+  return pointer_->read() ? find_intruder(read(), timeline) : "";
+}
 
 void Head::forgive() const {
   for (bool is_done = false; !is_done;) {

@@ -46,8 +46,8 @@ class Head {
   // any other error, that it was not.
   void step(const Decide& decide) const;
 
-  // In a shared table: why steps are refused, if a commit was made without the lock. Empty if none was.
-  std::string intrusion() const;
+  // In a shared table: why steps are refused, if a commit was made without the lock. Empty if none was seen.
+  std::string intrusion(const Timeline& timeline) const;
   // Lets steps go on after that.
   void forgive() const;
 
@@ -58,7 +58,8 @@ class Head {
   void create() const;
   Record read() const;
   Record read_unleased() const;
-  void note_intruder(const Record& head, const Timeline& timeline) const;
+  std::string find_intruder(const Record& head, const Timeline& timeline) const;
+  void refuse_after_intrusion(const Record& head, const Timeline& timeline) const;
   bool try_step(const Record& head, const Record& record, const std::vector<Publication>& files) const;
   std::string next_time(const TableConfig& config, const Timeline& timeline, const Record& head) const;
   bool stage(const Record& record, const std::vector<Publication>& files) const;

@@ -6,6 +6,8 @@ from support.estate import Stock
 from support.hadoop import BUILD, Hdfs, Metastore
 from support.minio import PASSWORD, USER
 
+S3A_JARS = sorted((BUILD / "s3a/lib").glob("*aws*.jar"))
+
 
 @pytest.fixture(scope="session")
 def hdfs(tmp_path_factory):
@@ -14,16 +16,9 @@ def hdfs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def metastore(tmp_path_factory):
-    with Metastore(tmp_path_factory.mktemp("metastore")) as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def stock(tmp_path_factory, minio, hdfs, metastore):
-    """One JVM that reaches all three."""
-    hadoop = hdfs.settings() | {
-        "hive.metastore.uris": metastore.address,
+def hadoop(minio, hdfs):
+    """The settings with which a JVM reaches both stores."""
+    return hdfs.settings() | {
         "fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
         "fs.s3a.endpoint": minio.endpoint,
         "fs.s3a.endpoint.region": "us-east-1",
@@ -32,12 +27,22 @@ def stock(tmp_path_factory, minio, hdfs, metastore):
         "fs.s3a.access.key": USER,
         "fs.s3a.secret.key": PASSWORD,
     }
+
+
+@pytest.fixture(scope="session")
+def metastore(tmp_path_factory, hadoop):
+    with Metastore(tmp_path_factory.mktemp("metastore"), hadoop, S3A_JARS) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def stock(tmp_path_factory, minio, hadoop, metastore):
     folder = tmp_path_factory.mktemp("spark")
+    hadoop = hadoop | {"hive.metastore.uris": metastore.address}
     hadoop |= dict.fromkeys(["hadoop.tmp.dir", "hive.exec.scratchdir"], str(folder / "scratch"))
     settings = {f"spark.hadoop.{name}": value for name, value in hadoop.items()}
     settings["spark.sql.catalogImplementation"] = "hive"
-    jars = sorted((BUILD / "s3a/lib").glob("*aws*.jar"))
-    with Stock(folder / "log", minio.environment(os.environ), jars, settings=settings) as running:
+    with Stock(folder / "log", minio.environment(os.environ), S3A_JARS, settings=settings) as running:
         yield running
 
 

@@ -73,7 +73,9 @@ def test_kerberos(tarn, tmp_path_factory):
 def test_a_cluster_that_is_down_or_unnamed(tarn):
     address = f"127.0.0.1:{free_port()}"
     site = tarn.folder / "hdfs-site.xml"
-    site.write_text(f"<configuration><property><name>dfs.namenode.http-address</name><value>{address}</value></property></configuration>")
+    site.write_text(
+        f"<configuration><property><name>dfs.namenode.http-address</name><value>{address}</value></property></configuration>"
+    )
     tarn.env["HADOOP_CONF_DIR"] = str(tarn.folder)
     query = "FROM hudi_query('hdfs://127.0.0.1:8020/t')"
     assert f"does not answer at http://{address}" in tarn.fails("sql", "-c", query)

@@ -51,7 +51,9 @@ def test_a_default_table_takes_writes_and_services_after_one_consent(tarn, stock
     assert list((table.path / ".hoodie/metadata/.hoodie/timeline/history").glob("*.parquet"))
 
     # Spark compacts tarn's logs and base file, and tarn then reads Spark's.
-    stock.write(table.path, table.next_rows([1, 50]), table.options | {"hoodie.metadata.compact.max.delta.commits": "1"})
+    stock.write(
+        table.path, table.next_rows([1, 50]), table.options | {"hoodie.metadata.compact.max.delta.commits": "1"}
+    )
     assert read_properties(table.path)[LISTED] == "files"
     table.upsert([2, 50, 51])
     assert "metadata table" in table.tarn("maintain", "t", "--full").stdout
@@ -104,6 +106,14 @@ def test_restores_faults_and_change_files(tarn, stock):
     assert stock.read(table.path).num_rows == len(table.rows) - 1
     assert "metadata_table" in table.doctor(status=1)
     assert table.doctor("--repair") == {}
+    table.check(stock)
+
+    before = set(listing_files(table, ".*.log.*_*[0-9]"))
+    table.upsert([4, 33])
+    (lost,) = set(listing_files(table, ".*.log.*_*[0-9]")) - before
+    table.upsert([34])
+    lost.unlink()
+    table.tarn("maintain", "t", "--full")
     table.check(stock)
 
     base = listing_files(table, "*.hfile")[-1]

@@ -31,7 +31,8 @@ DESCRIBE = """
 TYPED = """
     SELECT id, CAST(id AS TINYINT) tiny, id / 4 real, CAST(id / 8 AS DECIMAL(9, 3)) money, CONCAT('é', id) Text,
         CAST('b' AS BINARY) bytes, DATE'2024-02-29' day, TIMESTAMP'2024-02-29 01:02:03.456789' at, id > 1 flag,
-        ARRAY(id, NULL) items, MAP(id, 'v') pairs, NAMED_STRUCT('a', id, 'b', ARRAY('x')) inside,
+        ARRAY(id, NULL) items, CAST(MAP(id, 'v') AS MAP<BIGINT, STRING>) pairs,
+        CAST(NAMED_STRUCT('a', id, 'b', ARRAY('x')) AS STRUCT<a: BIGINT, b: ARRAY<STRING>>) inside,
         CAST(NULLIF(id % 3, 0) AS INT) lot, ELEMENT_AT(ARRAY('a/b', 'c=d e'), CAST(id % 2 + 1 AS INT)) city
     FROM range(6)"""
 
@@ -68,7 +69,7 @@ def test_spark_finds_a_table_and_its_changes_by_name(tarn, stock, metastore):
     assert stock.sql("REFRESH TABLE sales.t", "SELECT id, extra FROM sales.t ORDER BY id") == [(3, None), (4, 0.5)]
 
     taken = f"TBLPROPERTIES ('tarn.metastore' = '{metastore.address}', 'tarn.metastore.table' = 'sales.t')"
-    assert "is another table" in tarn("sql", "-c", f"CREATE TABLE u (n INT) {taken}; DROP TABLE u").stderr
+    assert "is another table" in tarn("sql", "-c", f"CREATE TABLE u (n INT) {taken}; DROP TABLE u").stdout
     table.sql("ALTER TABLE t RENAME TO moved")
     assert stock.sql("REFRESH TABLE sales.t", "SELECT count(*) FROM sales.t") == [(2,)]
     table.sql("DROP TABLE moved")
@@ -98,7 +99,9 @@ def test_the_entries_are_those_of_hudis_own_sync_and_can_be_queried(tarn, stock,
     table.upsert([1], part="c")
     assert len(entry("theirs", "t_rt")["partitions"]) == 3
     assert_same_rows(tarn.query("FROM hive.theirs.t_rt"), table.expected())
-    assert_same_rows(tarn.query("FROM hive.theirs.t_ro"), sparks_rows(stock, "SELECT id, ver, val, part FROM theirs.t_ro"))
+    assert_same_rows(
+        tarn.query("FROM hive.theirs.t_ro"), sparks_rows(stock, "SELECT id, ver, val, part FROM theirs.t_ro")
+    )
 
 
 @pytest.mark.parametrize("stored", ["STORED AS PARQUET", "STORED AS ORC", "USING parquet"])
@@ -117,7 +120,9 @@ def test_tarn_joins_a_hive_table(tarn, stock, metastore, stored):
     table.upsert([1, 2, 9])
     table.sql(attach(metastore))
     expected = sparks_rows(stock, f"FROM {name} SELECT *")
-    assert_same_rows(tarn.query(f"FROM hive.{name}"), expected.rename_columns([it.lower() for it in expected.column_names]))
+    assert_same_rows(
+        tarn.query(f"FROM hive.{name}"), expected.rename_columns([it.lower() for it in expected.column_names])
+    )
     joined = f"SELECT val, city FROM t JOIN hive.{name} h USING (id) WHERE h.real > 0.3 OR lot = 9 ORDER BY id"
     assert table.sql(joined) == [{"val": "v1.2", "city": "a/b"}, {"val": "v1.9", "city": "far"}]
 
@@ -166,8 +171,9 @@ def test_what_cannot_be_read_is_refused_and_rules_apply(tarn, stock, metastore):
 def test_a_metastore_that_is_down_holds_up_no_write_and_the_server_catches_up(tarn, stock, metastore):
     down = f"thrift://127.0.0.1:{free_port()}"
     table = KeptTable(tarn, {"tarn.metastore.table": "late.t"}, "cow")
-    assert "cannot be reached" in tarn("sql", "-c", set_properties({"tarn.metastore": down})).stderr
-    assert "The write is committed" in tarn.load("t", pa.Table.from_pylist(table.next_rows([1]))).stderr
+    assert "cannot be reached" in tarn("sql", "-c", set_properties({"tarn.metastore": down})).stdout
+    loaded = tarn.load("t", pa.Table.from_pylist(table.next_rows([1])))
+    assert "The write is committed" in loaded.stdout + loaded.stderr
     table.check()
     assert "cannot be reached" in table.fails(f"ATTACH '{down}' AS hive")
     assert "thrift://host:9083" in table.fails(set_properties({"tarn.metastore": "somewhere"}))

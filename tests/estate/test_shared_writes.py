@@ -12,7 +12,17 @@ import pyarrow as pa
 import pytest
 
 from support.command import Tarn
-from support.estate import BUCKETS, IS_FULL, NON_BLOCKING, SHORT_LEASE, Stock, consent, killed_writers, made_by_spark, set_properties
+from support.estate import (
+    BUCKETS,
+    IS_FULL,
+    NON_BLOCKING,
+    SHORT_LEASE,
+    Stock,
+    consent,
+    killed_writers,
+    made_by_spark,
+    set_properties,
+)
 from support.kept_table import MANUAL, SCHEMA, KeptTable
 from support.served import Served
 from support.servers import wait_for
@@ -56,7 +66,9 @@ def age_heartbeats(table):
         os.utime(beat, (0, time.time() - 7200))
 
 
-@pytest.mark.parametrize("mode, place", [(mode, place) for mode in MODES for place in ("disk", "minio", "hdfs")] if IS_FULL else CONTESTS)
+@pytest.mark.parametrize(
+    "mode, place", [(mode, place) for mode in MODES for place in ("disk", "minio", "hdfs")] if IS_FULL else CONTESTS
+)
 def test_both_write_while_tarn_is_killed(request, tarn, stock, mode, place):
     if place != "disk":
         request.getfixturevalue(place).move_lake(tarn)
@@ -66,7 +78,9 @@ def test_both_write_while_tarn_is_killed(request, tarn, stock, mode, place):
     with killed_writers(table, busy, range(40)), ThreadPoolExecutor(1) as beside:
         for turn in range(3 if IS_FULL else 2):
             own_keys = [100 + turn] if mode == "optimistic" else [30 + turn]
-            sparks = beside.submit(stock.write_until_it_wins, table.path, table.next_rows([1, 2, turn + 3, 30 + turn]), table.options)
+            sparks = beside.submit(
+                stock.write_until_it_wins, table.path, table.next_rows([1, 2, turn + 3, 30 + turn]), table.options
+            )
             time.sleep(1.5 * turn)
             table.upsert([2, turn + 4, *own_keys])
             assert sparks.result() == 0 or mode != "non_blocking"
@@ -80,7 +94,10 @@ def test_spark_is_killed_with_the_lock_in_its_hands(tmp_path, stock, seed):
         (tmp_path / mode).mkdir()
         tables.append(shared_table(Tarn(tmp_path / mode), stock, mode))
     batches = [table.next_rows([1, 2, 30]) for table in tables]
-    writes = [(table.path, pa.Table.from_pylist(rows, SCHEMA), table.options | SHORT_LEASE) for table, rows in zip(tables, batches, strict=True)]
+    writes = [
+        (table.path, pa.Table.from_pylist(rows, SCHEMA), table.options | SHORT_LEASE)
+        for table, rows in zip(tables, batches, strict=True)
+    ]
     script = """
         from concurrent.futures import ThreadPoolExecutor
         list(ThreadPoolExecutor(2).map(lambda write: stock.write(*write), writes))"""
@@ -89,7 +106,11 @@ def test_spark_is_killed_with_the_lock_in_its_hands(tmp_path, stock, seed):
     with Stock(tmp_path / "log", dict(os.environ)) as victim:
         victim.send(script, writes=writes)
         # It is then half way through its commit.
-        wait_for(lambda: len(list((watched.path / ".hoodie/metadata/files").iterdir())) > logs, victim.log.read_text, pause=0.005)
+        wait_for(
+            lambda: len(list((watched.path / ".hoodie/metadata/files").iterdir())) > logs,
+            victim.log.read_text,
+            pause=0.005,
+        )
         time.sleep(random.Random(seed).uniform(0, 0.1 * seed))
         victim.kill()
     assert "holder" in head_record(watched) or seed > 1
@@ -112,8 +133,12 @@ def test_the_server_runs_the_services_of_a_job_that_only_writes(tarn, stock):
     assert "tarn.writers=shared" in consent(table, {"tarn.services": "server"} | hurry)
     with Served(tarn) as server:
         for turn in range(6):
-            stock.write(table.path, table.next_rows([turn, 10, 30 + turn]) + table.next_rows([turn], "b"), table.options)
-        wait_for(lambda: not table.sql("FROM hudi_query('t') EXCEPT FROM hudi_query('t', 'read_optimized')"), server.log)
+            stock.write(
+                table.path, table.next_rows([turn, 10, 30 + turn]) + table.next_rows([turn], "b"), table.options
+            )
+        wait_for(
+            lambda: not table.sql("FROM hudi_query('t') EXCEPT FROM hudi_query('t', 'read_optimized')"), server.log
+        )
         results = " ".join(row[0] or "" for row in server.sql("SELECT result FROM tarn_jobs()"))
         assert "failed" not in server.log()
     assert all(word in results for word in ("compacted", "deleted", "archived"))

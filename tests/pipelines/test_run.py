@@ -62,6 +62,8 @@ def test_steps_run_in_the_order_that_their_sql_implies(tarn):
         "WITH x AS (FROM x), z (n) AS MATERIALIZED (SELECT 1) SELECT (FROM tarn.default.y) FROM x, z ORDER BY 1, z",
         "MERGE INTO t USING x ON true WHEN MATCHED AND EXISTS (FROM `Y`) THEN UPDATE SET a = 1, z = 2",
         "WITH s AS (FROM hudi_query('x')) DELETE FROM t USING y, s",
+        "FROM z: x, query_table('y')",
+        "PIVOT x ON a IN (FROM (SUMMARIZE y))",
         "CREATE CHECK c ON x FOREIGN KEY (z) REFERENCES y (z)",
     ],
 )
@@ -110,14 +112,19 @@ def test_a_failed_run_is_resumed(tarn, receiver):
 
 
 def test_steps_run_side_by_side_and_a_retry_repeats_only_its_statement(tarn):
-    waiting = "SET tarn.retries = 6; CREATE TABLE a (n INT); INSERT INTO a VALUES (1); INSERT INTO a FROM query('FROM b')"
+    waiting = (
+        "SET tarn.retries = 6; CREATE TABLE a (n INT); INSERT INTO a VALUES (1); INSERT INTO a FROM query('FROM b')"
+    )
     write(tarn, {"a": waiting, "b": "SELECT max(2) AS n FROM range(100000000) WHERE hash(range) > 0"})
     run(tarn)
     assert rows(tarn, "FROM a ORDER BY n") == [(1,), (2,)]
 
 
 def test_a_backfill_stops_at_a_bad_day_and_goes_on_from_it(tarn):
-    write(tarn, {"t": "CREATE TABLE t (day DATE); INSERT INTO t SELECT $date WHERE $date NOT IN (FROM bad) OR error('no')"})
+    write(
+        tarn,
+        {"t": "CREATE TABLE t (day DATE); INSERT INTO t SELECT $date WHERE $date NOT IN (FROM bad) OR error('no')"},
+    )
     tarn("sql", "-c", "CREATE TABLE bad AS SELECT '2026-03-01'  AS day")
     dates = ("--from", "2026-02-27", "--to", "2026-03-02")
     assert list(run(tarn, *dates, status=1).values()) == ["done", "done", "failed"]
@@ -155,6 +162,12 @@ def test_a_steps_checks_judge_even_its_first_rows(tarn):
     assert rows(tarn, "FROM u") == [(-1,)]
 
 
+def test_checks_in_a_file_of_their_own_hold_readers_back(tarn):
+    write(tarn, {"t": "SELECT -1 AS n", "a": "FROM t", "z": "CREATE CHECK positive ON t (n > 0)"})
+    assert run(tarn, status=1) == {"t": "done", "z": "failed", "a": "skipped"}
+    assert "no step has the parameter $m" in tarn.fails("run", "p", "--param", "m=1")
+
+
 def test_one_run_at_a_time_and_a_killed_one_holds_nothing(tarn):
     write(tarn, {"a": "SELECT 1 AS n", "b": ENDLESS})
     with subprocess.Popen(tarn.command("run", "p"), cwd=tarn.folder, env=tarn.env, stdout=subprocess.PIPE) as first:
@@ -169,7 +182,9 @@ def test_one_run_at_a_time_and_a_killed_one_holds_nothing(tarn):
 
 def test_a_users_pipeline_has_only_that_users_rights(tarn):
     tarn("sql", "-c", "CREATE TABLE secret AS SELECT 1 AS n; CREATE USER ann; GRANT CREATE ON DATABASE default TO ann")
-    write(tarn, {"own": "SELECT 1 AS n", "spy": "FROM secret", "files": "CREATE INGESTION t FROM 'pipeline.properties'"})
+    write(
+        tarn, {"own": "SELECT 1 AS n", "spy": "FROM secret", "files": "CREATE INGESTION t FROM 'pipeline.properties'"}
+    )
     assert run(tarn, "--as", "ann", status=1) == {"own": "done", "spy": "failed", "files": "failed"}
     assert rows(tarn, "SELECT count(*) FROM tarn_run_steps() WHERE log LIKE '%permission denied%'") == [(2,)]
 

@@ -6,18 +6,18 @@ import pyarrow as pa
 import pytest
 
 
-def send(server, source, offset, ids, status=200, **login):
+def send(server, source, offset, ids, status=200, job="j", **login):
     rows, sink = pa.table({"id": ids}), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, rows.schema) as stream:
         stream.write(rows)
-    where = {"source": source, "offset": offset}
+    where = {"job": job, "source": source, "offset": offset}
     reply = server.http("POST", "/v1/tables/t/parts", params=where, data=sink.getvalue().to_pybytes(), **login)
     assert reply.status_code == status, reply.text
     return reply.json().get("id")
 
 
-def commit(server, parts, status=200, **login):
-    reply = server.http("POST", "/v1/tables/t/commits", json={"job": "j", "parts": parts}, **login)
+def commit(server, parts, status=200, job="j", **login):
+    reply = server.http("POST", "/v1/tables/t/commits", json={"job": job, "parts": parts}, **login)
     assert reply.status_code == status, reply.text
     return reply.json()
 
@@ -34,6 +34,13 @@ def test_parts_are_committed_together_and_once(server):
     assert list((server.tarn.folder / "lake/default/t/.hoodie/.tarn/parts").iterdir()) == []
     assert "is at offset 3" in commit(server, [send(server, "a", 5, [5])], 409)["error"]["message"]
     assert server.sql("FROM t ORDER BY 1") == [[1], [2], [3], [4]]
+
+
+def test_a_job_leaves_anothers_parts_alone(server):
+    server.sql("CREATE TABLE t (id INT)")
+    others = send(server, "a", 0, [2], job="from a savepoint")
+    commit(server, [send(server, "a", 0, [1])])
+    assert commit(server, [others], job="from a savepoint")["inserted"] == 1
 
 
 def test_a_part_needs_the_right_to_insert_and_is_its_senders_alone(server):

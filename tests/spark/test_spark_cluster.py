@@ -92,7 +92,10 @@ def test_a_bad_row_or_a_failed_job_writes_nothing(application, tarn):
     tarn("sql", "-c", CREATE)
     path = str(tarn.table_path("t"))
     for frame, message in [
-        ("rows(0, 9, 1).withColumn('id', F.expr('nullif(id, 6)'))", "InvalidError: row 3 of the DataFrame's partition 1"),
+        (
+            "rows(0, 9, 1).withColumn('id', F.expr('nullif(id, 6)'))",
+            "InvalidError: row 3 of the DataFrame's partition 1",
+        ),
         ("rows(0, 9, 1).withColumn('extra', F.lit(1))", "InvalidError: .*extra"),
         ("rows(0, 9, 1).where(F.expr('assert_true(id < 8) IS NULL'))", "is not true"),
     ]:
@@ -136,7 +139,9 @@ def test_five_writers_of_overlapping_new_keys_and_a_killed_executor(application,
     applications = [application, *others]
     for each in applications:
         each.run("spark.range(2).count()")
-    writes = [[(200 * turn + 30 * writer, 200 * turn + 250, 5 * turn + writer) for turn in range(4)] for writer in range(5)]
+    writes = [
+        [(200 * turn + 30 * writer, 200 * turn + 250, 5 * turn + writer) for turn in range(4)] for writer in range(5)
+    ]
     started = tarn.folder / "started"
 
     def by_spark(writer):

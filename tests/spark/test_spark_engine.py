@@ -31,7 +31,9 @@ def submit(tarn):
     settings = LOOPBACK_SETTINGS | {"spark.eventLog.enabled": "true", "spark.eventLog.dir": tarn.folder / "events"}
     words = [Path(tarn.env["SPARK_HOME"], "bin/spark-submit"), "--master", "local[2]"]
     words += ["--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"]
-    return shlex.join(map(str, words + [word for item in settings.items() for word in ("--conf", "{}={}".format(*item))]))
+    return shlex.join(
+        map(str, words + [word for item in settings.items() for word in ("--conf", "{}={}".format(*item))])
+    )
 
 
 def tasks_run(tarn):

@@ -106,7 +106,8 @@ def test_a_spread_write_equals_a_plain_one(lake, shape):
 
             scheduler = Scheduler(lake, chance, meanwhile)
             operation, rows = random_write(chance, bool(definition["key"]))
-            is_alone = not rivals
+            # An insert may repeat a key, and its rows then count once in each file group.
+            is_alone = not rivals and not plain.diagnose().is_damaged
             result, expected = scheduler.write(spread, operation, rows), plain._write(operation, rows)
             if step % 5 == 4:
                 _native.maintain_on(spread._open(), True, Scheduler(lake, chance))
@@ -115,7 +116,10 @@ def test_a_spread_write_equals_a_plain_one(lake, shape):
             assert not is_alone or counts[0] == counts[1], f"seed {seed}, step {step}"
             assert leftovers(spread) == []
             most_tasks, retries = max(most_tasks, scheduler.most_tasks), retries + result.retries
-        assert not spread.diagnose().is_damaged
+        damage = [
+            {it.check for it in table.diagnose().findings if it.severity == "damage"} for table in (spread, plain)
+        ]
+        assert damage[0] == damage[1] <= {"duplicate_keys"}
     assert most_tasks > 2
     assert retries > 0 or shape == "keyless"
 
@@ -135,7 +139,9 @@ def test_a_change_of_columns_or_a_failed_cluster_writes_nothing(lake):
         scheduler.write(table, "upsert", random_rows(chance, 10))
     changes = ["ALTER TABLE t ADD COLUMN c INT"]
     with pytest.raises(tarn.ConflictError, match="changed during the write"):
-        Scheduler(lake, chance, lambda: changes and lake.sql(changes.pop())).write(table, "upsert", random_rows(chance, 9))
+        Scheduler(lake, chance, lambda: changes and lake.sql(changes.pop())).write(
+            table, "upsert", random_rows(chance, 9)
+        )
     assert table.scan().to_pylist() == []
     assert leftovers(table) == []
     assert list(Path(table.path).glob("*.parquet")) == []

@@ -53,7 +53,10 @@ class Hdfs(JavaServer):
     """It has two name nodes, or else Kerberos."""
 
     def __init__(self, folder, kerberos=False):
-        options = ["--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.security.jgss/sun.security.krb5=ALL-UNNAMED"]
+        options = [
+            "--add-opens=java.base/java.lang=ALL-UNNAMED",
+            "--add-opens=java.security.jgss/sun.security.krb5=ALL-UNNAMED",
+        ]
         class_path = [BUILD / "hadoop/lib/*", *SPARK_JARS.glob("hadoop-client-*.jar")]
         super().__init__(folder, "Hdfs.java", class_path, options, [folder, *(["kerberos"] if kerberos else [])])
         self._numbers = itertools.count()
@@ -82,7 +85,13 @@ class Hdfs(JavaServer):
 
 
 class Metastore(JavaServer):
-    def __init__(self, folder):
+    def __init__(self, folder, hadoop, jars):
+        site = ElementTree.Element("configuration")
+        for setting in hadoop.items():
+            entry = ElementTree.SubElement(site, "property")
+            for tag, text in zip(("name", "value"), setting, strict=True):
+                ElementTree.SubElement(entry, tag).text = text
+        ElementTree.ElementTree(site).write(folder / "core-site.xml")
         settings = {
             "derby.system.home": folder,
             "derby.system.durability": "test",
@@ -90,7 +99,12 @@ class Metastore(JavaServer):
             "hive.metastore.schema.verification": "false",
             "datanucleus.schema.autoCreateAll": "true",
         }
-        super().__init__(folder, "Metastore.java", [SPARK_JARS / "*"], [f"-D{name}={value}" for name, value in settings.items()])
+        super().__init__(
+            folder,
+            "Metastore.java",
+            [folder, SPARK_JARS / "*", *jars],
+            [f"-D{name}={value}" for name, value in settings.items()],
+        )
 
     @property
     def address(self):

@@ -5,7 +5,11 @@ COLUMNS = "id INT, k INT, g STRING, n INT, d DECIMAL(9,2), f DOUBLE"
 
 
 def create_tables():
-    layouts = {"a": "TBLPROPERTIES (primaryKey = 'id')", "b": "TBLPROPERTIES (primaryKey = 'id', type = 'cow')", "c": ""}
+    layouts = {
+        "a": "TBLPROPERTIES (primaryKey = 'id')",
+        "b": "TBLPROPERTIES (primaryKey = 'id', type = 'cow')",
+        "c": "",
+    }
     return [f"CREATE TABLE {table} ({COLUMNS}) {layout}" for table, layout in layouts.items()]
 
 

@@ -1,10 +1,10 @@
 // What every back end must do. TARN_TEST_STORAGE names a folder on another than the local one.
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
 #include <gmock/gmock.h>
 
 #include <atomic>
 #include <cstdlib>
-#include <arrow/io/interfaces.h>
-#include <arrow/buffer.h>
 
 #include "scratch.h"
 #include "storage/object_store.h"
@@ -73,7 +73,8 @@ TEST_F(StorageContract, ReadsAnyRangeOfALargeFile) {
   std::string bytes(40 << 20, '\0');
   for (std::size_t i = 0; i < bytes.size(); i += 509) bytes[i] = static_cast<char>(i / 509);
   const auto output = files.create(at("large"));
-  for (std::size_t i = 0; i < bytes.size(); i += 3'000'000) output->append(std::string_view(bytes).substr(i, 3'000'000));
+  for (std::size_t i = 0; i < bytes.size(); i += 3'000'000)
+    output->append(std::string_view(bytes).substr(i, 3'000'000));
   output->close();
   files.sync(at("large"));
   const auto input = files.open(at("large"));
@@ -130,7 +131,8 @@ TEST_F(StorageContract, OneOfManyRivalsSwapsTheHead) {
   for (int round = 0; round < 5; ++round) {
     const auto before = head->read();
     std::atomic<int> winners = 0;
-    env.io.for_each(6, [&](std::size_t rival) { winners += head->swap(before, fmt::format("{}-{}", round, rival)) ? 1 : 0; });
+    env.io.for_each(
+        6, [&](std::size_t rival) { winners += head->swap(before, fmt::format("{}-{}", round, rival)) ? 1 : 0; });
     EXPECT_EQ(winners, 1);
     EXPECT_TRUE(head->read().value_or(timeline::HeadValue{{""}}).steps[0].starts_with(std::to_string(round)));
   }

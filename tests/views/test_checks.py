@@ -35,6 +35,13 @@ def test_a_blocking_check_keeps_bad_rows_out(shop, tarn, rule):
     assert shop("SHOW CHECKS") == []
 
 
+def test_a_check_cannot_be_left_without_its_column_or_its_setting(shop):
+    shop("CREATE CHECK c ON orders NOT NULL (id, day)")
+    for change in ("DROP COLUMN day", "RENAME COLUMN day TO d", "UNSET TBLPROPERTIES ('tarn.checks')"):
+        with pytest.raises(library.InvalidError, match="check"):
+            shop(f"ALTER TABLE orders {change}")
+
+
 def test_a_warning_stops_nothing(shop):
     shop("CREATE CHECK fresh ON orders WARN FRESH (placed) WITHIN INTERVAL 1 HOUR")
     shop("UPDATE orders SET placed = '2020-01-01'")

@@ -53,7 +53,9 @@ def test_it_is_followed_both_ways_from_a_file(sql, tarn):
     (tarn.folder / "in").mkdir()
     (tarn.folder / "in/calls.csv").write_text("id,seconds,note\n1,120,x\n")
     tarn("load", "calls", "in/calls.csv", "--transform", "SELECT id, seconds / 60 AS minutes FROM input")
-    sql("CREATE TABLE bills AS SELECT id, minutes * 2 AS fee FROM calls; CREATE VIEW total AS SELECT sum(fee) s FROM bills")
+    sql(
+        "CREATE TABLE bills AS SELECT id, minutes * 2 AS fee FROM calls; CREATE VIEW total AS SELECT sum(fee) s FROM bills"
+    )
     folder = f"file://{tarn.folder}/in"
     assert sql("SELECT depth, source, source_column, kind FROM tarn_upstream('total', 's')") == [
         (1, "default.bills", "fee", "view"),

@@ -20,7 +20,9 @@ def assert_current(sql, query, view="v"):
 def test_its_commit_records_the_sources_instants(shop, tarn):
     shop(f"CREATE MATERIALIZED VIEW v AS {REVENUE}; {MORE}")
     assert shop("SELECT is_stale, method FROM tarn_materialized_views()") == [(True, "full")]
-    assert shop.says("REFRESH MATERIALIZED VIEW v") == "default.v: incremental refresh, inserted 0, updated 1, deleted 0"
+    assert (
+        shop.says("REFRESH MATERIALIZED VIEW v") == "default.v: incremental refresh, inserted 0, updated 1, deleted 0"
+    )
     assert shop.says("REFRESH MATERIALIZED VIEW v") == "default.v: already current"
     ((instant,),) = shop("SELECT max(timestamp) FROM hudi_query_timeline('orders')")
     ((is_stale, sources),) = shop("SELECT is_stale, source_instants FROM tarn_materialized_views()")
@@ -130,6 +132,16 @@ def test_views_on_views_refresh_in_order(shop):
         assert_current(shop, f"SELECT sum(fee) FROM ({REVENUE})", "a")
     with pytest.raises(Error, match=r"default\.z -> default\.a -> default\.z"):
         shop("CREATE OR REPLACE MATERIALIZED VIEW z AS FROM a")
+
+
+def test_refreshing_all_goes_past_one_that_fails(sql):
+    sql("""CREATE TABLE t (x STRING); CREATE MATERIALIZED VIEW a AS SELECT x::INT AS n FROM t;
+        CREATE MATERIALIZED VIEW b AS FROM t; INSERT INTO t VALUES ('one')""")
+    with pytest.raises(Error, match=r"default\.a cannot be refreshed"):
+        sql("REFRESH ALL MATERIALIZED VIEWS")
+    assert sql("FROM b") == [("one",)]
+    with pytest.raises(Error, match="cannot read a variable"):
+        sql("CREATE MATERIALIZED VIEW c AS FROM t WHERE x = getvariable('x')")
 
 
 def test_replace_rename_and_drop(shop):

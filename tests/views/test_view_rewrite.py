@@ -35,6 +35,7 @@ ANSWERED = [
     ),
     (TOP, TOP.lower()),
 ]
+PAIRED = "SELECT id FROM orders, (VALUES {}) AS t (n) WHERE id = n"
 REFUSED = [
     (GROUPS, f"SELECT region, sum(fee) FROM {JOIN} GROUP BY 1", "it has only the rows where (day >="),
     (GROUPS, f"SELECT sum(fee) FROM {JOIN} WHERE day > '2026-03-03'", "it has only the rows where"),
@@ -47,7 +48,12 @@ REFUSED = [
     (ROWS, f"SELECT day FROM {JOIN} WHERE fee > 3", "it lacks day"),
     (ROWS, "SELECT name FROM orders o JOIN customers c ON o.id = c.id WHERE fee > 3", "only the rows where"),
     ("SELECT id FROM orders WHERE day < current_date", "SELECT id FROM orders WHERE day < current_date", "can differ"),
-    ("SELECT list_transform([id], x -> x + 1)[1] FROM orders", "SELECT list_transform([id], x -> x + 2)[1] FROM orders", "id"),
+    (
+        "SELECT list_transform([id], x -> x + 1)[1] FROM orders",
+        "SELECT list_transform([id], x -> x + 2)[1] FROM orders",
+        "id",
+    ),
+    (PAIRED.format("(1, 2), (3, 4)"), PAIRED.format("(1), (2), (3), (4)"), ""),
     (TOP, TOP.replace("DESC", "ASC"), "does not join or group"),
     ("SELECT count(*) FROM orders", "SELECT 1, count(*) FROM orders GROUP BY 1", "cannot be worked out"),
 ]
@@ -65,7 +71,9 @@ def test_it_answers(shop, view, query):
 @pytest.mark.parametrize(("view", "query", "why"), REFUSED)
 def test_it_says_why_not(shop, view, query, why):
     shop(f"CREATE MATERIALIZED VIEW v AS {view}")
-    assert why in shop.verdict(query).removeprefix("Does not use default.v: ")
+    verdict, reason = shop.verdict(query).split(": ", 1)
+    assert verdict == "Does not use default.v"
+    assert why in reason
     assert shop.bag(query) == shop.recomputed(query)
 
 
@@ -120,3 +128,27 @@ def test_it_never_leads_around_a_rule(shop, tarn):
     as_ann("CREATE MATERIALIZED VIEW hers AS SELECT max(id) FROM orders")
     assert shop("REFRESH MATERIALIZED VIEW hers; FROM hers") == [(6,)]
     assert shop("SELECT max(id) FROM orders") == [(199,)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "ALTER TABLE orders RENAME TO other",
+        "DROP TABLE orders",
+        "DROP TABLE orders; DROP TABLE v",
+        "CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT id FROM customers",
+        "REVOKE SELECT ON DATABASE default FROM ann",
+    ],
+)
+def test_a_view_stays_closed_whatever_becomes_of_its_source(shop, tarn, change):
+    shop(f"""CREATE MATERIALIZED VIEW v AS SELECT id FROM orders; CREATE DATABASE open;
+        CREATE MATERIALIZED VIEW open.w AS FROM v; CREATE USER ann; GRANT SELECT ON DATABASE default TO ann;
+        GRANT SELECT ON DATABASE open TO ann; CREATE POLICY p ON orders TO ann USING (id < 7); {change}""")
+    assert "it takes a grant on the view itself" in tarn.fails("sql", "--as", "ann", "-c", "FROM open.w")
+
+
+def test_a_view_that_became_a_table_answers_nothing(shop, tarn):
+    query = "SELECT count(*) AS n FROM orders"
+    shop(f"CREATE MATERIALIZED VIEW v AS {query}; ALTER TABLE v UNSET TBLPROPERTIES ('tarn.view')")
+    assert not shop.verdict(query).startswith("Uses")
+    assert "only CREATE MATERIALIZED" in tarn.fails("sql", "-c", "ALTER TABLE v SET TBLPROPERTIES ('tarn.view' = 'x')")

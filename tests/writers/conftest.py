@@ -3,7 +3,6 @@
 import pytest
 
 
-
 @pytest.fixture
 def on_s3(tarn, minio):
     return minio.move_lake(tarn)

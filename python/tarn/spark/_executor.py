@@ -13,6 +13,7 @@ from tarn._inputs import rows_of
 from tarn.errors import Error, InvalidError, UnavailableError
 from tarn.results import Result, Rows
 from tarn.scan import ScanTask
+from tarn.spark._types import mended
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -59,7 +60,7 @@ class Executor:
         try:
             sender = _native.send_rows(self._lake(), ticket)
             for batch in batches:
-                sender.write(rows_of(batch).stream())
+                sender.write(rows_of(mended(batch)).stream())
                 rows_before += batch.num_rows
             receipt = sender.finish()
         except UnavailableError:

@@ -13,6 +13,7 @@ from tarn._options import Names, Path, Time
 from tarn.errors import UnsupportedError
 from tarn.results import Result
 from tarn.spark._executor import Executor
+from tarn.spark._types import nullable
 from tarn.table import Table
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def _frame(spark: SparkSession, schema: pa.Schema, count: int, tasks: int, produ
     from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
     try:
-        columns = from_arrow_schema(schema, prefer_timestamp_ntz=True).toNullable()
+        columns = nullable(from_arrow_schema(schema, prefer_timestamp_ntz=True))
     except TypeError as error:
         raise UnsupportedError(f"Spark has no type for a column: {error}; leave it out of `columns`") from None
     numbers = spark.range(0, count, 1, max(min(count, tasks), 1))

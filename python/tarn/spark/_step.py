@@ -4,7 +4,7 @@ import json
 
 from pyspark.sql import SparkSession
 
-from tarn import Table
+from tarn import CommitUnknownError, Table
 from tarn.spark._reading import read
 from tarn.spark._writing import overwrite, upsert
 
@@ -22,5 +22,7 @@ def run_step(spark: SparkSession, request: bytes) -> bytes:
         rows = rows.toDF(*columns)
         written = overwrite(rows, step["path"], whole_table=True) if step["overwrites"] else upsert(rows, step["path"])
     except Exception as error:
-        return json.dumps({"error": str(error)[:4000]}).encode()
+        return json.dumps(
+            {"error": str(error)[:4000], "may_have_committed": isinstance(error, CommitUnknownError)}
+        ).encode()
     return json.dumps({"inserted": written.inserted, "updated": written.updated}).encode()

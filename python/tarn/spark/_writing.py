@@ -17,6 +17,7 @@ from tarn.lake import _definition
 from tarn.reports import ServiceResult, WriteResult
 from tarn.spark._executor import SENT, Executor
 from tarn.spark._scheduler import Scheduler
+from tarn.spark._types import nullable
 from tarn.table import Table
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Definition(TypedDict, total=False):
 def _create(df: DataFrame, path: Path, given: Definition) -> None:
     from pyspark.sql.pandas.types import to_arrow_schema
 
-    columns = to_arrow_schema(df.drop("_hoodie_is_deleted").schema.toNullable())
+    columns = to_arrow_schema(nullable(df.drop("_hoodie_is_deleted").schema))
     lists = (given.get("key", ()), given.get("order_by", ()), given.get("partition_by", ()))
     options = _definition(*lists, given.get("type"), given.get("properties"))
     location = os.fspath(path)
@@ -117,12 +118,15 @@ def sink(
     op: Literal["upsert", "insert", "delete", "overwrite"] = "upsert",
     **definition: Unpack[Definition],
 ) -> Callable[[DataFrame, int], None]:
-    """For `foreachBatch`. Each commit records its batch under `job`, so a batch that comes again is left out."""
+    """For `foreachBatch`. Each commit records its batch under `job`, so a batch that comes again is left out.
+
+    Two sinks of one query, with the same table and `op`, need a `job` each.
+    """
 
     def write_batch(df: DataFrame, batch: int) -> None:
         table = _open(df, path, definition)
         # A new checkpoint folder numbers its batches from 0 again, and has another id.
-        query = df.sparkSession.sparkContext.getLocalProperty("sql.streaming.queryId") or ""
+        query = f"{df.sparkSession.sparkContext.getLocalProperty('sql.streaming.queryId') or ''}-{op}"
         start = _native.offsets(table._open(), job).get(query, batch)
         if start <= batch:
             _write(df, table, op, (job, query, start, batch + 1))

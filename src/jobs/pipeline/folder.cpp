@@ -28,7 +28,8 @@ std::string read_text(const fs::path& path) {
 Properties read_steps(const fs::path& folder) {
   Properties files;
   std::error_code problem;
-  for (fs::recursive_directory_iterator entry(folder, problem), end; !problem && entry != end; entry.increment(problem)) {
+  for (fs::recursive_directory_iterator entry(folder, problem), end; !problem && entry != end;
+       entry.increment(problem)) {
     const fs::path& path = entry->path();
     if (path.filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
@@ -61,7 +62,8 @@ void apply(const std::string& name, const std::string& value, catalog::Pipeline&
     static_cast<void>(PipelineSettings(pipeline));
   } else {
     fail(ErrorKind::Invalid,
-         "there is no setting {}: choose from name, cron, timezone, on_commit, webhook, retries, parallel and param.NAME",
+         "there is no setting {}: choose from name, cron, timezone, on_commit, webhook, retries, parallel and "
+         "param.NAME",
          name);
   }
 }
@@ -101,7 +103,13 @@ catalog::Pipeline read_pipeline(const std::string& folder, const PipelineOptions
   catalog::Pipeline pipeline{.name = path.filename().string(), .files = read_steps(path)};
   read_settings(path / kSettingsFile, pipeline);
   for (const auto& [name, value] : options.settings) apply(name, value, pipeline);
-  for (const auto& [name, value] : options.parameters) pipeline.parameters[lower(name)] = value;
+  for (const auto& [name, value] : options.parameters) {
+    const auto uses_it = [wanted = "$" + lower(name)](const auto& file) {
+      return lower(file.second).find(wanted) != std::string::npos;
+    };
+    if (std::ranges::none_of(pipeline.files, uses_it)) fail(ErrorKind::Invalid, "no step has the parameter ${}", name);
+    pipeline.parameters[lower(name)] = value;
+  }
   pipeline.parameters["folder"] = path.string();
   if (pipeline.name.empty()) fail(ErrorKind::Invalid, "the pipeline needs a name");
   return pipeline;

@@ -55,7 +55,8 @@ IngestOptions parse_ingestion(const std::string& statement, const std::string& f
   if (parser.accept("AS")) options.transform = parser.rest("a query over input");
   parser.expect_end();
   for (std::string* path : {&options.from, &options.password_file}) {
-    if (!path->empty() && path->find("://") == std::string::npos) *path = (std::filesystem::path(folder) / *path).string();
+    if (!path->empty() && path->find("://") == std::string::npos)
+      *path = (std::filesystem::path(folder) / *path).string();
   }
   return options;
 }

@@ -66,7 +66,8 @@ Step read_step(const std::string& file, const std::string& script, const Propert
         step.targets.insert(*usage.target);
         first_write = first_write.value_or(place);
       }
-      step.statements.insert(step.statements.begin() + static_cast<std::ptrdiff_t>(place), {text, statement.line, usage});
+      step.statements.insert(step.statements.begin() + static_cast<std::ptrdiff_t>(place),
+                             {text, statement.line, usage});
     } catch (const Error& error) {
       fail(error.kind(), "{}, line {}: {}", file, statement.line, error.what());
     }
@@ -83,7 +84,8 @@ void link(std::vector<Step>& steps) {
     for (const auto& [text, line, usage] : steps[i].statements) {
       if (!usage.target || !usage.creates() || usage.kind == Kind::Ingestion) continue;
       const std::size_t first = creators.try_emplace(*usage.target, i).first->second;
-      if (first != i) fail(ErrorKind::Invalid, "{} and {} both create {}", steps[first].file, steps[i].file, usage.target->text());
+      if (first != i)
+        fail(ErrorKind::Invalid, "{} and {} both create {}", steps[first].file, steps[i].file, usage.target->text());
     }
   }
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -92,13 +94,43 @@ void link(std::vector<Step>& steps) {
         if (creators.contains(table)) steps[i].needs.insert(creators.at(table));
         return;
       }
-      for (auto [writer, end] = writers.equal_range(table); writer != end; ++writer) steps[i].needs.insert(writer->second);
+      for (auto [writer, end] = writers.equal_range(table); writer != end; ++writer)
+        steps[i].needs.insert(writer->second);
     };
     for (const auto& [text, line, usage] : steps[i].statements) {
       if (usage.target) follow(*usage.target);
       for (const Mention& read : usage.reads) follow(read.table);
     }
     steps[i].needs.erase(i);
+  }
+}
+
+bool leads_to(const std::vector<Step>& steps, std::size_t from, std::size_t to) {
+  std::set<std::size_t> reached;
+  for (std::vector<std::size_t> rest = {from}; !rest.empty();) {
+    const std::size_t next = rest.back();
+    rest.pop_back();
+    if (reached.insert(next).second) rest.insert(rest.end(), steps[next].needs.begin(), steps[next].needs.end());
+  }
+  return reached.contains(to);
+}
+
+// A step that only checks a table holds back what is made from it, unless it needs that itself.
+void wait_for_checks(std::vector<Step>& steps) {
+  std::multimap<Object, std::size_t> checkers;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (const auto& [text, line, usage] : steps[i].statements) {
+      if (usage.target && usage.kind == Kind::Check) checkers.emplace(*usage.target, i);
+    }
+  }
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (const auto& [text, line, usage] : steps[i].statements) {
+      for (const Mention& read : usage.kind == Kind::Check ? std::vector<Mention>() : usage.reads) {
+        for (auto [checker, end] = checkers.equal_range(read.table); checker != end; ++checker) {
+          if (!leads_to(steps, checker->second, i)) steps[i].needs.insert(checker->second);
+        }
+      }
+    }
   }
 }
 
@@ -126,19 +158,18 @@ std::vector<Step> in_order(const std::vector<Step>& steps) {
 
 bool is_called(const Step& step, const std::string& name) {
   return name == lower(step.name) || name == lower(step.file) || name == lower(stem_of(step.name)) ||
-         std::ranges::any_of(step.targets, [&](const Object& target) { return name == target.text() || name == target.name; });
+         std::ranges::any_of(step.targets,
+                             [&](const Object& target) { return name == target.text() || name == target.name; });
 }
 
 }  // namespace
 
 PlannedStep Step::describe(const std::vector<Step>& all) const {
-  static const std::map<Kind, const char*> kNames = {{Kind::Table, "table"},
-                                                     {Kind::TableAs, "table"},
-                                                     {Kind::View, "view"},
-                                                     {Kind::MaterializedView, "materialized view"},
-                                                     {Kind::Ingestion, "ingestion"},
-                                                     {Kind::Merge, "merge"},
-                                                     {Kind::Check, "checks"}};
+  static const std::map<Kind, const char*> kNames = {
+      {Kind::Table, "table"},         {Kind::TableAs, "table"},
+      {Kind::View, "view"},           {Kind::MaterializedView, "materialized view"},
+      {Kind::Ingestion, "ingestion"}, {Kind::Merge, "merge"},
+      {Kind::Check, "checks"}};
   PlannedStep planned{name, "script"};
   for (const StepStatement& statement : statements) {
     if (kNames.contains(statement.usage.kind)) planned.kind = kNames.at(statement.usage.kind);
@@ -161,6 +192,7 @@ std::vector<Step> plan_steps(const catalog::Pipeline& pipeline, const std::strin
   std::vector<Step> steps;
   for (const auto& [file, script] : pipeline.files) steps.push_back(read_step(file, script, parameters));
   link(steps);
+  wait_for_checks(steps);
   return in_order(steps);
 }
 

@@ -80,7 +80,8 @@ class Runner {
       states_[next] = record.state;
       changed_.notify_all();
       if (result_.failure.empty()) result_.failure = failure;
-      result_.steps.push_back({record.step, run_.day, record.state, record.attempts, record.ended_ms - record.started_ms, record.log});
+      result_.steps.push_back(
+          {record.step, run_.day, record.state, record.attempts, record.ended_ms - record.started_ms, record.log});
       if (options_.on_step) options_.on_step(result_.steps.back());
     }
   }
@@ -117,28 +118,29 @@ class Runner {
 };
 
 std::string call_webhook(const std::string& url, const Run& run, const PipelineResult& result) {
-  nlohmann::json body = {{"pipeline", run.pipeline},
-                         {"run", run.id},
-                         {"date", run.day},
-                         {"state", run.state},
-                         {"failure", run.failure},
-                         {"text", fmt::format("The pipeline {} has failed: {}", run.pipeline, run.failure)}};
+  nlohmann::json body = {
+      {"pipeline", run.pipeline}, {"run", run.id},
+      {"date", run.day},          {"state", run.state},
+      {"failure", run.failure},   {"text", fmt::format("The pipeline {} has failed: {}", run.pipeline, run.failure)}};
   for (const StepResult& step : result.steps) body["steps"][step.name] = step.state;
   return catalog::post_json(url, body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 std::int64_t parse_date(const std::string& text) {
   const auto parts = split(text, '-');
-  const auto time_ms = text.size() == 10 && parts.size() == 3 ? timeline::parse_instant(join(parts, "") + "000000000") : std::nullopt;
+  const auto time_ms =
+      text.size() == 10 && parts.size() == 3 ? timeline::parse_instant(join(parts, "") + "000000000") : std::nullopt;
   if (!time_ms || catalog::Schedule().day_at(*time_ms) != text)
     fail(ErrorKind::Invalid, "'{}' is not a date such as 2026-03-01", text);
   return *time_ms;
 }
 
-std::vector<std::string> dates_of(const RunContext& context, const PipelineOptions& options, const std::vector<Run>& history) {
+std::vector<std::string> dates_of(const RunContext& context, const PipelineOptions& options,
+                                  const std::vector<Run>& history) {
   if (options.first_date.empty()) {
     const bool takes_up = options.resume && !history.empty() && history[0].state == "failed";
-    return {takes_up ? history[0].day : context.pipeline.schedule.day_at(context.realm.names->directory().env()->clock->now_ms())};
+    return {takes_up ? history[0].day
+                     : context.pipeline.schedule.day_at(context.realm.names->directory().env()->clock->now_ms())};
   }
   const std::int64_t first = parse_date(options.first_date);
   const std::int64_t last = options.last_date.empty() ? first : parse_date(options.last_date);
@@ -189,9 +191,10 @@ PipelineResult run_pipeline(const RunContext& context, const PipelineOptions& op
     // A pipeline that cannot be planned leaves no run behind.
     select_steps(plan_steps(context.pipeline, date), options.select);
     const auto last = std::ranges::find(history, date, &Run::day);
-    const bool resumes = options.resume && last != history.end() && (last->state == "failed" || !options.first_date.empty());
-    const Run run =
-        runs.start({.pipeline = context.pipeline.name, .cause = "command", .day = date, .actor = context.pipeline.author.user});
+    const bool resumes =
+        options.resume && last != history.end() && (last->state == "failed" || !options.first_date.empty());
+    const Run run = runs.start(
+        {.pipeline = context.pipeline.name, .cause = "command", .day = date, .actor = context.pipeline.author.user});
     PipelineResult result = run_once(context, run, options, resumes ? runs.steps(last->id) : std::vector<RunStep>());
     std::ranges::move(result.steps, std::back_inserter(all.steps));
     all.failure = result.failure;
@@ -215,7 +218,8 @@ void deploy_pipeline(const catalog::Realm& realm, catalog::Pipeline pipeline) {
       if (dialect && connectors::Address(*dialect, from).password)
         fail(ErrorKind::Invalid, "{}: the catalog would keep this source's password; give a password_file", step.file);
       if (usage.target && usage.kind != Usage::Kind::Check && pipeline.seen.contains(usage.target->text()))
-        fail(ErrorKind::Invalid, "{} writes {}, so its commits cannot start the pipeline", step.file, usage.target->text());
+        fail(ErrorKind::Invalid, "{} writes {}, so its commits cannot start the pipeline", step.file,
+             usage.target->text());
     }
   }
   pipeline.due_ms = pipeline.schedule.next_after(now_ms);

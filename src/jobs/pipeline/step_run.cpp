@@ -38,8 +38,9 @@ class StepRun {
   }
 
   std::string place() const {
-    return session_ && next_ < step_.statements.size() ? fmt::format("{}, line {}", step_.file, step_.statements[next_].line)
-                                                       : step_.file;
+    return session_ && next_ < step_.statements.size()
+               ? fmt::format("{}, line {}", step_.file, step_.statements[next_].line)
+               : step_.file;
   }
 
   void log(const std::string& line) {
@@ -102,7 +103,8 @@ class StepRun {
 
   // $since is where the step last left the table whose changes it asks for.
   std::string with_positions(const StepStatement& statement) {
-    const bool is_new = std::ranges::any_of(step_.targets, [&](const Object& target) { return positions_[target].empty(); });
+    const bool is_new =
+        std::ranges::any_of(step_.targets, [&](const Object& target) { return positions_[target].empty(); });
     std::string text = statement.text;
     const std::vector<Placeholder> places = find_placeholders(text);
     for (const Placeholder& place : places | std::views::reverse) {
@@ -111,9 +113,11 @@ class StepRun {
         if (read.is_argument && read.offset < place.offset) source = &read;
       }
       const auto table = source == nullptr ? nullptr : find(source->table);
-      if (!table) fail(ErrorKind::Invalid, "$since belongs in hudi_table_changes() or tarn_changes() of a table that exists");
+      if (!table)
+        fail(ErrorKind::Invalid, "$since belongs in hudi_table_changes() or tarn_changes() of a table that exists");
       followed_.try_emplace(source->table, table->snapshot()->last_position());
-      const std::string since = is_new || context_.is_full ? "" : names_.catalog().position(table->path(), label_).value_or("");
+      const std::string since =
+          is_new || context_.is_full ? "" : names_.catalog().position(table->path(), label_).value_or("");
       text.replace(place.offset, place.size, sql::quote_string(since.empty() ? "earliest" : since));
     }
     return text;
@@ -158,7 +162,8 @@ class StepRun {
     std::vector<catalog::CheckResult> results;
     for (const Check& each : checks_.list(table)) {
       if (!each.is_blocking || !has_committed)
-        results.push_back(sql::quality::run_check(context_.engines.connect(context_.realm, each.author), each, nullptr, progress()));
+        results.push_back(
+            sql::quality::run_check(context_.engines.connect(context_.realm, each.author), each, nullptr, progress()));
       checked.assertions.push_back({each.name, (each.is_blocking && has_committed) || results.back().has_passed()});
     }
     catalog::add_check_results(names_.catalog().store(), results);
@@ -178,9 +183,10 @@ class StepRun {
         check(table, step_.targets.contains(table) && position_of(table) != position);
     }
     for (const auto& [table, position] : followed_) {
-      session_->run_as_statement("move a consumer", [&] {
-        sql::move_consumer(*session_, table.text(), label_, position.empty() ? "earliest" : position);
-      }, /*logs_success=*/false);
+      session_->run_as_statement(
+          "move a consumer",
+          [&] { sql::move_consumer(*session_, table.text(), label_, position.empty() ? "earliest" : position); },
+          /*logs_success=*/false);
     }
   }
 

@@ -71,7 +71,8 @@ class Scanner {
       const bool starts = i == 0 || tokens_[i - 1].is("(") || tokens_[i - 1].is("AS") || scopes_.size() == 1;
       const bool compares = i > 1 && tokens_[i - 1].is("DISTINCT") && is_any(tokens_[i - 2], {"IS", "NOT"});
       if ((scope.is_query || starts) && !compares) scope.is_in_from = scope.wants_table = scope.is_query = true;
-    } else if (is_any(token, {"JOIN", "REFERENCES", "PIVOT", "UNPIVOT"}) || (token.is("USING") && scope.is_query && !scope.is_in_from)) {
+    } else if (is_any(token, {"JOIN", "REFERENCES", "PIVOT", "UNPIVOT", "SUMMARIZE"}) ||
+               (token.is("USING") && scope.is_query && !scope.is_in_from)) {
       scope.is_in_from = scope.wants_table = true;
     } else if (token.is("USING") && !sees(i + 1, "(") && !sees(i + 1, "SAMPLE")) {
       scope.wants_table = scope.is_in_from;
@@ -79,6 +80,9 @@ class Scanner {
       scope.is_in_from = false;
     } else if (token.is(",")) {
       scope.wants_table = scope.is_in_from;
+    } else if (wanted && sees(i + 1, ":")) {  // An alias that comes first.
+      scope.wants_table = true;
+      ++i;
     } else if (token.is_name()) {
       take_name(i, wanted);
     }
@@ -103,7 +107,8 @@ class Scanner {
   void take_name(std::size_t& i, bool is_table) {
     const auto offset_of = [&](const char* place) { return static_cast<std::size_t>(place - statement_.begin()); };
     const std::size_t start = offset_of(tokens_[i].text.begin());
-    if (is_any(tokens_[i], {"hudi_query", "hudi_table_changes", "tarn_changes", "hudi_query_timeline"}) &&
+    if (is_any(tokens_[i],
+               {"hudi_query", "hudi_table_changes", "tarn_changes", "hudi_query_timeline", "query_table"}) &&
         sees(i + 1, "(") && i + 2 < tokens_.size() && tokens_[i + 2].kind == sql::TokenKind::String) {
       const Token& argument = tokens_[i + 2];
       if (const auto table = object_of(split(argument.value(), '.'), database_))
@@ -112,13 +117,17 @@ class Scanner {
     }
     std::vector<std::string> parts = {tokens_[i].value()};
     for (; sees(i + 1, ".") && i + 2 < tokens_.size(); i += 2) parts.push_back(tokens_[i + 2].value());
-    const auto is_local = [&](const Scope& scope) { return parts.size() == 1 && scope.named.contains(lower(parts[0])); };
-    const bool is_call = sees(i + 1, "(") && !(i >= (2 * parts.size()) - 1 && sees(i + 1 - (2 * parts.size()), "REFERENCES"));
+    const auto is_local = [&](const Scope& scope) {
+      return parts.size() == 1 && scope.named.contains(lower(parts[0]));
+    };
+    const bool is_call =
+        sees(i + 1, "(") && !(i >= (2 * parts.size()) - 1 && sees(i + 1 - (2 * parts.size()), "REFERENCES"));
     const auto table = object_of(parts, database_);
     if (!is_table || is_call || !table || tokens_[i].is("LATERAL") || std::ranges::any_of(scopes_, is_local)) return;
-    const bool has_alias = i + 1 < tokens_.size() && tokens_[i + 1].is_name() && !ends_from(tokens_[i + 1]) &&
-                           !is_any(tokens_[i + 1], {"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ON",
-                                                    "USING", "LATERAL", "SEMI", "ANTI", "DISTRIBUTE", "SORT", "CLUSTER"});
+    const bool has_alias =
+        i + 1 < tokens_.size() && tokens_[i + 1].is_name() && !ends_from(tokens_[i + 1]) &&
+        !is_any(tokens_[i + 1], {"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ON", "USING", "LATERAL",
+                                 "SEMI", "ANTI", "DISTRIBUTE", "SORT", "CLUSTER"});
     found_.push_back({*table, start, offset_of(tokens_[i].text.end()) - start, has_alias});
   }
 
@@ -155,7 +164,9 @@ Kind parse_head(sql::Parser& parser, std::string& check) {
       parser.accept("TABLE");
       return Kind::Merge;
     }
-    if (parser.sees("SELECT") || parser.sees("FROM")) return Kind::Query;
+    for (const char* head : {"SELECT", "FROM", "PIVOT", "UNPIVOT"}) {
+      if (parser.sees(head)) return Kind::Query;
+    }
     if (!has_with) return parser.sees("(") ? Kind::Query : Kind::Other;
     parser.accept("(") ? void(parser.until_closed()) : parser.skip();
   }
@@ -171,7 +182,8 @@ Usage::Usage(std::string_view statement, const std::string& database) : reads(Sc
   target = object_of(parser.dotted_name("a table"), database);
   const bool inserts = sql::Parser(statement).sees("INSERT");
   while (!parser.at_end() && (creates() || inserts)) {
-    if (parser.accept("AS") || parser.sees("SELECT") || parser.sees("WITH RECURSIVE") || (inserts && parser.sees("WITH"))) {
+    if (parser.accept("AS") || parser.sees("SELECT") || parser.sees("WITH RECURSIVE") ||
+        (inserts && parser.sees("WITH"))) {
       if (!parser.at_end()) query_offset = parser.peek()->text.begin() - statement.begin();
       break;
     }

@@ -27,7 +27,8 @@ Reply add_part(const Call& call) {
   std::string id;
   const auto add = [&](const ProgressCallback& /*goes_on*/) {
     id = parts_of(call, spool.size_bytes())
-             .add(spool, request.parameter("source"), parse_integer(request.parameter("offset")).value_or(-1));
+             .add(spool, request.parameter("job"), request.parameter("source"),
+                  parse_integer(request.parameter("offset")).value_or(-1));
   };
   call.client->perform(statement, add, /*logs_success=*/false);
   return {.body = fmt::format("{{\"id\":\"{}\"}}\n", id)};

@@ -89,9 +89,9 @@ Reply upload_rows(const Call& call) {
       if (storage::is_remote_path(file.path)) file.remote = lake.env()->storage;
     }
     try {
-      result = api::load(
-          *call.client->visitor().account.realm.names, {}, name.database + "." + name.name,
-          [&] { return std::vector<sources::FoundFile>{file}; }, options, /*can_repeat=*/true, {.source = "local://upload"});
+      result = api::load(*call.client->visitor().account.realm.names, {}, name.database + "." + name.name,
+                         [&] { return std::vector<sources::FoundFile>{file}; }, options, /*can_repeat=*/true,
+                         {.source = "local://upload"});
     } catch (const Error& error) {
       throw Error(error.kind(), reworded(error.what(), file.path));
     }

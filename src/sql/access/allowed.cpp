@@ -32,9 +32,17 @@ constexpr std::string_view kFunctions =
 
 constexpr std::array kWithdrawnScalars = {"write_log", "json_serialize_plan", "json_deserialize_sql"};
 
-constexpr std::array kSettings = {"timezone",           "calendar",       "schema",           "search_path",
-                                  "default_null_order", "explain_output", "integer_division", "tarn_direct_parquet",
-                                  "tarn_pushdown", "tarn_view_rewrite", "tarn_view_staleness"};
+constexpr std::array kSettings = {"timezone",
+                                  "calendar",
+                                  "schema",
+                                  "search_path",
+                                  "default_null_order",
+                                  "explain_output",
+                                  "integer_division",
+                                  "tarn_direct_parquet",
+                                  "tarn_pushdown",
+                                  "tarn_view_rewrite",
+                                  "tarn_view_staleness"};
 
 Error refusal(const std::string& what) {
   return {ErrorKind::Denied, fmt::format("permission denied: {} is not offered under access rules", what)};

@@ -1,7 +1,7 @@
 #include "sql/access/guard.h"
 
-#include <filesystem>
 #include <algorithm>
+#include <filesystem>
 
 #include "base/error.h"
 #include "sql/access/guarded_files.h"
@@ -27,6 +27,13 @@ bool is_plain(const std::string& path) {
   const bool is_absolute = path.starts_with('/') || storage::is_remote_path(path) || path.starts_with("s3a://");
   return is_absolute && (path + "/").find("/../") == std::string::npos &&
          path.find_first_of(std::string_view("\\\0", 2)) == std::string::npos;
+}
+
+// A name node goes by several names.
+std::string without_host(const std::string& path) {
+  constexpr std::string_view kScheme = "hdfs://";
+  if (!path.starts_with(kScheme)) return path;
+  return "hdfs:" + path.substr(std::min(path.find('/', kScheme.size()), path.size()));
 }
 
 }  // namespace
@@ -134,21 +141,20 @@ std::set<Object> Guard::take_reads() {
 // sources.
 void Guard::refuse_derived(const Object& table) const {
   const auto held = rights();
-  const auto is_of_column = [](const catalog::Grant& grant) { return !grant.object.name.empty() && !grant.field.empty(); };
-  if (held->has_by_name(Privilege::Select, table) ||
-      (held->rules()->rules.empty() && std::ranges::none_of(held->rules()->grants, is_of_column)))
-    return;
+  if (held->has_by_name(Privilege::Select, table)) return;
   const catalog::Definitions<catalog::MaterializedView> views(account_.realm.names->catalog().store());
+  const auto refuse = [&](const std::string& source) {
+    fail(ErrorKind::Denied,
+         "permission denied: {} is made from {}, of which {} may see only part; it takes a grant on the view itself",
+         table.text(), source, account_.user);
+  };
   std::vector<Object> reached = {table};
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const auto view = views.find(reached[i]).value_or(catalog::MaterializedView());
-    for (const std::string& name : view.sources) {
+    if (view.outlived_rules) refuse("a dropped table");
+    for (const std::string& name : view.origins()) {
       const Object source = catalog::object_named(name);
-      if (held->has_some(Privilege::Select, source) && !held->restriction(source).is_none()) {
-        fail(ErrorKind::Denied,
-             "permission denied: {} is made from {}, of which {} may see only part; it takes a grant on the view itself",
-             table.text(), name, account_.user);
-      }
+      if (!held->restriction(source).is_none()) refuse(name);
       if (std::ranges::count(reached, source) == 0) reached.push_back(source);
     }
   }
@@ -211,15 +217,15 @@ bool Guard::may_use_path(Privilege privilege, const std::string& path) const {
 
 void Guard::require_apart(const std::vector<std::string>& paths) const {
   if (is_owner()) return;
-  std::vector<std::string> attached;
+  std::vector<std::string> attached = {real_path(estate_->root().names->directory().path())};
   for (const char* root : {"", "s3:/", "hdfs:/"}) {
     for (const table::TableName& table : account_.realm.names->catalog().attached_within(root))
       attached.push_back(real_path(table.path));
   }
   for (const std::string& path : paths) {
     const std::string real = real_path(path);
-    const auto overlaps = [&](const std::string& table) {
-      return catalog::is_within(real, table) || catalog::is_within(table, real);
+    const auto overlaps = [place = without_host(real)](const std::string& table) {
+      return catalog::is_within(place, without_host(table)) || catalog::is_within(without_host(table), place);
     };
     if (is_off_limits(real, true) || std::ranges::any_of(attached, overlaps))
       fail(ErrorKind::Denied, "permission denied: that table's files are the lake's, so query it by its name there");

@@ -36,7 +36,8 @@ std::vector<Object> names_of(catalog::Names& names, const timeline::Snapshot& ta
   const std::string folder = storage::parent_path(table.path);
   if (storage::parent_path(folder) == names.directory().path()) {
     const std::string name(storage::file_name(table.path));
-    found.emplace_back(storage::file_name(folder), name.starts_with('.') ? table.config->get(timeline::key::kName) : name);
+    found.emplace_back(storage::file_name(folder),
+                       name.starts_with('.') ? table.config->get(timeline::key::kName) : name);
   }
   for (const table::TableName& attached : names.catalog().attached_within(table.path)) {
     if (attached.path == table.path) found.emplace_back(attached.database, attached.name);
@@ -83,7 +84,8 @@ class Reviewer : public table::Reviewer {
       const auto failed = std::ranges::find_if_not(results, &CheckResult::has_passed);
       // Only where there are no users is it sure that the writer may see the row.
       if (failed != results.end())
-        fail(ErrorKind::Invalid, "{}; nothing was written", describe(*failed, realm.access().rules()->principals.empty()));
+        fail(ErrorKind::Invalid, "{}; nothing was written",
+             describe(*failed, realm.access().rules()->principals.empty()));
     }
     return needs_all;
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/definitions.h"
 #include "format/avro_schema.h"
 #include "metastore/publish.h"
 #include "slice/key_reader.h"
@@ -14,6 +15,7 @@
 #include "sql/statements/statements.h"
 #include "sql/statements/table_write.h"
 #include "sql/statements/type_syntax.h"
+#include "table/review.h"
 #include "table/write_rules.h"
 
 namespace tarn::sql {
@@ -24,7 +26,11 @@ using table::TableName;
 using Changes = std::vector<ColumnChange>;
 using Kind = ColumnChange::Kind;
 
-// Rules know a column by its name.
+std::vector<catalog::Check> checks_on(const Request& request, const TableName& name) {
+  return catalog::Definitions<catalog::Check>(request.names().catalog().store()).list({name.database, name.name});
+}
+
+// Rules and checks know a column by its name.
 void refuse_orphaning_rules(const Request& request, const TableName& name, const Changes& changes) {
   const auto rules = request.names().catalog().access().rules();
   const catalog::Object table(name.database, name.name);
@@ -35,6 +41,13 @@ void refuse_orphaning_rules(const Request& request, const TableName& name, const
     };
     if (rules->names_column(table, change.path[0]) || std::ranges::any_of(rules->rules, reads_it))
       fail(ErrorKind::Invalid, "a grant, policy, mask or tag names the column {}; remove that first", change.path[0]);
+    for (const catalog::Check& check : checks_on(request, name)) {
+      const auto is_it = [&](const Token& token) {
+        return token.is_name() && equals_ignoring_case(token.value(), change.path[0]);
+      };
+      if (std::ranges::any_of(tokenize(check.rule), is_it))
+        fail(ErrorKind::Invalid, "the check {} names the column {}; drop that first", check.name, change.path[0]);
+    }
   }
 }
 
@@ -173,6 +186,9 @@ Reply unset_properties(const Request& request, Parser& parser, const TableName& 
   parser.expect(")");
   parser.expect_end();
   request.refuse_in_transaction();
+  if (std::ranges::count(names, table::kChecksSetting) > 0 &&
+      std::ranges::any_of(checks_on(request, name), &catalog::Check::is_blocking))
+    fail(ErrorKind::Invalid, "{} goes with the last blocking check; use DROP CHECK", table::kChecksSetting);
   table->unset_properties(names);
   if (std::ranges::count(names, timeline::key::kWriters) == 0) return done();
   return done({"The table is handed back: tarn only reads it, and Hudi's writers run by their own settings."});

@@ -109,7 +109,8 @@ Reply run_change(const Request& request, const Change& change) {
     derivation.edges = edges_of_change(tracing.last(), filled.columns, change.target);
     return filled;
   };
-  const WriteResult result = write_table(request, change.target, fill, {can_repeat, type != StatementType::DELETE_STATEMENT});
+  const WriteResult result =
+      write_table(request, change.target, fill, {can_repeat, type != StatementType::DELETE_STATEMENT});
   derivation.written = result;
   std::vector<std::string> notices;
   request.record_lineage(change.target, std::move(derivation), notices);

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "sql/catalog.h"
 #include "sql/statements/statements.h"
-#include "sql/view_query.h"
 #include "sql/trace.h"
+#include "sql/view_query.h"
 
 namespace tarn::sql {
 namespace {

@@ -7,20 +7,20 @@
 #include "base/text.h"
 #include "format/avro_schema.h"
 #include "metastore/publish.h"
+#include "services/upkeep.h"
 #include "slice/columns.h"
 #include "sources/convert.h"
+#include "sql/quality/checks.h"
+#include "sql/statements/derived.h"
 #include "sql/statements/file_table.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/publishing.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/type_syntax.h"
+#include "sql/trace.h"
 #include "table/consent.h"
 #include "table/hudi_options.h"
 #include "table/settings.h"
-#include "services/upkeep.h"
-#include "sql/quality/checks.h"
-#include "sql/statements/derived.h"
-#include "sql/trace.h"
 
 namespace tarn::sql {
 namespace {
@@ -190,7 +190,8 @@ Reply create(const Request& request, const table::TableName& name, Definition& d
   const auto fill = [&](const std::shared_ptr<table::Table>& table) {
     if (!rows) return;
     table::Transaction transaction(table, {.skips_empty = true});
-    add_rows(request, *rows, definition.columns, {}, overwrites ? Operation::OverwriteTable : Operation::Upsert, transaction);
+    add_rows(request, *rows, definition.columns, {}, overwrites ? Operation::OverwriteTable : Operation::Upsert,
+             transaction);
     check_quota(request, transaction, *table);
     result = transaction.commit(request.progress);
   };
@@ -233,8 +234,9 @@ Reply register_files(const Request& request, const table::TableName& name, Defin
   request.guard().require_path(Privilege::Read, *table.location);
   const std::string query = file_table_query(request.context(), format, *table.location, table.columns,
                                              table.options.partition_by, table.given);
-  return define_view(request, {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]},
-              false, may_exist);
+  return define_view(request,
+                     {name.database, name.name, query, name.database, {}, table.given[timeline::key::kComment]}, false,
+                     may_exist);
 }
 
 }  // namespace
@@ -273,7 +275,8 @@ Reply create_table(const Request& request, Parser& parser, bool replaces) {
     request.names().require_free(*name);
     const auto existing =
         definition.location ? request.names().directory().find({.path = *definition.location}) : nullptr;
-    Reply reply = existing ? attach(request, *name, definition, *existing) : create(request, *name, definition, nullptr);
+    Reply reply =
+        existing ? attach(request, *name, definition, *existing) : create(request, *name, definition, nullptr);
     request.guard().adopt({name->database, name->name});
     return reply;
   } catch (const Error&) {

@@ -24,10 +24,12 @@ bool is_defined_as(const timeline::Snapshot& table, const arrow::Schema& schema,
   const auto same = [](const std::vector<std::string>& a, const std::vector<std::string>& b) {
     return std::ranges::equal(a, b, equals_ignoring_case);
   };
-  const auto same_column = [](const auto& a, const auto& b) { return a->name() == b->name() && a->type()->Equals(b->type()); };
-  return std::ranges::equal(table.schema->data->fields(), schema.fields(), same_column) && config.type == options.type &&
-         same(config.key_fields, options.key) && same(config.ordering_fields, options.order_by) &&
-         same(config.partition_fields, options.partition_by) &&
+  const auto same_column = [](const auto& a, const auto& b) {
+    return a->name() == b->name() && a->type()->Equals(b->type());
+  };
+  return std::ranges::equal(table.schema->data->fields(), schema.fields(), same_column) &&
+         config.type == options.type && same(config.key_fields, options.key) &&
+         same(config.ordering_fields, options.order_by) && same(config.partition_fields, options.partition_by) &&
          std::ranges::all_of(options.properties, [&](const auto& setting) {
            return equals_ignoring_case(config.get(setting.first), setting.second);
          });

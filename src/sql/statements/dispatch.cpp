@@ -12,9 +12,9 @@
 #include "services/upkeep.h"
 #include "sql/lake_transaction.h"
 #include "sql/statements/administration.h"
+#include "sql/statements/derived.h"
 #include "sql/statements/insert.h"
 #include "sql/statements/statements.h"
-#include "sql/statements/derived.h"
 #include "sql/views/rewrite.h"
 
 namespace tarn::sql {
@@ -110,9 +110,8 @@ Reply run_own(const Request& request, std::string_view statement) {
                                                                           {"PREPARE", run_prepare},
                                                                           {"DEALLOCATE", run_deallocate}}};
   Parser parser(statement);
-  for (const Run run :
-       {run_user_statement, run_tenant_statement, run_grant_statement, run_rule_statement, run_job_statement,
-        run_view_statement, run_check_statement, run_pipeline_statement}) {
+  for (const Run run : {run_user_statement, run_tenant_statement, run_grant_statement, run_rule_statement,
+                        run_job_statement, run_view_statement, run_check_statement, run_pipeline_statement}) {
     if (Reply reply = run(request, parser)) return reply;
   }
   for (const auto& [verb, run] : kVerbs) {

@@ -91,6 +91,8 @@ Definition parse_definition(const Request& request, Parser& parser, Notices& not
     }
   }
   made.view.query = parser.rest("a query");
+  if (std::ranges::any_of(tokenize(made.view.query), [](const Token& token) { return token.is("getvariable"); }))
+    fail(ErrorKind::Invalid, "a view is refreshed in a session of its own, so it cannot read a variable");
   authorize_publishing(request, given);
   table::apply_hudi_options(given, made.options, notices);
   if (!made.options.key.empty() || !made.options.order_by.empty())
@@ -123,13 +125,19 @@ void build(const Request& request, const table::TableName& name, Definition& mad
     views_of(request).put(view);
   };
   // The same rows are no use if they were worked out with another's rights.
-  if (earlier && earlier->author.user_id == view.author.user_id && is_defined_as(*table->snapshot(), schema, made.options)) {
+  if (earlier && earlier->author.user_id == view.author.user_id &&
+      is_defined_as(*table->snapshot(), schema, made.options)) {
     view.id = earlier->id;
+    view.once_read = earlier->origins();
+    view.outlived_rules = earlier->outlived_rules;
     return fill(table);
   }
   made.options.properties[table::kViewSetting] = view.id = catalog::random_text(8);
   quality::mark_if_checked(request.names(), name, made.options.properties);
-  if (table) return request.names().replace_table(name, schema, made.options, fill);
+  if (table) {
+    catalog::hand_down(request.names().catalog().store(), view.object, std::nullopt, false);
+    return request.names().replace_table(name, schema, made.options, fill);
+  }
   request.names().create_table(name, schema, made.options, fill);
   request.guard().adopt(view.object);
 }
@@ -168,17 +176,30 @@ Reply refresh(const Request& request, Parser& parser, bool is_of_all) {
   const std::vector<MaterializedView> all = views_of(request).list();
   std::vector<catalog::Object> chosen;
   for (const MaterializedView& view : all) {
-    const bool follows = cascades && std::ranges::count(views::with_upstream(all, {view.object}), named, &MaterializedView::object) > 0;
+    const bool follows =
+        cascades && std::ranges::count(views::with_upstream(all, {view.object}), named, &MaterializedView::object) > 0;
     if (named.covers(view.object) || follows) chosen.push_back(view.object);
   }
   Notices notices;
+  std::optional<ErrorKind> failed;
   for (const MaterializedView& view : views::with_upstream(all, chosen)) {
-    if (!request.guard().has(Privilege::Alter, view.object) || !views::table_of(request.names().directory(), view)) continue;
+    if (!request.guard().has(Privilege::Alter, view.object) || !views::table_of(request.names().directory(), view))
+      continue;
     const auto options = refresh_options(request, is_full && named.covers(view.object));
-    tell(views::refresh(request.session.lake(), view, options), notices);
-    if (!view.failure.empty())
-      views_of(request).edit(view.object, "", [](MaterializedView& stored) { return !std::exchange(stored.failure, "").empty(); });
+    std::string failure;
+    try {
+      tell(views::refresh(request.session.lake(), view, options), notices);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) throw;
+      failure = error.what();
+      failed = failed.value_or(error.kind());
+      notices.push_back(fmt::format("{} cannot be refreshed: {}", view.object.text(), failure));
+    }
+    const auto note = [&](MaterializedView& stored) { return std::exchange(stored.failure, failure) != failure; };
+    if (failure != view.failure) views_of(request).edit(view.object, "", note);
+    if (failed && !is_of_all) break;
   }
+  if (failed) throw Error(*failed, join(notices, "\n"));
   return done(std::move(notices));
 }
 

@@ -26,8 +26,9 @@ Reply run_pipeline_statement(const Request& request, Parser& parser) {
   }
   const catalog::Run run{.pipeline = pipeline->name,
                          .cause = "request",
-                         .day = day.empty() ? pipeline->schedule.day_at(request.names().directory().env()->clock->now_ms())
-                                            : duckdb::Value(day).DefaultCastAs(duckdb::LogicalType::DATE).ToString(),
+                         .day = day.empty()
+                                    ? pipeline->schedule.day_at(request.names().directory().env()->clock->now_ms())
+                                    : duckdb::Value(day).DefaultCastAs(duckdb::LogicalType::DATE).ToString(),
                          .actor = pipeline->author.user};
   return request.text_rows({"id"}, {{catalog::Runs(store, *request.names().directory().env()->clock).queue(run)}});
 }

@@ -11,13 +11,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/spelling.h"
+#include "sql/access/redaction.h"
 #include "sql/lake_context.h"
 #include "sql/remote/remote_catalog.h"
 #include "sql/remote/remote_scan.h"
 #include "sql/statements/change_rights.h"
 #include "sql/statements/insert.h"
 #include "sql/trace.h"
-#include "sql/access/redaction.h"
 
 namespace tarn::sql {
 namespace {

@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/access/allowed.h"
+#include "sql/access/redaction.h"
 #include "sql/catalog.h"
 #include "sql/dialect.h"
 #include "sql/errors.h"
 #include "sql/lake_context.h"
-#include "sql/access/redaction.h"
 #include "sql/lake_transaction.h"
 
 namespace tarn::sql {

@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "catalog/lineage.h"
 #include "catalog/names.h"
 #include "sql/access/guard.h"
 #include "sql/rows.h"
 #include "sql/session.h"
 #include "sql/statements/parser.h"
-#include "catalog/lineage.h"
 
 namespace tarn::sql {
 

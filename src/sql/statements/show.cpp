@@ -9,12 +9,12 @@
 #include "format/avro_schema.h"
 #include "sql/arrow_import.h"
 #include "sql/catalog.h"
+#include "sql/statements/derived.h"
 #include "sql/statements/partitions.h"
 #include "sql/statements/statements.h"
 #include "sql/statements/type_syntax.h"
 #include "table/offsets.h"
 #include "table/settings.h"
-#include "sql/statements/derived.h"
 
 namespace tarn::sql {
 namespace {
@@ -204,7 +204,8 @@ Reply show_system_table(const Request& request, const Parser& parser) {
                                       {"jobs", "tarn_jobs()"},
                                       {"checks", "tarn_checks()"},
                                       {"pipelines", "tarn_pipelines()"}};
-  if (parser.sees("MATERIALIZED VIEWS") && parser.peek(2) == nullptr) return request.run("FROM tarn_materialized_views()");
+  if (parser.sees("MATERIALIZED VIEWS") && parser.peek(2) == nullptr)
+    return request.run("FROM tarn_materialized_views()");
   const auto query = parser.at_end() ? kQueries.end() : kQueries.find(lower(parser.peek()->text));
   if (query == kQueries.end()) return nullptr;
   if (parser.sees("GRANTS FOR") && parser.peek(2) != nullptr && parser.peek(3) == nullptr)

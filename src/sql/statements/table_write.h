@@ -18,7 +18,7 @@ struct WriteTarget {
 
 struct Filled {
   std::unique_ptr<table::Transaction> transaction;
-  std::int64_t superseded = 0;  // Changes that it was never given.
+  std::int64_t superseded = 0;       // Changes that it was never given.
   std::vector<std::string> columns;  // Those that its query gave values for.
 };
 

@@ -122,7 +122,8 @@ Rel Deltas::of_table(const Relation& table) {
   const arrow::Schema& full = *table.scan->snapshot->schema->full;
   std::vector<int> positions;
   arrow::FieldVector fields;
-  for (const std::string& name : table.columns) fields.push_back(full.field(positions.emplace_back(full.GetFieldIndex(name))));
+  for (const std::string& name : table.columns)
+    fields.push_back(full.field(positions.emplace_back(full.GetFieldIndex(name))));
   if (positions.empty()) positions.push_back(timeline::kMetaColumnCount);
   fields.push_back(arrow::field("_hoodie_weight", arrow::int64()));
   const auto schema = arrow::schema(fields);

@@ -46,14 +46,14 @@ void write(const arrow::RecordBatch& batch, table::Transaction& transaction, std
 // The stored rows to delete, each with its address and key.
 Rel find_gone(Workspace& workspace, const Rel& stored, const Rel& net) {
   const std::size_t width = net->types.size() - 1;
-  const Rel went = workspace.hold(
-      fmt::format("SELECT *, row_number() OVER (), -sum(c{0}) OVER () FROM {1} WHERE c{0} < 0", width, workspace.name(net)));
+  const Rel went = workspace.hold(fmt::format(
+      "SELECT *, row_number() OVER (), -sum(c{0}) OVER () FROM {1} WHERE c{0} < 0", width, workspace.name(net)));
   if (count_of(went) == 0) return select({stored}, {constant(duckdb::Value::BOOLEAN(false))}, columns_of(stored));
-  const Rel gone = workspace.hold(fmt::format(
-      "SELECT stored.* FROM (FROM {}) AS stored JOIN (FROM {}) AS went ON {} "
-      "QUALIFY row_number() OVER (PARTITION BY went.c{}) <= -went.c{}",
-      workspace.name(rows_with_keys(workspace, stored, went, width)), workspace.name(went),
-      for_columns("stored.c{0} IS NOT DISTINCT FROM went.c{0}", 0, width, " AND "), width + 1, width));
+  const Rel gone = workspace.hold(
+      fmt::format("SELECT stored.* FROM (FROM {}) AS stored JOIN (FROM {}) AS went ON {} "
+                  "QUALIFY row_number() OVER (PARTITION BY went.c{}) <= -went.c{}",
+                  workspace.name(rows_with_keys(workspace, stored, went, width)), workspace.name(went),
+                  for_columns("stored.c{0} IS NOT DISTINCT FROM went.c{0}", 0, width, " AND "), width + 1, width));
   duckdb::DataChunk first;
   went->rows->InitializeScanChunk(first);
   went->rows->FetchChunk(0, first);
@@ -71,9 +71,9 @@ void apply_delta(Workspace& workspace, const ScanBinding& table, const Rel& delt
   const std::size_t width = delta->types.size() - 1;
   Exprs as_stored = columns_of(delta);
   for (std::size_t i = 0; i < width; ++i) as_stored[i] = cast(workspace.context(), as_stored[i], stored->types[i]);
-  const Rel net = workspace.hold(fmt::format("SELECT {0}, sum(c{1})::BIGINT FROM {2} GROUP BY {0} HAVING sum(c{1}) <> 0",
-                                             for_columns("c{}", 0, width, ","), width,
-                                             workspace.name(select({delta}, {}, as_stored))));
+  const Rel net = workspace.hold(
+      fmt::format("SELECT {0}, sum(c{1})::BIGINT FROM {2} GROUP BY {0} HAVING sum(c{1}) <> 0",
+                  for_columns("c{}", 0, width, ","), width, workspace.name(select({delta}, {}, as_stored))));
   if (count_of(net) == 0) return;
 
   std::string partition = "PARTITION BY NULL";
@@ -83,12 +83,12 @@ void apply_delta(Workspace& workspace, const ScanBinding& table, const Rel& delt
     same += fmt::format(" AND came.c{0} IS NOT DISTINCT FROM gone.c{0}", i);
   }
   const std::string number = identity ? fmt::format("row_number() OVER ({})", partition) : "row_number() OVER ()";
-  const Reply rows = workspace.request().run(fmt::format(
-      "SELECT {0} gone.c{1}, gone.c{2}, came.number "
-      "FROM (SELECT *, {3} AS number FROM (SELECT *, unnest(range(c{1})) FROM {4} WHERE c{1} > 0)) AS came "
-      "FULL JOIN (SELECT *, {5}{3} AS number FROM {6}) AS gone ON came.number = gone.number {7}",
-      for_columns("came.c{},", 0, width), width, width + 1, number, workspace.name(net), identity ? "" : "-",
-      workspace.name(find_gone(workspace, stored, net)), same));
+  const Reply rows = workspace.request().run(
+      fmt::format("SELECT {0} gone.c{1}, gone.c{2}, came.number "
+                  "FROM (SELECT *, {3} AS number FROM (SELECT *, unnest(range(c{1})) FROM {4} WHERE c{1} > 0)) AS came "
+                  "FULL JOIN (SELECT *, {5}{3} AS number FROM {6}) AS gone ON came.number = gone.number {7}",
+                  for_columns("came.c{},", 0, width), width, width + 1, number, workspace.name(net),
+                  identity ? "" : "-", workspace.name(find_gone(workspace, stored, net)), same));
   std::uint64_t sequence = 0;
   while (const auto batch = rows->next_batch()) write(*batch, transaction, ++sequence);
 }

@@ -41,8 +41,9 @@ class Merger {
     Merge made{fmt::format("{0}({1}) FILTER ({2} > 0), {0}({1}) FILTER ({2} < 0),", function, value, weight_),
                fmt::format("came{0},went{0},", index)};
     if (role == Role::Min || role == Role::Max) {
-      made.value = fmt::format("CASE WHEN old.c{0} IS NULL OR new.came{0} {1} old.c{0} THEN new.came{0} ELSE old.c{0} END",
-                               index, role == Role::Min ? "<" : ">");
+      made.value =
+          fmt::format("CASE WHEN old.c{0} IS NULL OR new.came{0} {1} old.c{0} THEN new.came{0} ELSE old.c{0} END",
+                      index, role == Role::Min ? "<" : ">");
       made.is_unknown = fmt::format("new.went{} {}= {}", index, role == Role::Min ? "<" : ">", made.value);
       return made;
     }

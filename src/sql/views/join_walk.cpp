@@ -98,7 +98,8 @@ class Walk {
     if (joined_.size() < inputs_.size()) {
       kept.clear();
       const auto keep = [&](Column at) {
-        if (joined_.contains(at.table_index) && places.try_emplace({at.table_index, at.column_index}, kept.size()).second)
+        if (joined_.contains(at.table_index) &&
+            places.try_emplace({at.table_index, at.column_index}, kept.size()).second)
           kept.push_back(column(at.table_index, at.column_index, inputs_[at.table_index]->types[at.column_index]));
       };
       for (const Expr& output : select_.outputs) visit_columns(output, keep);

@@ -1,18 +1,18 @@
 #include "sql/views/lift.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <duckdb/common/enum_util.hpp>
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
 #include <duckdb/planner/operator/list.hpp>
 #include <set>
 #include <stdexcept>
-#include <fmt/ranges.h>
-#include <duckdb/function/lambda_functions.hpp>
 
 #include "sql/scan_function.h"
 #include "sql/views/aggregates.h"
@@ -77,7 +77,7 @@ std::pair<std::string, std::string> describe(LogicalOperator& step) {
       return {"UNNEST", ""};
     case Step::LOGICAL_DUMMY_SCAN:
     case Step::LOGICAL_EXPRESSION_GET:
-      return {"rows that come from no table", ""};
+      return {"rows that come from no table", std::to_string(step.types.size())};
     case Step::LOGICAL_DELIM_GET:
       return {"a correlated subquery", ""};
     case Step::LOGICAL_EXCEPT:
@@ -101,7 +101,8 @@ std::pair<std::string, std::string> describe(LogicalOperator& step) {
       const JoinType type = step.Cast<duckdb::LogicalJoin>().join_type;
       std::string text = duckdb::EnumUtil::ToString(type);
       if (const auto* compared = dynamic_cast<const duckdb::LogicalComparisonJoin*>(&step)) {
-        for (const auto& condition : compared->conditions) text += " " + duckdb::EnumUtil::ToString(condition.comparison);
+        for (const auto& condition : compared->conditions)
+          text += " " + duckdb::EnumUtil::ToString(condition.comparison);
       }
       if (step.type == Step::LOGICAL_ASOF_JOIN) return {"an ASOF join", text};
       return {type == JoinType::OUTER || type == JoinType::RIGHT ? "a full join" : "a subquery in an expression", text};
@@ -265,7 +266,8 @@ class Lifter {
     Exprs outputs = translate(step.groups, scope);
     Exprs finished;
     for (const Expr& key : outputs) finished.push_back(column(0, finished.size(), key->return_type));
-    for (const Expr& call : translate(step.expressions, scope)) finished.push_back(take_apart(*context_, call, outputs));
+    for (const Expr& call : translate(step.expressions, scope))
+      finished.push_back(take_apart(*context_, call, outputs));
     return select({group(rows.inputs, rows.conditions, std::move(outputs), step.groups.size())}, {}, finished);
   }
 

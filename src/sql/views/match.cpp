@@ -49,10 +49,12 @@ std::string name_of(const Relation& relation, std::size_t index) {
 }
 
 std::string readable(const Expression& expression, const Relation& over) {
-  return substitute(expression, [&](Column at, const auto& type) {
-           return std::make_shared<duckdb::BoundColumnRefExpression>(
-               name_of(*over.inputs[at.table_index], at.column_index), type, at);
-         })->ToString();
+  return substitute(expression,
+                    [&](Column at, const auto& type) {
+                      return std::make_shared<duckdb::BoundColumnRefExpression>(
+                          name_of(*over.inputs[at.table_index], at.column_index), type, at);
+                    })
+      ->ToString();
 }
 
 // One pairing of the view's inputs with the query's.
@@ -138,7 +140,8 @@ class Attempt {
       const Term term = *given.insert(terms_.of(*condition, in_query_)).first;
       if (auto bound = Bound::of(*condition, terms_, in_query_)) bounds.push_back(std::move(*bound));
       const auto pair = equated(condition, &Attempt::query_column);
-      const bool is_joined = pair && pair->first != pair->second && classes_.find(pair->first) == classes_.find(pair->second);
+      const bool is_joined =
+          pair && pair->first != pair->second && classes_.find(pair->first) == classes_.find(pair->second);
       if (!is_joined && !applied.contains(term)) filters_.push_back(condition);
     }
     return std::ranges::all_of(unproven, [&](const Expr& condition) {
@@ -157,8 +160,8 @@ class Attempt {
     if (const auto at = as_column(expression)) {
       if (others_.contains(at->table_index))
         return column(others_.at(at->table_index), at->column_index, expression.return_type);
-      miss_.note(kColumns, (shape_.kind == Kind::Group ? "it is not grouped by " : "it lacks ") +
-                               readable(expression, query_));
+      miss_.note(kColumns,
+                 (shape_.kind == Kind::Group ? "it is not grouped by " : "it lacks ") + readable(expression, query_));
       return nullptr;
     }
     auto copy = expression.Copy();
@@ -226,8 +229,8 @@ class Attempt {
     for (std::size_t i = query_.keys; i < finished.size(); ++i) {
       finished[i] = cast(context_, finished[i], query_.types[i]);
       if (role_of(query_.outputs[i]) != Role::Count) continue;
-      auto or_zero = std::make_shared<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_COALESCE,
-                                                                       query_.types[i]);
+      auto or_zero =
+          std::make_shared<duckdb::BoundOperatorExpression>(duckdb::ExpressionType::OPERATOR_COALESCE, query_.types[i]);
       or_zero->children.push_back(finished[i]->Copy());
       or_zero->children.push_back(constant(duckdb::Value::BIGINT(0))->Copy());
       finished[i] = or_zero;

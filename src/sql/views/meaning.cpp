@@ -51,9 +51,9 @@ bool uses_zone(const duckdb::Expression& expression) {
 }
 
 std::string text_of(const Relation& relation, std::map<const Relation*, std::size_t>& numbers) {
-  std::string text = fmt::format("{} {} {} {} {} {}", static_cast<int>(relation.kind), relation.keys,
-                                 static_cast<int>(relation.join), relation.name, relation.detail,
-                                 tarn::join(relation.columns, ","));
+  std::string text =
+      fmt::format("{} {} {} {} {} {}", static_cast<int>(relation.kind), relation.keys, static_cast<int>(relation.join),
+                  relation.name, relation.detail, tarn::join(relation.columns, ","));
   for (const Rel& input : relation.inputs) text += fmt::format(" of {}", numbers.at(input.get()));
   for (const LogicalType& type : relation.types) text += " " + type.ToString();
   for (const Expr& condition : relation.conditions) text += " if " + condition->ToString();
@@ -90,7 +90,8 @@ Meaning::Meaning(const SideSession& session, const catalog::MaterializedView& vi
     if (part.scan) sources[part.name] = part.scan;
     if (doubt.empty()) doubt = part.doubt;
     for (const Exprs* expressions : {&part.conditions, &part.outputs})
-      needs_zone = needs_zone || std::ranges::any_of(*expressions, [](const Expr& each) { return each && uses_zone(*each); });
+      needs_zone =
+          needs_zone || std::ranges::any_of(*expressions, [](const Expr& each) { return each && uses_zone(*each); });
   });
   digest = fmt::format("{:016x}", +slice::hash_key(text).high);
 

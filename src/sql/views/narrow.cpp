@@ -101,7 +101,8 @@ Rel rows_with_keys(Workspace& workspace, Rel relation, const Rel& held, std::siz
   std::size_t hints = 0;
   for (std::size_t i = 0; i < keys; ++i) {
     const Expr own = column(0, i, held->types[i]);
-    if (has_literals(held->types[i]) && hints++ < kMaxHints) relation = narrow(workspace, relation, own, held, own, true);
+    if (has_literals(held->types[i]) && hints++ < kMaxHints)
+      relation = narrow(workspace, relation, own, held, own, true);
     conditions.push_back(std::make_shared<duckdb::BoundComparisonExpression>(
         duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM, own->Copy(), column(1, i, held->types[i])->Copy()));
   }

@@ -32,7 +32,8 @@ std::string why_unfit(duckdb::ClientContext& context, const Scans& scans, const 
   if (!record) return "something other than a refresh wrote it";
   if (!record->doubt.empty()) return record->doubt;
   const duckdb::Value allowed = setting(context, kStalenessSetting);
-  const std::int64_t allowed_ms = allowed.IsNull() ? 0 : duckdb::Interval::GetMilli(duckdb::IntervalValue::Get(allowed));
+  const std::int64_t allowed_ms =
+      allowed.IsNull() ? 0 : duckdb::Interval::GetMilli(duckdb::IntervalValue::Get(allowed));
   const changes::Draft* draft = LakeTransaction::of(context).draft();
   for (const auto& [name, mark] : record->sources) {
     if (!scans.contains(name)) return fmt::format("it reads {}, and the query does not", name);
@@ -72,7 +73,8 @@ Offers::Shape Offers::shape_of(const MaterializedView& view, const std::string& 
 }
 
 // Returns why there is nothing to offer.
-std::string Offers::fill(duckdb::ClientContext& context, const Scans& scans, const MaterializedView& view, Offer& offer) {
+std::string Offers::fill(duckdb::ClientContext& context, const Scans& scans, const MaterializedView& view,
+                         Offer& offer) {
   const Guard& guard = Guard::of(context);
   for (const std::string& source : view.sources) {
     const catalog::Object object = catalog::object_named(source);
@@ -83,12 +85,14 @@ std::string Offers::fill(duckdb::ClientContext& context, const Scans& scans, con
   if (!guard.has(Privilege::Select, view.object) || !guard.restriction(view.object).is_none())
     return "access rules limit what you see of it";
   table::Directory& directory = lake_->directory();
-  const auto table = directory.find(directory.resolve_in(view.object.database, view.object.name));
+  const auto table = table_of(directory, view);
   if (!table) return "its table is gone";
   LakeTransaction& transaction = LakeTransaction::of(context);
   const auto snapshot = transaction.pinned(*table);
   const auto record = Record::of(*snapshot, view.id);
   if (std::string why = why_unfit(context, scans, record, offer.remark); !why.empty() || !record) return why;
+  if (setting(context, "ieee_floating_point_ops") == duckdb::Value::BOOLEAN(false))
+    return "it is worked out with ieee_floating_point_ops on";
   const Shape shape = shape_of(view, record->plan);
   if (shape.digest != record->plan) return "its query has changed since its last refresh";
   if (shape.needs_zone &&

@@ -49,7 +49,8 @@ SourceMark SourceMark::of(const timeline::Snapshot& source) {
 std::optional<Record> Record::of(const timeline::Snapshot& table, const std::string& view_id) {
   const Commit* last = nullptr;
   for (const auto& [time, commit] : table.commits) {
-    const bool counts = changes_rows(*commit) || (commit->metadata.extra.contains(kRecordKey) && !timeline::is_service(*commit));
+    const bool counts =
+        changes_rows(*commit) || (commit->metadata.extra.contains(kRecordKey) && !timeline::is_service(*commit));
     if (counts && (last == nullptr || commit->instant.position() > last->instant.position())) last = commit.get();
   }
   if (last == nullptr || !last->metadata.extra.contains(kRecordKey)) return std::nullopt;

@@ -3,10 +3,10 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <numeric>
-#include <set>
 #include <duckdb/parser/query_node/select_node.hpp>
 #include <duckdb/parser/tableref/subqueryref.hpp>
+#include <numeric>
+#include <set>
 
 #include "base/error.h"
 #include "format/avro_schema.h"
@@ -14,6 +14,7 @@
 #include "sources/convert.h"
 #include "sources/names.h"
 #include "sql/errors.h"
+#include "sql/lake_context.h"
 #include "sql/lake_transaction.h"
 #include "sql/scan_function.h"
 #include "sql/statements/insert.h"
@@ -26,7 +27,6 @@
 #include "sql/views/narrow.h"
 #include "sql/views/record.h"
 #include "table/pins.h"
-#include "sql/lake_context.h"
 
 namespace tarn::sql::views {
 namespace {
@@ -43,15 +43,20 @@ constexpr std::int64_t kLeastHeldRows = 1'000'000;
 
 arrow::FieldVector storable_fields(const Request& request, duckdb::unique_ptr<duckdb::SQLStatement> query) {
   auto outer = std::move(request.parse("SELECT * LIMIT 0")[0]);
-  outer->Cast<duckdb::SelectStatement>().node->Cast<duckdb::SelectNode>().from_table = duckdb::make_uniq<duckdb::SubqueryRef>(
-      duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(std::move(query)));
+  outer->Cast<duckdb::SelectStatement>().node->Cast<duckdb::SelectNode>().from_table =
+      duckdb::make_uniq<duckdb::SubqueryRef>(
+          duckdb::unique_ptr_cast<duckdb::SQLStatement, duckdb::SelectStatement>(std::move(query)));
   const auto schema = request.run(std::move(outer))->schema();
   arrow::FieldVector fields;
   std::set<std::string> taken;
   for (const auto& field : schema->fields()) {
     std::string name = sources::avro_name(field->name());
     if (name.empty() || !taken.insert(lower(name)).second) name += fmt::format("_c{}", fields.size());
-    fields.push_back(format::avro::as_stored(*arrow::field(name, sources::table_type(field->type()))));
+    try {
+      fields.push_back(format::avro::as_stored(*arrow::field(name, sources::table_type(field->type()))));
+    } catch (const Error&) {
+      fail(ErrorKind::Invalid, "a table cannot hold {}, which is a {}; cast it", name, field->type()->ToString());
+    }
   }
   return fields;
 }
@@ -164,7 +169,8 @@ class Refresh {
         throw LostRace(fmt::format("{} was refreshed meanwhile", view_.object.text()));
     };
     auto transaction = std::make_unique<table::Transaction>(
-        target.table, table::TransactionOptions{.read = target.snapshot, .guard = refuse_rival, .refreshes_view = true});
+        target.table,
+        table::TransactionOptions{.read = target.snapshot, .guard = refuse_rival, .refreshes_view = true});
     fill(*transaction);
     record_.time_ms = env_->clock->now_ms();
     record_.duration_ms = record_.time_ms - started_ms_;
@@ -205,7 +211,8 @@ class Refresh {
     const std::string folder = groups_folder(rows_.table->path());
     if (meaning_.groups) {
       const arrow::Schema schema(storable_fields(workspace_.request(), query_of(meaning_.groups)));
-      table::Table::define(env_, {view_.object.database, "groups", storage::join_path(folder, record_.plan)}, schema, {})
+      table::Table::define(env_, {view_.object.database, "groups", storage::join_path(folder, record_.plan)}, schema,
+                           {})
           ->create(/*shares=*/true);
       groups_ = find_groups(record_.plan);
       overwrite(groups_, query_of(meaning_.groups));
@@ -248,6 +255,7 @@ class Refresh {
     const std::vector<std::string> sources = lake_sources(meaning_.trace);
     if (sources != view_.sources) {
       catalog::Definitions<MaterializedView>(lake_.names->catalog().store()).edit(view_.object, "", [&](auto& stored) {
+        stored.once_read = stored.origins();
         return std::exchange(stored.sources, sources) != sources;
       });
     }

@@ -59,11 +59,12 @@ Rel Workspace::hold(const Types& types, const std::function<bool(duckdb::DataChu
 
 duckdb::TableFunction Workspace::function() {
   duckdb::TableFunction function("tarn_relation", {duckdb::LogicalType::BIGINT}, nullptr);
-  function.bind_operator = [](duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input, duckdb::idx_t index,
-                              duckdb::vector<std::string>& names) {
+  function.bind_operator = [](duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input,
+                              duckdb::idx_t index, duckdb::vector<std::string>& names) {
     return called_by_duckdb([&] {
       const auto named = context.registered_state->Get<Named>(kKey);
-      if (!named || input.inputs[0].IsNull() || static_cast<std::size_t>(input.inputs[0].GetValue<std::int64_t>()) >= named->relations.size())
+      if (!named || input.inputs[0].IsNull() ||
+          static_cast<std::size_t>(input.inputs[0].GetValue<std::int64_t>()) >= named->relations.size())
         fail(ErrorKind::Invalid, "tarn_relation is for tarn's own use");
       const Rel& relation = named->relations[input.inputs[0].GetValue<std::int64_t>()];
       for (std::size_t i = 0; i < std::max<std::size_t>(relation->types.size(), 1); ++i)

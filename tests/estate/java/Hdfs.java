@@ -30,9 +30,9 @@ public final class Hdfs {
     Files.writeString(
         new File(folder, "client.conf").toPath(),
         String.format(
-            "[libdefaults]%ndefault_realm = %s%nudp_preference_limit = 1%nrdns = false%n"
-                + "dns_canonicalize_hostname = false%nqualify_shortname = \"\"%ndns_lookup_kdc = false%n"
-                + "[realms]%n%1$s = {%nkdc = 127.0.0.1:%d%n}%n",
+            "[libdefaults]%ndefault_realm = %s%nudp_preference_limit = 1%nrdns ="
+                + " false%ndns_canonicalize_hostname = false%nqualify_shortname ="
+                + " \"\"%ndns_lookup_kdc = false%n[realms]%n%1$s = {%nkdc = 127.0.0.1:%d%n}%n",
             kdc.getRealm(), kdc.getPort()));
     settings.set("hadoop.security.authentication", "kerberos");
     for (String node : new String[] {"namenode", "datanode"}) {
@@ -41,9 +41,11 @@ public final class Hdfs {
     }
     settings.set("dfs.web.authentication.kerberos.principal", "HTTP/localhost@" + kdc.getRealm());
     settings.set("dfs.web.authentication.kerberos.keytab", keytab.getPath());
-    settings.set("hadoop.http.filter.initializers", "org.apache.hadoop.hdfs.web.AuthFilterInitializer");
+    settings.set(
+        "hadoop.http.filter.initializers", "org.apache.hadoop.hdfs.web.AuthFilterInitializer");
     settings.set("hadoop.http.authentication.type", "kerberos");
-    settings.set("hadoop.http.authentication.kerberos.principal", "HTTP/localhost@" + kdc.getRealm());
+    settings.set(
+        "hadoop.http.authentication.kerberos.principal", "HTTP/localhost@" + kdc.getRealm());
     settings.set("hadoop.http.authentication.kerberos.keytab", keytab.getPath());
     settings.setBoolean("dfs.block.access.token.enable", true);
     settings.setBoolean("ignore.secure.ports.for.testing", true);
@@ -58,8 +60,11 @@ public final class Hdfs {
         "dfs.client.failover.proxy.provider.estate",
         "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider");
     for (int i = 0; i < cluster.getNumNameNodes(); i++) {
-      client.set("dfs.namenode.rpc-address.estate.n" + i, "localhost:" + cluster.getNameNodePort(i));
-      client.set("dfs.namenode.http-address.estate.n" + i, "localhost:" + cluster.getNameNode(i).getHttpAddress().getPort());
+      client.set(
+          "dfs.namenode.rpc-address.estate.n" + i, "localhost:" + cluster.getNameNodePort(i));
+      client.set(
+          "dfs.namenode.http-address.estate.n" + i,
+          "localhost:" + cluster.getNameNode(i).getHttpAddress().getPort());
     }
     try (OutputStream out = Files.newOutputStream(file.toPath())) {
       client.writeXml(out);

@@ -8,15 +8,23 @@ import org.apache.hadoop.hive.thrift.TUGIContainingTransport;
 import org.apache.thrift.server.TThreadPoolServer;
 import org.apache.thrift.transport.TServerSocket;
 
-/** Hive's own metastore. Its usual launcher listens on every interface, and this one on loopback. */
+/**
+ * Hive's own metastore. Its usual launcher listens on every interface, and this one on loopback.
+ */
 public final class Metastore {
   private Metastore() {}
 
   public static void main(String[] arguments) throws Exception {
     HiveConf settings = new HiveConf(HiveMetaStore.HMSHandler.class);
-    IHMSHandler handler = RetryingHMSHandler.getProxy(settings, new HiveMetaStore.HMSHandler("test", settings, false), false);
+    IHMSHandler handler =
+        RetryingHMSHandler.getProxy(
+            settings, new HiveMetaStore.HMSHandler("test", settings, false), false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress("127.0.0.1", 0));
     System.out.println("ready " + socket.getServerSocket().getLocalPort());
-    new TThreadPoolServer(new TThreadPoolServer.Args(socket).transportFactory(new TUGIContainingTransport.Factory()).processor(new TUGIBasedProcessor<>(handler))).serve();
+    new TThreadPoolServer(
+            new TThreadPoolServer.Args(socket)
+                .transportFactory(new TUGIContainingTransport.Factory())
+                .processor(new TUGIBasedProcessor<>(handler)))
+        .serve();
   }
 }

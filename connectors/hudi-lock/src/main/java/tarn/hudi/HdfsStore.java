@@ -33,7 +33,11 @@ final class HdfsStore extends FileStore {
   // FileSystem's own rename cannot replace, and moves a folder into one that exists.
   private static synchronized FileContext contextOf(FileSystem files) throws IOException {
     // It cannot be closed, so one is kept.
-    if (context == null || !files.getUri().getAuthority().equals(context.getWorkingDirectory().toUri().getAuthority())) {
+    if (context == null
+        || !files
+            .getUri()
+            .getAuthority()
+            .equals(context.getWorkingDirectory().toUri().getAuthority())) {
       context = FileContext.getFileContext(files.getUri(), files.getConf());
     }
     return context;
@@ -51,7 +55,9 @@ final class HdfsStore extends FileStore {
   @Override
   List<String> list(String folder) throws IOException {
     try {
-      return Arrays.stream(files.listStatus(path(folder))).map(entry -> entry.getPath().getName()).collect(Collectors.toList());
+      return Arrays.stream(files.listStatus(path(folder)))
+          .map(entry -> entry.getPath().getName())
+          .collect(Collectors.toList());
     } catch (FileNotFoundException absent) {
       return null;
     }

@@ -61,7 +61,8 @@ final class Lease {
       if (bytes != null) {
         step.record = JsonParser.parseString(new String(bytes, UTF_8)).getAsJsonObject();
         if (step.number("format") != FORMAT) {
-          throw new IllegalStateException("the table's head is from a newer tarn, so this jar must be newer too");
+          throw new IllegalStateException(
+              "the table's head is from a newer tarn, so this jar must be newer too");
         }
       }
       if (step.head == null || bytes != null) {
@@ -82,7 +83,8 @@ final class Lease {
     boolean isStaged = store.read(staged + (files.size() - 1)) != null;
     for (int i = 0; isStaged && i < files.size(); i++) {
       JsonObject file = files.get(i).getAsJsonObject();
-      store.publish(staged + i, file.get("path").getAsString(), file.get("replaces").getAsBoolean());
+      store.publish(
+          staged + i, file.get("path").getAsString(), file.get("replaces").getAsBoolean());
     }
     for (int i = 0; isStaged && i < files.size(); i++) {
       store.delete(staged + i);

@@ -66,7 +66,11 @@ final class LocalStore extends FileStore {
     Path path = table.resolve(file);
     Files.createDirectories(path.getParent());
     try (FileChannel channel =
-        FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.WRITE, StandardOpenOption.TRUNCATE_EXISTING)) {
+        FileChannel.open(
+            path,
+            StandardOpenOption.CREATE,
+            StandardOpenOption.WRITE,
+            StandardOpenOption.TRUNCATE_EXISTING)) {
       Channels.newOutputStream(channel).write(bytes);
       channel.force(true);
     }

@@ -21,7 +21,8 @@ import org.apache.hadoop.fs.Path;
 final class S3Client {
   private static final int MAX_TRIES = 6;
   private static final int TIMEOUT_MS = 20_000;
-  private static final Pattern CODE = Pattern.compile("<Error>.*<Code>(\\w+)</Code>", Pattern.DOTALL);
+  private static final Pattern CODE =
+      Pattern.compile("<Error>.*<Code>(\\w+)</Code>", Pattern.DOTALL);
   private static final Pattern REGION = Pattern.compile("s3[.-]([a-z]+-[a-z-]+-\\d)\\.");
 
   static final class Reply {
@@ -35,7 +36,8 @@ final class S3Client {
     Reply unless(int excused) throws IOException {
       if (status >= 300 && status != excused) {
         Matcher code = CODE.matcher(new String(body, UTF_8));
-        throw new IOException(subject + ": status " + status + (code.find() ? ", " + code.group(1) : ""));
+        throw new IOException(
+            subject + ": status " + status + (code.find() ? ", " + code.group(1) : ""));
       }
       return this;
     }
@@ -57,7 +59,9 @@ final class S3Client {
   }
 
   private String setting(String name, String fallback) {
-    String value = hadoop.getTrimmed("fs.s3a.bucket." + bucket + "." + name, hadoop.getTrimmed("fs.s3a." + name, ""));
+    String value =
+        hadoop.getTrimmed(
+            "fs.s3a.bucket." + bucket + "." + name, hadoop.getTrimmed("fs.s3a." + name, ""));
     return value.isEmpty() ? fallback : value;
   }
 
@@ -67,19 +71,23 @@ final class S3Client {
 
   private URI address(String file) {
     String endpoint = setting("endpoint", "s3." + region + ".amazonaws.com");
-    String scheme = setting("connection.ssl.enabled", "true").equals("true") ? "https://" : "http://";
+    String scheme =
+        setting("connection.ssl.enabled", "true").equals("true") ? "https://" : "http://";
     URI root = URI.create(endpoint.contains("://") ? endpoint : scheme + endpoint);
     boolean isInPath = setting("path.style.access", "false").equals("true") || bucket.contains(".");
-    String place = isInPath ? root.getAuthority() + "/" + bucket : bucket + "." + root.getAuthority();
+    String place =
+        isInPath ? root.getAuthority() + "/" + bucket : bucket + "." + root.getAuthority();
     return URI.create(root.getScheme() + "://" + place + Signer.escape(prefix + file));
   }
 
   /** Sends it again while the outcome is unknown. */
-  Reply send(String method, String file, Map<String, String> headers, byte[] body) throws IOException {
+  Reply send(String method, String file, Map<String, String> headers, byte[] body)
+      throws IOException {
     for (int tries = 1; ; tries++) {
       try {
         Reply reply = sendOnce(method, file, headers, body);
-        boolean isElsewhere = reply.status >= 300 && reply.region != null && !reply.region.equals(region);
+        boolean isElsewhere =
+            reply.status >= 300 && reply.region != null && !reply.region.equals(region);
         if (isElsewhere) {
           region = reply.region;
         }
@@ -101,7 +109,8 @@ final class S3Client {
     }
   }
 
-  private Reply sendOnce(String method, String file, Map<String, String> headers, byte[] body) throws IOException {
+  private Reply sendOnce(String method, String file, Map<String, String> headers, byte[] body)
+      throws IOException {
     URI address = address(file);
     HttpURLConnection connection = (HttpURLConnection) address.toURL().openConnection();
     connection.setRequestMethod(method);
@@ -121,11 +130,14 @@ final class S3Client {
     reply.status = connection.getResponseCode();
     reply.version = connection.getHeaderField("ETag");
     reply.region = connection.getHeaderField("x-amz-bucket-region");
-    try (InputStream in = reply.status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
+    try (InputStream in =
+        reply.status < 400 ? connection.getInputStream() : connection.getErrorStream()) {
       reply.body = in == null ? new byte[0] : Streams.readAll(in);
     }
     // A copy can fail after its status was sent.
-    if (method.equals("PUT") && reply.status == 200 && CODE.matcher(new String(reply.body, UTF_8)).find()) {
+    if (method.equals("PUT")
+        && reply.status == 200
+        && CODE.matcher(new String(reply.body, UTF_8)).find()) {
       reply.status = 500;
     }
     return reply;

@@ -45,7 +45,9 @@ final class S3Store implements Store {
       steps.addAll(from.steps.subList(0, Math.min(from.steps.size(), STEPS_KEPT - 1)));
     }
     Map<String, String> condition =
-        from == null ? Collections.singletonMap("if-none-match", "*") : Collections.singletonMap("if-match", from.version);
+        from == null
+            ? Collections.singletonMap("if-none-match", "*")
+            : Collections.singletonMap("if-match", from.version);
     byte[] text = String.join("\n", steps).getBytes(UTF_8);
     if (client.send("PUT", HEAD, condition, text).unless(REFUSED).status != REFUSED) {
       return true;
@@ -76,7 +78,8 @@ final class S3Store implements Store {
 
   @Override
   public void publish(String staged, String target, boolean replaces) throws IOException {
-    Map<String, String> source = Collections.singletonMap("x-amz-copy-source", client.copySource(staged));
+    Map<String, String> source =
+        Collections.singletonMap("x-amz-copy-source", client.copySource(staged));
     client.send("PUT", target, source, NOTHING).unless(NOT_FOUND);
   }
 }

@@ -18,7 +18,9 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.apache.hadoop.fs.FileSystem;
 
-/** AWS's signature version 4, with the credentials that S3A has, or else those of the environment. */
+/**
+ * AWS's signature version 4, with the credentials that S3A has, or else those of the environment.
+ */
 final class Signer {
   private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss'Z'");
 
@@ -62,10 +64,13 @@ final class Signer {
       }
     } catch (NoSuchMethodException notS3a) {
       if (System.getenv("AWS_ACCESS_KEY_ID") == null) {
-        throw new IllegalStateException("on S3, tarn's lock needs S3A or AWS_ACCESS_KEY_ID", notS3a);
+        throw new IllegalStateException(
+            "on S3, tarn's lock needs S3A or AWS_ACCESS_KEY_ID", notS3a);
       }
       return new String[] {
-        System.getenv("AWS_ACCESS_KEY_ID"), System.getenv("AWS_SECRET_ACCESS_KEY"), System.getenv("AWS_SESSION_TOKEN")
+        System.getenv("AWS_ACCESS_KEY_ID"),
+        System.getenv("AWS_SECRET_ACCESS_KEY"),
+        System.getenv("AWS_SESSION_TOKEN")
       };
     } catch (Exception error) {
       throw new IOException("S3A gives no credentials", error);
@@ -87,7 +92,8 @@ final class Signer {
   }
 
   /** Returns all the headers to send. Those given must be in lower case. */
-  Map<String, String> sign(String method, URI address, Map<String, String> given, byte[] body, String region)
+  Map<String, String> sign(
+      String method, URI address, Map<String, String> given, byte[] body, String region)
       throws IOException {
     String[] credentials = credentials();
     String time = TIME.format(ZonedDateTime.now(ZoneOffset.UTC));
@@ -109,7 +115,9 @@ final class Signer {
       for (String part : scope.split("/", -1)) {
         key = hmac(key, part);
       }
-      String text = String.join("\n", "AWS4-HMAC-SHA256", time, scope, hash(request.toString().getBytes(UTF_8)));
+      String text =
+          String.join(
+              "\n", "AWS4-HMAC-SHA256", time, scope, hash(request.toString().getBytes(UTF_8)));
       headers.put(
           "authorization",
           String.format(

@@ -35,13 +35,16 @@ interface Store {
     if (scheme.equals("s3") || scheme.equals("s3a")) {
       return new S3Store(path, hadoop);
     }
-    throw new IllegalArgumentException("tarn's lock works on a local disk, HDFS and S3, and not at " + table);
+    throw new IllegalArgumentException(
+        "tarn's lock works on a local disk, HDFS and S3, and not at " + table);
   }
 
   /** Null if there is none yet. */
   Head head() throws IOException;
 
-  /** Returns false only if it has not happened and never will. {@code from} is null to create it. */
+  /**
+   * Returns false only if it has not happened and never will. {@code from} is null to create it.
+   */
   boolean swap(Head from, String to) throws IOException;
 
   /** Null if it is absent. */

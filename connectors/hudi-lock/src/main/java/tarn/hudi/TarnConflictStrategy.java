@@ -11,7 +11,8 @@ import org.apache.hudi.common.table.timeline.HoodieInstant;
 import org.apache.hudi.common.util.Option;
 
 /** Hudi's usual check for conflicts, except that tarn's services never make a write fail. */
-public final class TarnConflictStrategy extends SimpleConcurrentFileWritesConflictResolutionStrategy {
+public final class TarnConflictStrategy
+    extends SimpleConcurrentFileWritesConflictResolutionStrategy {
   private static final int COMPLETION_TIMES_VERSION = 8;
 
   private boolean hasBuckets;

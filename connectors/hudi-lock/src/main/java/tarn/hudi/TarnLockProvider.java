@@ -33,7 +33,8 @@ public final class TarnLockProvider implements LockProvider<String> {
     table = given.getProperty("hoodie.base.path");
     leaseMs = TimeUnit.SECONDS.toMillis(Long.parseLong(given.getProperty(LEASE_SECONDS, "120")));
     if (table == null || leaseMs <= 0) {
-      throw new HoodieLockException("tarn's lock needs hoodie.base.path, and a positive " + LEASE_SECONDS);
+      throw new HoodieLockException(
+          "tarn's lock needs hoodie.base.path, and a positive " + LEASE_SECONDS);
     }
     try {
       lease = new Lease(Store.open(table, hadoop), leaseMs);
@@ -60,7 +61,8 @@ public final class TarnLockProvider implements LockProvider<String> {
     boolean isReady = false;
     try {
       if (waitMs > MAX_CLOCK_WAIT_MS) {
-        throw new HoodieLockException("this machine's clock is " + waitMs + " ms behind the last commit to " + table);
+        throw new HoodieLockException(
+            "this machine's clock is " + waitMs + " ms behind the last commit to " + table);
       }
       Thread.sleep(Math.max(waitMs, 0));
       isReady = true;
@@ -88,7 +90,8 @@ public final class TarnLockProvider implements LockProvider<String> {
               return thread;
             });
     long periodMs = leaseMs / RENEWALS;
-    Object unused = renewer.scheduleWithFixedDelay(this::renew, periodMs, periodMs, TimeUnit.MILLISECONDS);
+    Object unused =
+        renewer.scheduleWithFixedDelay(this::renew, periodMs, periodMs, TimeUnit.MILLISECONDS);
     return true;
   }
 
@@ -107,13 +110,18 @@ public final class TarnLockProvider implements LockProvider<String> {
     }
     renewer.shutdown();
     renewer = null;
-    // A job that is being cancelled must still let go, and Java's channels refuse an interrupted thread.
+    // A job that is being cancelled must still let go, and Java's channels refuse an interrupted
+    // thread.
     boolean wasInterrupted = Thread.interrupted();
     try {
       if (!lease.pass(false)) {
         lease.confess();
         throw new HoodieLockException(
-            "this writer paused for longer than " + LEASE_SECONDS + " while it held the lock on " + table + ". Run tarn doctor");
+            "this writer paused for longer than "
+                + LEASE_SECONDS
+                + " while it held the lock on "
+                + table
+                + ". Run tarn doctor");
       }
     } catch (IOException error) {
       throw failure("give up", error);

@@ -99,7 +99,8 @@ final class PartWriter
       return;
     }
     byte[] rows = batch.finish();
-    String path = Client.route(table, "/parts", "source", state.name, "offset", state.nextOffset);
+    String path =
+        Client.route(table, "/parts", "job", job, "source", state.name, "offset", state.nextOffset);
     sent.add(
         new Part(
             job,
