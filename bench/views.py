@@ -1,4 +1,4 @@
-"""Materialized views on TPC-H, in process: refreshing against recomputing, and rewritten queries. See docs/performance.md."""
+"""Materialized views on TPC-H: refreshing against recomputing, and rewritten queries. See docs/performance.md."""
 
 import os
 import statistics
@@ -52,7 +52,8 @@ class Lake:
         )
         for table, key in (("orders", "o_orderkey"), ("lineitem", "l_orderkey")):
             old = f"FROM {table} WHERE {key} <= {last_old}"
-            self.session.sql(f"INSERT INTO {table} SELECT * REPLACE ({key} + {offset} AS {key}) {old}; DELETE {old}")
+            self.session.sql(f"INSERT INTO {table} SELECT * REPLACE ({key} + {offset} AS {key}) {old}")
+            self.session.sql(f"DELETE {old}")
 
     def scatter(self) -> None:
         self.session.sql(f"""UPDATE lineitem SET l_extendedprice = l_extendedprice + 1

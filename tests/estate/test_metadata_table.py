@@ -116,7 +116,7 @@ def test_restores_faults_and_change_files(tarn, stock):
     table.tarn("maintain", "t", "--full")
     table.check(stock)
 
-    base = listing_files(table, "*.hfile")[-1]
+    base = max(listing_files(table, "*.hfile"), key=lambda file: file.name.split("_")[-1])
     base.write_bytes(base.read_bytes()[:-5000])
     assert base.name in table.doctor(status=1)["metadata_table"]["message"]
     table.sql(set_properties({"hoodie.metadata.enable": "false"}))

@@ -71,7 +71,9 @@ def test_spark_finds_a_table_and_its_changes_by_name(tarn, stock, metastore):
     taken = f"TBLPROPERTIES ('tarn.metastore' = '{metastore.address}', 'tarn.metastore.table' = 'sales.t')"
     assert "is another table" in tarn("sql", "-c", f"CREATE TABLE u (n INT) {taken}; DROP TABLE u").stdout
     table.sql("ALTER TABLE t RENAME TO moved")
-    assert stock.sql("REFRESH TABLE sales.t", "SELECT count(*) FROM sales.t") == [(2,)]
+    # Spark's own REFRESH opens the folder that it remembers.
+    stock.run("spark._jsparkSession.sessionState().catalog().invalidateAllCachedTables()")
+    assert stock.sql("SELECT count(*) FROM sales.t") == [(2,)]
     table.sql("DROP TABLE moved")
     assert stock.sql("SHOW TABLES IN sales") == []
 
@@ -114,7 +116,7 @@ def test_tarn_joins_a_hive_table(tarn, stock, metastore, stored):
         f"CREATE TABLE {name} {stored} PARTITIONED BY (lot, city) LOCATION '{folder}' AS {TYPED}",
         f"ALTER TABLE {name} ADD COLUMNS (later STRING)",
         f"ALTER TABLE {name} ADD PARTITION (lot = 9, city = 'far') LOCATION '{tarn.folder}/elsewhere'",
-        f"INSERT INTO {name} PARTITION (lot = 9, city = 'far') (id, later) VALUES (9, 'new')",
+        f"INSERT INTO {name} PARTITION (lot = 9, city = 'far') VALUES (9, {'NULL, ' * 11}'new')",
     )
     table = KeptTable(tarn)
     table.upsert([1, 2, 9])

@@ -23,23 +23,13 @@ def nullable(columns: StructType) -> StructType:
     return columns.fromJson(_allow_nulls(columns.jsonValue()))
 
 
-def _is_valid(column: pa.Array) -> bool:
-    import pyarrow as pa
-
-    try:
-        column.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
 def mended(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Spark leaves the offsets of a nested array unset if that has no elements."""
+    """Spark sends no offsets for an array that has no elements, and Arrow's C interface needs one. A copy has it."""
     import pyarrow as pa
 
     columns = [
-        pa.array(column.to_pylist(), column.type)
-        if pa.types.is_nested(column.type) and not _is_valid(column)
+        pa.concat_arrays([column])
+        if pa.types.is_nested(column.type) and any(part is not None and part.size == 0 for part in column.buffers())
         else column
         for column in batch.columns
     ]
