@@ -3,7 +3,7 @@ SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 .PHONY: setup build connectors demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
-  bench-lookups bench-flink bench-spark bench-views
+  bench-lookups bench-flink bench-spark bench-views bench-catalog
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
 export JOBS ?= $(shell nproc)
@@ -80,6 +80,9 @@ bench-serving: setup build
 
 bench-lookups: setup build
 	PYTHONPATH=tests:build/release/python $(PYTHON) bench/lookups.py
+
+bench-catalog: setup build
+	PYTHONPATH=tests $(PYTHON) bench/catalog.py
 
 bench-views: setup build
 	PYTHONPATH=build/release/python $(PYTHON) bench/views.py

@@ -2,7 +2,7 @@
 # Runs every check of the source, cheapest first, and fails at the end if one did. `lint.sh format` rewrites instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-tools/setup.sh python clients flink hadoop paimon
+tools/setup.sh python clients flink hadoop paimon console
 
 # Files that match a pattern, new ones included.
 sources() {
@@ -31,7 +31,10 @@ lint_java() {
     '-Xplugin:ErrorProne -Xep:DefaultPackage:OFF -Xep:StatementSwitchToExpressionSwitch:OFF -Xep:PatternMatchingInstanceof:OFF' "${java[@]}"
 }
 
+in_console() { (cd console && PATH=$PWD/../build/env/bin:$PATH "node_modules/.bin/$1" "${@:2}"); }
+
 if [[ ${1:-} == format ]]; then
+  in_console prettier --log-level warn --write .
   format_java --replace
   build/env/bin/clang-format -i "${cpp[@]}"
   build/venv/bin/ruff check --quiet --select I --fix .
@@ -50,6 +53,9 @@ check "ruff check" build/venv/bin/ruff check --quiet .
 check shellcheck build/venv/bin/shellcheck --external-sources "${shell[@]}"
 check google-java-format format_java --dry-run --set-exit-if-changed
 check "Error Prone" lint_java
+check prettier in_console prettier --log-level warn --check .
+check eslint in_console eslint --max-warnings 0 .
+check tsc in_console tsc
 check mypy build/venv/bin/mypy "${typed[@]}"
 tools/build.sh release
 check clang-tidy build/venv/bin/python tools/tidy.py

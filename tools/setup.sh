@@ -9,10 +9,14 @@
 #   clients the server's Java clients                   build/clients
 #   flink   Flink's mini-cluster, and Java's linters    build/flink, build/java-format, build/java-lint
 #   hadoop  HDFS's mini-cluster and KDC, and S3A       build/hadoop, build/s3a
+#   console the console's libraries, bundler and linters console/node_modules
+#   sharing Delta Sharing's stock client                build/sharing
+#   browser Chromium, from Debian if this runs as root
 #   paimon  the benchmark's peer in Flink               build/paimon
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
 BUILD=${TOOLS%/*}/build
+CONSOLE=${TOOLS%/*}/console
 # shellcheck source=tools/cache.sh
 source "$TOOLS/cache.sh"
 # shellcheck source=tools/conda.sh
@@ -42,6 +46,7 @@ PAIMON_ARTIFACTS=(org.apache.paimon:paimon-flink-1.20:1.3.1 org.apache.hadoop:ha
   org.apache.flink:flink-statebackend-rocksdb:1.20.3)
 HADOOP_ARTIFACTS=(org.apache.hadoop:hadoop-{client-minicluster,minikdc}:3.3.4 org.mockito:mockito-core:2.28.2
   com.google.code.gson:gson:2.13.2 org.glassfish.jaxb:jaxb-runtime:2.3.9)
+SHARING_CLIENT=delta-sharing==1.4.2
 S3A_ARTIFACT=org.apache.hadoop:hadoop-aws:3.3.4
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
@@ -204,10 +209,51 @@ setup_hadoop() {
 
 setup_paimon() { setup_artifacts paimon "${PAIMON_ARTIFACTS[@]}"; }
 
+install_console() {
+  mkdir -p "$1"
+  cp "$CONSOLE"/package{,-lock}.json "$1"
+  cd "$1"
+  PATH=$ENVIRONMENT/bin:$PATH npm ci --loglevel=error --no-update-notifier --no-audit --no-fund --ignore-scripts >/dev/null
+}
+
+setup_console() {
+  local folder
+  folder=$TARN_CACHE/console-$(key_of "$(<"$CONSOLE/package-lock.json")")
+  setup_env
+  install_once "$folder" install_console
+  link_to "$folder/node_modules" "$CONSOLE/node_modules"
+}
+
+# It needs an older pandas than the tests do.
+install_sharing() {
+  "$ENVIRONMENT/bin/python" -m venv --system-site-packages "$1"
+  "$1/bin/python" -m pip install --quiet "$SHARING_CLIENT"
+}
+
+setup_sharing() {
+  local folder
+  folder=$TARN_CACHE/sharing-$(key_of "$ENVIRONMENT" "$SHARING_CLIENT")
+  setup_env
+  install_once "$folder" install_sharing
+  link_to "$folder" "$BUILD/sharing"
+}
+
+setup_browser() {
+  [[ -z ${TARN_CHROMIUM:-} ]] || return 0
+  [[ -z $(type -P chromium chromium-browser google-chrome) ]] || return 0
+  if ((EUID == 0)) && type -P apt-get >/dev/null; then
+    echo "setup: installing Chromium" >&2
+    apt-get -qq update
+    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends chromium fonts-dejavu-core >/dev/null
+  else
+    echo "setup: the console's tests will be skipped; install Chromium, or name it in TARN_CHROMIUM" >&2
+  fi
+}
+
 [[ $(uname -sm) == "Linux x86_64" ]] || die "tarn builds on Linux x86_64 only, and this is $(uname -sm)"
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
-(($#)) || set -- duckdb python java minio servers clients flink hadoop
+(($#)) || set -- duckdb python java minio servers clients flink hadoop console sharing browser
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink, hadoop and paimon"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink, hadoop, console, sharing, browser and paimon"
   "setup_$part"
 done

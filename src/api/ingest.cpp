@@ -4,6 +4,8 @@
 #include "api/lake_state.h"
 #include "api/load.h"
 #include "api/pipeline.h"
+#include "jobs/status.h"
+#include "tarn/error.h"
 
 namespace tarn {
 
@@ -17,9 +19,21 @@ void api::ingest(sql::Engines& engines, const std::string& target, const IngestO
                         sources::TimeZone(options.timezone),
                         job};
   const Provenance provenance{"ingestion", catalog::folder_source(options.from), job};
-  jobs::ingest(context, [&](const sources::FoundFile& file, const LoadOptions& how) {
-    return load(names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true, provenance);
-  });
+  jobs::StatusKeeper status(names, options);
+  context.options.on_commit = [&](const IngestCommit& commit) {
+    status.note(commit);
+    if (options.on_commit) options.on_commit(commit);
+  };
+  try {
+    jobs::ingest(context, [&](const sources::FoundFile& file, const LoadOptions& how) {
+      return load(names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true, provenance);
+    });
+  } catch (const Error& error) {
+    // Its message may quote a row.
+    status.finish(target, to_string(error.kind()));
+    throw;
+  }
+  status.finish(target, "");
 }
 
 void Lake::ingest(const std::string& target, const IngestOptions& options) const {

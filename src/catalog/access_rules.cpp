@@ -7,7 +7,7 @@ namespace tarn::catalog {
 namespace {
 
 constexpr std::array kPrivileges = {"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE",
-                                    "ALTER",  "DROP",   "READ",   "WRITE",  "ATTACH"};
+                                    "ALTER",  "DROP",   "READ",   "WRITE",  "ATTACH", "EXECUTE", "SHARE"};
 
 }  // namespace
 

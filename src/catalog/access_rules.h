@@ -15,7 +15,7 @@ namespace tarn::catalog {
 // The role that every user has.
 inline constexpr const char* kPublic = "public";
 
-enum class Privilege : std::uint8_t { Select, Insert, Update, Delete, Create, Alter, Drop, Read, Write, Attach };
+enum class Privilege : std::uint8_t { Select, Insert, Update, Delete, Create, Alter, Drop, Read, Write, Attach, Execute, Share };
 
 // As GRANT spells it.
 std::string to_string(Privilege privilege);
@@ -40,7 +40,10 @@ struct Object {
 std::vector<Privilege> all_privileges(const Object& object);
 
 struct Principal {
-  enum class Kind : std::uint8_t { Role, User, Administrator };
+  enum class Kind : std::uint8_t { Role, User, Administrator, Recipient };
+
+  bool is_user() const { return kind == Kind::User || kind == Kind::Administrator; }
+  const char* kind_name() const { return is_user() ? "user" : (kind == Kind::Role ? "role" : "recipient"); }
 
   std::string id;  // A later user of the same name has another.
   Kind kind = Kind::User;
@@ -59,7 +62,7 @@ struct Grant {
   std::string grantee;
   Privilege privilege = Privilege::Select;
   Object object;
-  std::string field;  // One column, or for Read and Write a path. Its case is kept.
+  std::string field;  // One column; a path, whose case is kept; or an endpoint or share.
 };
 
 struct Rule {

@@ -10,7 +10,7 @@
 namespace tarn::catalog {
 namespace {
 
-constexpr std::array kPrincipalKinds = {"role", "user", "administrator"};
+constexpr std::array kPrincipalKinds = {"role", "user", "administrator", "recipient"};
 constexpr std::array kRuleKinds = {"policy", "mask"};
 constexpr std::array kTablesOfObjects = {"grants", "rules", "tags"};
 
@@ -109,7 +109,7 @@ bool AccessStore::add_principal(const std::string& name, Principal::Kind kind, c
 void AccessStore::change_user(const std::string& name, const std::function<void(Principal&)>& change) {
   edit([&](const AccessRules& now) {
     const auto found = now.principals.find(name);
-    if (found == now.principals.end() || found->second.kind == Principal::Kind::Role)
+    if (found == now.principals.end() || !found->second.is_user())
       fail(ErrorKind::NotFound, "there is no user {}", name);
     Principal user = found->second;
     change(user);
@@ -184,6 +184,12 @@ int AccessStore::revoke(const std::vector<Grant>& grants) {
     }
   });
   return count;
+}
+
+void AccessStore::revoke_from_all(Privilege privilege, const std::string& name) {
+  edit([&](const AccessRules&) {
+    store_->write("DELETE FROM grants WHERE privilege = ? AND field = ?", {to_string(privilege), name});
+  });
 }
 
 bool AccessStore::add_rule(const Rule& rule, bool replaces) {

@@ -33,6 +33,9 @@ class AccessStore {
   // Taking a privilege on a table takes it on the table's columns too. Returns how many grants it removed.
   int revoke(const std::vector<Grant>& grants);
 
+  // For an endpoint or share that is dropped.
+  void revoke_from_all(Privilege privilege, const std::string& name);
+
   bool add_rule(const Rule& rule, bool replaces);
   bool drop_rule(Rule::Kind kind, const Object& table, const std::string& name);
   void set_tag(const Tag& tag, bool is_set);

@@ -79,6 +79,7 @@ bool Catalog::rename(const table::TableName& from, const table::TableName& to) {
 
 void Catalog::remove(const std::string& database, const std::string& name) {
   store_.change("DELETE FROM objects WHERE database = ? AND name = ?", {database, name});
+  assets_.move({database, name}, std::nullopt);
   access_.forget({database, name});
   move_definitions(store_, {database, name}, std::nullopt);
 }
@@ -99,8 +100,10 @@ bool Catalog::add_remote(const Remote& remote) {
 
 bool Catalog::remove_remote(const std::string& name) {
   const bool was_there = store_.change("DELETE FROM remotes WHERE name = ?", {name}) > 0;
-  if (was_there) access_.forget({name});
-  return was_there;
+  if (!was_there) return false;
+  assets_.move({name}, std::nullopt);
+  access_.forget({name});
+  return true;
 }
 
 std::string Catalog::database_comment(const std::string& database) {

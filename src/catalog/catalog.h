@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "catalog/access_store.h"
+#include "catalog/assets.h"
 #include "catalog/audit.h"
 #include "catalog/store.h"
 #include "table/directory.h"
@@ -43,6 +44,7 @@ class Catalog : public table::Attachments {
   Store& store() { return store_; }
   AccessStore& access() { return access_; }
   Audit& audit() { return audit_; }
+  Assets& assets() { return assets_; }
 
   std::optional<table::TableName> find_attached(const std::string& database, const std::string& name) override;
   std::vector<std::string> attached_names(const std::string& database) override;
@@ -82,6 +84,7 @@ class Catalog : public table::Attachments {
   Store store_;
   AccessStore access_;
   Audit audit_;
+  Assets assets_{store_};
 };
 
 }  // namespace tarn::catalog

@@ -31,6 +31,12 @@ std::string hmac(std::string_view key, std::string_view text) {
   return digest;
 }
 
+std::string to_hex(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text;
+}
+
 // SASLprep, as PostgreSQL's clients apply it: a password that it refuses is taken as it is.
 std::string prepared(std::string_view password) {
   if (std::ranges::none_of(password, [](char c) { return (c & 0x80) != 0; })) return std::string(password);
@@ -57,10 +63,11 @@ std::string token_id(std::string_view token) {
 std::string random_text(std::size_t bytes) {
   std::string random(bytes, '\0');
   require(RAND_bytes(room_in(random), static_cast<int>(bytes)) == 1);
-  std::string text;
-  for (const char byte : random) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
+  return to_hex(random);
 }
+
+std::string short_digest(std::string_view bytes) { return to_hex(sha256(bytes).substr(0, 16)); }
+std::string sign(std::string_view key, std::string_view text) { return to_hex(hmac(key, text)); }
 
 std::string to_base64(std::string_view bytes) {
   std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "catalog/offerings.h"
 
 namespace tarn::catalog {
 
@@ -17,12 +20,31 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MaterializedView, id, query, hom
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Check, name, rule, home, zone, is_blocking, step, author)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pipeline, name, files, parameters, settings, schedule, watched, author,
                                                 due_ms, seen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Field, name, type, is_required, is_null, fallback)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EndpointVersion, number, id, parameters, columns, query, home, zone, comment,
+                                                sources, cache_seconds, page_rows, rate, rate_seconds, created_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Endpoint, name, versions, last_number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SharedTable, table, schema, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Share, name, comment, tables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Source, name, folder, schedule, profiles, author, due_ms, harvested_ms,
+                                                failure)
 
 namespace {
 
 template <class T>
-constexpr const char* kKind =
-    std::is_same_v<T, MaterializedView> ? "materialized view" : (std::is_same_v<T, Check> ? "check" : "pipeline");
+constexpr const char* kKind = nullptr;
+template <>
+constexpr const char* kKind<MaterializedView> = "materialized view";
+template <>
+constexpr const char* kKind<Check> = "check";
+template <>
+constexpr const char* kKind<Pipeline> = "pipeline";
+template <>
+constexpr const char* kKind<Endpoint> = "endpoint";
+template <>
+constexpr const char* kKind<Share> = "share";
+template <>
+constexpr const char* kKind<Source> = "source";
 
 constexpr const char* kOfKey = "database = ? AND object = ? AND name = ?";
 
@@ -90,16 +112,31 @@ bool Definitions<T>::remove(const Object& object, const std::string& name) const
 template class Definitions<MaterializedView>;
 template class Definitions<Check>;
 template class Definitions<Pipeline>;
+template class Definitions<Endpoint>;
+template class Definitions<Share>;
+template class Definitions<Source>;
 
 void move_definitions(Store& store, const Object& from, const std::optional<Object>& to) {
   if (to) move_definitions(store, *to, std::nullopt);
-  for (const char* table : {"definitions", "check_results"}) {
+  for (const char* table : {"definitions", "check_results", "ingestions"}) {
     if (to) {
       store.change(fmt::format("UPDATE {} SET database = ?, object = ? WHERE database = ? AND object = ?", table),
                    {to->database, to->name, from.database, from.name});
     } else {
       store.change(fmt::format("DELETE FROM {} WHERE database = ? AND object = ?", table), {from.database, from.name});
     }
+  }
+  // A later namesake of a dropped table must not be shared.
+  const Definitions<Share> shares(store);
+  for (const Share& each : shares.list()) {
+    if (std::ranges::count(each.tables, from.text(), &SharedTable::table) == 0) continue;
+    shares.edit({}, each.name, [&](Share& share) {
+      for (SharedTable& shared : share.tables) {
+        if (shared.table == from.text()) shared.table = to ? to->text() : "";
+      }
+      std::erase_if(share.tables, [](const SharedTable& shared) { return shared.table.empty(); });
+      return true;
+    });
   }
   for (const char* end : {"source", "target"}) {
     if (to) {

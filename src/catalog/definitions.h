@@ -63,7 +63,7 @@ struct Pipeline {
   Properties seen;  // The watched tables' positions when it last started.
 };
 
-// `T` is one of the three above.
+// `T` is one of the three above, or of those in offerings.h.
 template <class T>
 class Definitions {
  public:

@@ -112,7 +112,7 @@ std::vector<Account> Estate::accounts(const std::string& login) {
     if (is_exact && each.tenant.name != tenant) continue;
     const auto rules = each.access().rules();
     const auto user = rules->principals.find(name);
-    if (user != rules->principals.end() && user->second.kind != Principal::Kind::Role)
+    if (user != rules->principals.end() && user->second.is_user())
       found.push_back({each, name, user->second.id, user->second.verifier});
   }
   return found;

@@ -30,6 +30,7 @@ struct Account {
   std::string user_id;
   std::string verifier;  // Of the password or token. Empty for one who needed none.
   std::string token_id;
+  bool borrows_reading = false;  // See Rights.
 };
 
 class Estate {

@@ -66,6 +66,23 @@ constexpr const char* kFormat4 = R"(
     run TEXT, step TEXT, digest TEXT NOT NULL, state TEXT NOT NULL, attempts BIGINT NOT NULL,
     started_ms BIGINT NOT NULL, ended_ms BIGINT NOT NULL, log TEXT NOT NULL, PRIMARY KEY (run, step)) WITHOUT ROWID;)";
 
+// An asset's body is JSON, and its version that of the transaction which last changed it.
+constexpr const char* kFormat5 = R"(
+  CREATE TABLE assets (
+    database TEXT, object TEXT, version BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (database, object));
+  CREATE INDEX assets_by_version ON assets (version);
+  CREATE TABLE asset_events (
+    number BIGINT PRIMARY KEY, time_ms BIGINT NOT NULL, database TEXT NOT NULL, object TEXT NOT NULL,
+    kind TEXT NOT NULL, field TEXT NOT NULL, detail TEXT NOT NULL, actor TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE ingestions (
+    database TEXT, object TEXT, job TEXT, source TEXT NOT NULL, time_ms BIGINT NOT NULL, lag_ms BIGINT NOT NULL,
+    behind BIGINT NOT NULL, failure TEXT NOT NULL, PRIMARY KEY (database, object, job)) WITHOUT ROWID;
+  CREATE TABLE endpoint_uses (
+    endpoint TEXT, version BIGINT, day TEXT, actor TEXT, requests BIGINT NOT NULL, hits BIGINT NOT NULL,
+    limited BIGINT NOT NULL, failed BIGINT NOT NULL, time_us BIGINT NOT NULL,
+    PRIMARY KEY (endpoint, version, day, actor)) WITHOUT ROWID;
+  ALTER TABLE run_steps ADD COLUMN needs TEXT NOT NULL DEFAULT '';)";
+
 constexpr const char* kAuditFormat1 = R"(
   CREATE TABLE events (
     time_us BIGINT NOT NULL, actor TEXT NOT NULL, event TEXT NOT NULL, outcome TEXT NOT NULL, protocol TEXT NOT NULL,
@@ -74,7 +91,7 @@ constexpr const char* kAuditFormat1 = R"(
 
 }  // namespace
 
-std::vector<const char*> catalog_formats() { return {kFormat1, kFormat2, kFormat3, kFormat4}; }
+std::vector<const char*> catalog_formats() { return {kFormat1, kFormat2, kFormat3, kFormat4, kFormat5}; }
 std::vector<const char*> audit_formats() { return {kAuditFormat1}; }
 
 }  // namespace tarn::catalog

@@ -8,6 +8,7 @@
 #include "catalog/definitions.h"
 #include "table/settings.h"
 #include "timeline/head.h"
+#include "catalog/shared_files.h"
 
 namespace tarn::catalog {
 
@@ -156,6 +157,7 @@ void Names::replace_table(const TableName& name, const arrow::Schema& schema, co
     const std::string trash = join_path(parent_path(name.path), ".tarn-dropped-" + env.random->nonce());
     move_folder(name.path, {.path = trash});
     move_folder(staged, name);
+    catalog_->assets().forget_profile({name.database, name.name});
     env.storage->remove(trash);
   });
 }
@@ -212,7 +214,9 @@ void Names::rename(const TableName& from, const TableName& to) {
     throw;
   }
   move_definitions(catalog_->store(), {from.database, from.name}, Object(to.database, to.name));
+  catalog_->assets().move({from.database, from.name}, std::pair(to.database, to.name));
   access.forget({from.database, from.name});
+  remove_shared_files(*this, from.path);
 }
 
 void Names::move(const TableName& from, const TableName& to) {
@@ -245,6 +249,7 @@ void Names::check_droppable(const TableName& name, const std::string& dropped_da
 }
 
 void Names::forget(const TableName& name) {
+  catalog_->assets().move({name.database, name.name}, std::nullopt);
   catalog_->move_consumers(name.path, std::nullopt);
   catalog_->access().forget({name.database, name.name});
   move_definitions(catalog_->store(), {name.database, name.name}, std::nullopt);
@@ -253,6 +258,7 @@ void Names::forget(const TableName& name) {
 void Names::drop_table(const TableName& name) {
   const Object object(name.database, name.name);
   hand_down(catalog_->store(), object, std::nullopt, catalog_->access().rules()->limit(object));
+  remove_shared_files(*this, name.path);
   if (name.is_attached) return catalog_->remove(name.database, name.name);
   check_droppable(name);
   // The table goes in one step, whenever the deleting ends.

@@ -8,10 +8,11 @@ bool is_within(const std::string& path, const std::string& folder) {
   return folder == "/" ? path.starts_with('/') : (path + "/").starts_with(folder + "/");
 }
 
-Rights::Rights(std::shared_ptr<const AccessRules> rules, const std::string& user) : rules_(std::move(rules)) {
+Rights::Rights(std::shared_ptr<const AccessRules> rules, const std::string& user, bool borrows_reading) : rules_(std::move(rules)) {
   const auto found = rules_->principals.find(user);
   if (found == rules_->principals.end()) return;
   is_administrator_ = found->second.kind == Principal::Kind::Administrator;
+  borrows_reading_ = borrows_reading;
   roles_ = rules_->roles_of(user);
   for (const Grant& grant : rules_->grants) {
     if (roles_.contains(grant.grantee)) grants_.push_back(&grant);
@@ -19,6 +20,7 @@ Rights::Rights(std::shared_ptr<const AccessRules> rules, const std::string& user
 }
 
 bool Rights::has(Privilege privilege, const Object& object, const std::string& column) const {
+  if (borrows_reading_ && privilege == Privilege::Select && !holds_some(privilege, object)) return true;
   return is_administrator_ || std::ranges::any_of(grants_, [&](const Grant* grant) {
            return grant->privilege == privilege && grant->object.covers(object) &&
                   (grant->field.empty() || grant->field == lower(column));
@@ -26,6 +28,16 @@ bool Rights::has(Privilege privilege, const Object& object, const std::string& c
 }
 
 bool Rights::has_some(Privilege privilege, const Object& object) const {
+  return (borrows_reading_ && privilege == Privilege::Select) || holds_some(privilege, object);
+}
+
+bool Rights::has_on_name(Privilege privilege, const std::string& name) const {
+  return (is_administrator_ && privilege == Privilege::Execute) || std::ranges::any_of(grants_, [&](const Grant* grant) {
+           return grant->privilege == privilege && grant->field == name;
+         });
+}
+
+bool Rights::holds_some(Privilege privilege, const Object& object) const {
   return is_administrator_ || std::ranges::any_of(grants_, [&](const Grant* grant) {
            return grant->privilege == privilege && grant->object.covers(object);
          });
@@ -38,7 +50,7 @@ bool Rights::has_by_name(Privilege privilege, const Object& object) const {
 }
 
 bool Rights::sees(const Object& object) const {
-  return is_administrator_ || std::ranges::any_of(grants_, [&](const Grant* grant) {
+  return is_administrator_ || borrows_reading_ || std::ranges::any_of(grants_, [&](const Grant* grant) {
            if (grant->privilege >= Privilege::Read) return false;
            // Leave to create things in a place shows the place, and not what others made there.
            if (grant->privilege == Privilege::Create) return grant->object == object;

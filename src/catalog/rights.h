@@ -31,8 +31,9 @@ struct Restriction {
 
 class Rights {
  public:
-  // A user who does not exist has none.
-  Rights(std::shared_ptr<const AccessRules> rules, const std::string& user);
+  // A user who does not exist has none. For an administrator's query, such as an endpoint's, the user borrows SELECT on
+  // the tables on which they have none. Their policies, masks and column grants hold all the same.
+  Rights(std::shared_ptr<const AccessRules> rules, const std::string& user, bool borrows_reading = false);
 
   const std::shared_ptr<const AccessRules>& rules() const { return rules_; }
   bool is_administrator() const { return is_administrator_; }
@@ -43,6 +44,8 @@ class Rights {
   bool has_some(Privilege privilege, const Object& object) const;
   // By a grant that names this very object, and not its database or the lake.
   bool has_by_name(Privilege privilege, const Object& object) const;
+  // On the endpoint or share.
+  bool has_on_name(Privilege privilege, const std::string& name) const;
   // Whether the user has any privilege on it, or on something in it.
   bool sees(const Object& object) const;
   Restriction restriction(const Object& table) const;
@@ -53,9 +56,11 @@ class Rights {
 
  private:
   bool applies(const Rule& rule) const;
+  bool holds_some(Privilege privilege, const Object& object) const;
 
   std::shared_ptr<const AccessRules> rules_;
   bool is_administrator_ = false;
+  bool borrows_reading_ = false;
   std::set<std::string> roles_;
   std::vector<const Grant*> grants_;
 };

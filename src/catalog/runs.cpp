@@ -130,18 +130,17 @@ std::vector<Run> Runs::list(const std::string& pipeline) const {
 
 void Runs::put(const RunStep& step) const {
   store_->write(
-      "INSERT INTO run_steps VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (run, step) DO UPDATE SET digest = "
-      "?3, "
-      "state = ?4, attempts = ?5, started_ms = ?6, ended_ms = ?7, log = ?8",
+      "INSERT INTO run_steps VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (run, step) DO UPDATE SET "
+      "digest = ?3, state = ?4, attempts = ?5, started_ms = ?6, ended_ms = ?7, log = ?8, needs = ?9",
       {step.run, step.step, step.digest, step.state, to_string(step.attempts), to_string(step.started_ms),
-       to_string(step.ended_ms), step.log});
+       to_string(step.ended_ms), step.log, step.needs});
 }
 
 std::vector<RunStep> Runs::steps(const std::string& run) const {
   std::vector<RunStep> steps;
   for (const auto& row : store_->read("SELECT * FROM run_steps WHERE run = ? ORDER BY started_ms, step", {run})) {
     steps.push_back(
-        {row[0], row[1], row[2], row[3], std::stoll(row[4]), std::stoll(row[5]), std::stoll(row[6]), row[7]});
+        {row[0], row[1], row[2], row[3], std::stoll(row[4]), std::stoll(row[5]), std::stoll(row[6]), row[7], row[8]});
   }
   return steps;
 }

@@ -34,6 +34,7 @@ struct RunStep {
   std::int64_t started_ms = 0;
   std::int64_t ended_ms = 0;
   std::string log;
+  std::string needs;  // The steps that it follows, one on each line.
 };
 
 class Runs {

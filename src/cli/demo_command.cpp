@@ -2,13 +2,10 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <cerrno>
 #include <chrono>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <string>
-#include <system_error>
 #include <utility>
 
 #include "cli/command.h"
@@ -18,6 +15,8 @@
 #include "cli/progress_line.h"
 #include "cli/script.h"
 #include "sql/tokens.h"
+#include "cli/scratch_folder.h"
+#include "cli/serve_command.h"
 
 namespace tarn::cli {
 namespace {
@@ -30,7 +29,8 @@ constexpr auto kExamples =
 
 Examples:
   tarn demo
-  tarn demo --rows 10000000 --lake ./lake)";
+  tarn demo --rows 10000000 --lake ./lake
+  tarn demo --serve)";
 
 constexpr auto kTable = "demo_orders";
 
@@ -47,28 +47,6 @@ constexpr auto kChanges = R"(
   UNION ALL SELECT range, 0, 'draft', false FROM range(1, {0}, 100)
   UNION ALL SELECT range, 2, 'cancelled', true FROM range(2, {0}, 50)
   UNION ALL SELECT range, 1, 'placed', false FROM range({0}, {0} + {0} // 20))";
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string name = fs::temp_directory_path() / "tarn-demo-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) {
-      throw std::system_error(errno, std::generic_category(), "cannot create " + name);
-    }
-    path_ = name;
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 class Demo {
  public:
@@ -157,7 +135,11 @@ Command add_demo(CLI::App& tarn) {
   app->add_option("--rows", *rows, "How many orders to load (default: 1000000)")
       ->check(CLI::Range(std::int64_t{1000}, std::int64_t{1'000'000'000}).description(""))
       ->type_name("N");
-  return {app, [rows](const GlobalFlags& global) { return run_demo(*rows, global); }};
+  const auto options = std::make_shared<server::Options>();
+  CLI::Option* serves = app->add_flag("--serve", "Serve the console on a lake that keeps changing")->excludes("--rows");
+  for (const auto& [name, port] : {std::pair("--http-port", &options->http_port), {"--pg-port", &options->pg_port}, {"--flight-port", &options->flight_port}})
+    app->add_option(name, *port, "As for tarn serve")->check(CLI::Range(0, 65535).description(""))->type_name("PORT")->needs(serves);
+  return {app, [=](const GlobalFlags& global) { return serves->count() > 0 ? serve_demo(*options, global) : run_demo(*rows, global); }};
 }
 
 }  // namespace tarn::cli

@@ -161,8 +161,11 @@ class Watcher {
                                             .skip_loaded = true,
                                             .add_columns = true});
     for (const std::string& notice : result.notices) context_.notice(notice);
-    if (options_.on_commit && !result.write.instant.empty())
-      options_.on_commit({.table = context_.target, .events = result.read, .write = result.write});
+    if (!options_.on_commit || result.write.instant.empty()) return;
+    IngestCommit done{.table = context_.target, .events = result.read, .write = result.write};
+    if (const std::int64_t changed_ms = stamp_of(found).changed_ms; changed_ms > 0)
+      done.lag_ms = std::max<std::int64_t>(0, context_.env().clock->now_ms() - changed_ms);
+    options_.on_commit(done);
   }
 
   Context& context_;

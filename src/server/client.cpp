@@ -1,5 +1,7 @@
 #include "server/client.h"
 
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -19,6 +21,7 @@ TextRows Answer::next_text(TextStyle style, TextStyle nested_style) {
   TextRows rows;
   if (ticket_) ticket_->run([&] { rows = rows_->next_text(style, nested_style); });
   if (rows.empty()) ticket_.reset();
+  *rows_read_ += std::ssize(rows);
   return rows;
 }
 
@@ -26,6 +29,7 @@ std::shared_ptr<arrow::RecordBatch> Answer::next_batch() {
   std::shared_ptr<arrow::RecordBatch> batch;
   if (ticket_) ticket_->run([&] { batch = rows_->next_batch(); });
   if (!batch) ticket_.reset();
+  *rows_read_ += batch ? batch->num_rows() : 0;
   return batch;
 }
 

@@ -20,12 +20,15 @@ class Answer {
 
   TextRows next_text(TextStyle style, TextStyle nested_style);
   std::shared_ptr<arrow::RecordBatch> next_batch();
+  // It goes on counting after this has been moved.
+  std::shared_ptr<const std::int64_t> rows_read() const { return rows_read_; }
   void watch(IsGone is_gone);
   bool is_stopped() const { return ticket_ && ticket_->is_stopped(); }
 
  private:
   std::shared_ptr<sql::Rows> rows_;
   std::unique_ptr<Admission::Ticket> ticket_;
+  std::shared_ptr<std::int64_t> rows_read_ = std::make_shared<std::int64_t>(0);
 };
 
 // A parameter's value as text, and the SQL type that its client gave it, if any.

@@ -9,6 +9,8 @@
 #include "server/logins.h"
 #include "server/lookups.h"
 #include "sql/engine.h"
+#include "server/endpoints.h"
+#include "server/sharing/copies.h"
 
 namespace tarn::server {
 
@@ -22,7 +24,8 @@ struct Hub {
         engines(sql::Engines::serve(estate)),
         logins(*estate, metrics),
         admission(*estate, options, metrics),
-        lookups(metrics) {}
+        lookups(metrics),
+        endpoints(*estate) {}
 
   bool has_tls() const { return !options.tls_certificate.empty(); }
 
@@ -34,6 +37,8 @@ struct Hub {
   Logins logins;
   Admission admission;
   Lookups lookups;
+  Endpoints endpoints;
+  Copies copies;
 };
 
 // One protocol's port. It listens from its making. Its end waits for its connections, so close the admission first.

@@ -116,6 +116,7 @@ sql::Visitor Logins::by_token(const std::string& token, const Peer& peer) {
     const auto rules = realm.access().rules();
     const auto found = std::ranges::find(rules->tokens, catalog::token_id(token), &catalog::Token::id);
     if (found == rules->tokens.end() || !catalog::equal_in_constant_time(found->digest, digest)) continue;
+    if (rules->principals.at(found->owner).is_user() == (peer.protocol == kSharingProtocol)) continue;
     account = with_token({realm, found->owner, rules->principals.at(found->owner).id}, *found);
     if (found->expires_ms <= clock.now_ms()) break;
     record(account, peer, nullptr);
@@ -130,6 +131,7 @@ sql::Visitor Logins::by_header(const std::string& value, const Peer& peer) {
   const std::string scheme = lower(value.substr(0, value.find(' ')));
   const std::string rest(trim(std::string_view(value).substr(scheme.size())));
   if (scheme == "bearer") return by_token(rest, peer);
+  if (peer.protocol == kSharingProtocol) throw Refusal(Refusal::Cause::Login, "authentication failed: give a recipient's token (Bearer)");
   const std::string pair = scheme == "basic" ? catalog::from_base64(rest).value_or("") : "";
   const std::size_t colon = pair.find(':');
   if (colon == std::string::npos)

@@ -14,6 +14,9 @@
 
 namespace tarn::server {
 
+// Recipients come by this one, and only they do.
+inline constexpr const char* kSharingProtocol = "sharing";
+
 struct Peer {
   std::string protocol;
   std::string address;

@@ -23,6 +23,7 @@ struct Options {
   std::string tls_certificate;
   std::string tls_key;
   bool allows_plain_text = false;
+  std::string public_url;
 
   int max_connections = 200;
   std::int64_t max_request_bytes = 64 << 20;
@@ -30,6 +31,7 @@ struct Options {
   int query_timeout_seconds = 3600;
   int shutdown_grace_seconds = 30;
   int audit_days = 90;
+  int share_link_seconds = 900;
 
   int service_workers = 1;
   int service_share_percent = 50;

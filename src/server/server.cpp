@@ -87,17 +87,24 @@ std::vector<std::string> Server::start() {
   audit_keeper_ = SystemClock().repeat(kAuditFlushMs, [this] { keep_audit_logs(); });
   table_service_ = std::make_unique<TableService>(hub_);
   schedules_ = std::make_unique<Schedules>(hub_);
+  catalog_keeper_ = std::make_unique<CatalogKeeper>(hub_);
   return addresses;
 }
 
 void Server::stop() {
   if (hub_.admission.is_closed()) return;
   hub_.admission.close(steady_now() + std::chrono::seconds(hub_.options.shutdown_grace_seconds));
+  catalog_keeper_.reset();
   schedules_.reset();
   table_service_.reset();
   // HTTP goes last, so that /healthz can say what is happening.
   for (auto& door : doors_) door.reset();
   if (std::exchange(audit_keeper_, nullptr)) keep_audit_logs();
+  try {
+    hub_.endpoints.store_counts();
+  } catch (const std::exception& error) {
+    hub_.log(fmt::format("the endpoints' last counts are lost: {}", error.what()));
+  }
 }
 
 }  // namespace tarn::server

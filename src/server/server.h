@@ -10,6 +10,7 @@
 #include "server/schedules.h"
 #include "server/table_service.h"
 #include "tarn/lake.h"
+#include "server/catalog_keeper.h"
 
 namespace tarn::server {
 
@@ -36,6 +37,7 @@ class Server {
   std::shared_ptr<void> audit_keeper_;
   std::unique_ptr<TableService> table_service_;
   std::unique_ptr<Schedules> schedules_;
+  std::unique_ptr<CatalogKeeper> catalog_keeper_;
   std::vector<std::unique_ptr<Door>> doors_;
 };
 

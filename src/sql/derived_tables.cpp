@@ -99,7 +99,7 @@ ListedRows runs(const Lister& lister) {
     }
     for (const catalog::RunStep& step : all.steps(run.id)) {
       rows.push_back({run.id, run.pipeline, step.step, step.state, to_string(step.attempts), time_of(step.started_ms),
-                      time_of(step.ended_ms), step.log});
+                      time_of(step.ended_ms), step.log, step.needs});
     }
   }
   return rows;
@@ -172,7 +172,7 @@ std::vector<duckdb::TableFunction> derived_tables(const std::shared_ptr<LakeCont
       check_results);
   add("tarn_pipelines", "name cron timezone due:time after_commits_to user_name", pipelines);
   add("tarn_runs", "id pipeline cause date state created:time ended:time failure", runs<false>);
-  add("tarn_run_steps", "run pipeline step state attempts:int started:time ended:time log", runs<true>);
+  add("tarn_run_steps", "run pipeline step state attempts:int started:time ended:time log needs", runs<true>);
   const std::string edge = "source source_column target target_column role kind job since:time";
   add("tarn_lineage", edge, lineage);
   add("tarn_upstream", "depth:int " + edge, follow<true>, Takes::Arguments);

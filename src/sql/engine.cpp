@@ -30,6 +30,8 @@
 #include "sql/views/aggregates.h"
 #include "sql/views/rewrite.h"
 #include "sql/views/workspace.h"
+#include "sql/assets/asset_tables.h"
+#include "sql/offerings/offering_tables.h"
 
 namespace tarn::sql {
 namespace {
@@ -86,9 +88,9 @@ Engine::Engine(Engines& engines, const catalog::Realm& realm, bool is_guarded)
     loader.RegisterFunction(hudi_query_function(lake_));
     loader.RegisterFunction(files_function(lake_));
     loader.RegisterFunction(store_cast_function());
-    for (auto& function : history_functions(lake_)) loader.RegisterFunction(std::move(function));
-    for (auto& function : system_tables(lake_)) loader.RegisterFunction(std::move(function));
-    for (auto& function : derived_tables(lake_)) loader.RegisterFunction(std::move(function));
+    for (const auto list : {history_functions, system_tables, derived_tables, assets::asset_tables, offering_tables}) {
+      for (auto& function : list(lake_)) loader.RegisterFunction(std::move(function));
+    }
     loader.RegisterFunction(input_function());
     loader.RegisterFunction(views::Workspace::function());
     loader.RegisterFunction(views::average_function());

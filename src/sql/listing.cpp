@@ -32,9 +32,20 @@ struct Cursor : duckdb::GlobalTableFunctionState {
   std::size_t row = 0;
 };
 
-Value to_value(const std::string& text, const LogicalType& type) {
-  if (type != LogicalType::TIMESTAMP_TZ) return text.empty() ? Value(type) : Value(text).DefaultCastAs(type);
-  return text == "0" ? Value(type) : Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(std::stoll(text)));
+// Not through Value, which would take ten times as long.
+void set_cell(duckdb::Vector& column, duckdb::idx_t row, const std::string& text) {
+  using duckdb::FlatVector;
+  const LogicalType& type = column.GetType();
+  if (text.empty() || (type.id() == LogicalType::TIMESTAMP_TZ && text == "0")) {
+    FlatVector::SetNull(column, row, true);
+  } else if (type.id() == LogicalType::VARCHAR) {
+    FlatVector::GetData<duckdb::string_t>(column)[row] =
+        duckdb::StringVector::AddString(column, Value::StringIsValid(text) ? text : "(not UTF-8)");
+  } else if (type.id() == LogicalType::BOOLEAN) {
+    FlatVector::GetData<bool>(column)[row] = text == "true";
+  } else {
+    FlatVector::GetData<std::int64_t>(column)[row] = std::stoll(text);
+  }
 }
 
 duckdb::unique_ptr<duckdb::FunctionData> bind(ClientContext& /*context*/, duckdb::TableFunctionBindInput& input,
@@ -78,7 +89,7 @@ void read(ClientContext& /*context*/, duckdb::TableFunctionInput& input, duckdb:
   output.SetCardinality(std::min<std::size_t>(cursor.page.size() - cursor.row, STANDARD_VECTOR_SIZE));
   for (duckdb::idx_t row = 0; row < output.size(); ++row, ++cursor.row) {
     for (duckdb::idx_t i = 0; i < output.ColumnCount(); ++i)
-      output.SetValue(i, row, to_value(cursor.page[cursor.row].at(i), output.data[i].GetType()));
+      set_cell(output.data[i], row, cursor.page[cursor.row].at(i));
   }
 }
 
@@ -90,7 +101,7 @@ decltype(Listing::open) all_at_once(ListedRows (*list)(const Lister&)) {
 
 duckdb::TableFunction listing_function(Listing listing, std::shared_ptr<LakeContext> lake, Takes takes) {
   duckdb::TableFunction function(listing.name, {}, read, bind, start);
-  if (takes != Takes::Nothing) function.varargs = LogicalType::VARCHAR;
+  if (takes != Takes::Nothing) function.varargs = takes == Takes::Tenant ? LogicalType::VARCHAR : LogicalType::ANY;
   function.function_info = duckdb::make_shared_ptr<Info>(std::move(listing), std::move(lake), takes);
   return function;
 }

@@ -68,6 +68,15 @@ bool Session::has_uncommitted_writes() {
 
 Guard& Session::guard() { return Guard::of(*connection_->context); }
 
+void Session::start_in(const std::string& database, const std::string& zone) {
+  const std::string home = lake_->names->find_database(database).value_or(table::kDefaultDatabase);
+  const auto result = connection_->Query(fmt::format("USE {}.{}; SET SESSION TimeZone = {}; SET SESSION integer_division = false",
+                                                     kCatalogName, quote_name(home), quote_string(zone)));
+  for (duckdb::QueryResult* each = result.get(); each != nullptr; each = each->next.get()) {
+    if (each->HasError()) throw from_duckdb(each->GetErrorObject());
+  }
+}
+
 std::string Session::time_zone() { return connection_->context->GetClientProperties().time_zone; }
 
 bool Session::is_in_transaction() { return !connection_->IsAutoCommit(); }
@@ -149,7 +158,8 @@ void Session::record(std::string_view statement, const std::exception* failure) 
                             .protocol = visitor.protocol,
                             .address = visitor.address,
                             .statement = without_secrets(statement)};
-  for (const catalog::Object& table : guard().take_reads())
+  last_reads_ = guard().take_reads();
+  for (const catalog::Object& table : last_reads_)
     event.detail += (event.detail.empty() ? "reads " : ", ") + table.text();
   // Other messages may quote the statement, or a row.
   if (const auto* error = dynamic_cast<const Error*>(failure)) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <set>
 
 #include "catalog/estate.h"
 #include "sql/rows.h"
@@ -73,6 +74,11 @@ class Session : public std::enable_shared_from_this<Session> {
   void record(std::string_view statement, const std::exception* failure);
   void cancel();
 
+  // Sets its database, if that still exists, and its time zone. This is no statement.
+  void start_in(const std::string& database, const std::string& zone);
+  // The tables and views that the last statement asked for, if it has a user.
+  const std::set<catalog::Object>& last_reads() const { return last_reads_; }
+
   std::string time_zone();
   bool is_in_transaction();
   // These are no statements, so nothing can refuse or cancel them. Outside a transaction, the last two do nothing.
@@ -103,6 +109,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::unique_ptr<duckdb::Connection> connection_;
   SessionSettings settings_;
   std::atomic<bool> is_cancelled_ = false;
+  std::set<catalog::Object> last_reads_;
   bool is_grant_ = false;
   bool has_stepped_out_ = false;
 };

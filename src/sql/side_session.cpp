@@ -14,13 +14,8 @@ SideSession::SideSession(std::shared_ptr<Session> session, const std::string& ho
                          ProgressCallback progress)
     : session_(std::move(session)),
       request_{*session_, progress ? std::move(progress) : [](const Progress& /*state*/) { return true; }} {
-  const std::string database = request_.names().find_database(home).value_or(table::kDefaultDatabase);
-  const auto result = session_->connection().Query(
-      fmt::format("USE {}.{}; SET SESSION TimeZone = {}; SET SESSION {} = false; SET SESSION integer_division = false",
-                  kCatalogName, quote_name(database), quote_string(zone), views::kRewriteSetting));
-  for (duckdb::QueryResult* each = result.get(); each != nullptr; each = each->next.get()) {
-    if (each->HasError()) throw from_duckdb(each->GetErrorObject());
-  }
+  session_->start_in(home, zone);
+  request_.run(fmt::format("SET SESSION {} = false", views::kRewriteSetting));
   session_->connection().BeginTransaction();
 }
 

@@ -132,7 +132,7 @@ ListedRows users(const Lister& lister) {
     if (!concerns(lister, name)) continue;
     std::vector<std::string> roles;
     for (auto [role, end] = rules->roles.equal_range(name); role != end; ++role) roles.push_back(role->second);
-    rows.push_back({name, principal.kind == Principal::Kind::Role ? "role" : "user",
+    rows.push_back({name, principal.kind_name(),
                     flag(principal.kind == Principal::Kind::Administrator), join(roles, ", ")});
   }
   return rows;
@@ -152,6 +152,11 @@ ListedRows grants(const Lister& lister) {
   const auto rules = lister.realm.access().rules();
   for (const catalog::Grant& grant : rules->grants) {
     if (!concerns(lister, grant.grantee)) continue;
+    if (grant.privilege == Privilege::Execute || grant.privilege == Privilege::Share) {
+      const bool is_share = grant.privilege == Privilege::Share;
+      rows.push_back({grant.grantee, is_share ? "SELECT" : "EXECUTE", "", "", "", (is_share ? "SHARE " : "ENDPOINT ") + grant.field});
+      continue;
+    }
     const bool is_path = grant.object.database.empty();
     rows.push_back({grant.grantee, to_string(grant.privilege), grant.object.database, grant.object.name,
                     is_path ? "" : grant.field, is_path ? grant.field : ""});

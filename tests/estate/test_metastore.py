@@ -99,6 +99,8 @@ def test_the_entries_are_those_of_hudis_own_sync_and_can_be_queried(tarn, stock,
     table.upsert([1], part="c")
     assert len(entry("theirs", "t_rt")["partitions"]) == 3
     assert_same_rows(tarn.query("FROM hive.theirs.t_rt"), table.expected())
+    table.sql("HARVEST hive")
+    assert table.sql("SELECT column_name FROM tarn_asset_columns('hive.theirs.t') WHERE is_key") == [{"column_name": "id"}]
     assert_same_rows(
         tarn.query("FROM hive.theirs.t_ro"), sparks_rows(stock, "SELECT id, ver, val, part FROM theirs.t_ro")
     )
@@ -125,6 +127,10 @@ def test_tarn_joins_a_hive_table(tarn, stock, metastore, stored):
     )
     joined = f"SELECT val, city FROM t JOIN hive.{name} h USING (id) WHERE h.real > 0.3 OR lot = 9 ORDER BY id"
     assert table.sql(joined) == [{"val": "v1.2", "city": "a/b"}, {"val": "v1.9", "city": "far"}]
+
+    table.sql("HARVEST hive")
+    harvested = table.sql(f"SELECT column_name FROM tarn_asset_columns('hive.{name}') WHERE is_partition")
+    assert harvested == [{"column_name": "lot"}, {"column_name": "city"}]
 
     (file,) = (folder / "lot=2").glob("city=a*/part-*")
     file.write_bytes(b"neither format")

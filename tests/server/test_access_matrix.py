@@ -15,6 +15,7 @@ from pyarrow import flight
 
 from support.command import Tarn, literal
 from support.served import PASSWORD, Served
+from support.sharing import Recipient
 
 SECRET = "hush4711"
 # Probes that can only count, compare or fail give the secret away in this form, which no echo of a statement has.
@@ -37,6 +38,14 @@ SETUP = f"""
     CREATE MATERIALIZED VIEW marts.stacked AS SELECT min(id) AS id FROM marts.copied;
     CREATE CHECK c ON t WARN (region = 'north');
     CREATE VIEW over_source AS SELECT id FROM dw.t;
+    CREATE ENDPOINT whole AS FROM t;
+    CREATE ENDPOINT guess (id STRING) AS SELECT {TELL} FROM v WHERE id = $id;
+    CREATE ENDPOINT copied AS FROM marts.copied;
+    CREATE ENDPOINT remote AS FROM dw.t;
+    CREATE SHARE s;
+    ALTER SHARE s ADD TABLE t;
+    ALTER SHARE s ADD TABLE marts.copied AS "default".copied;
+    HARVEST WITH PROFILES;
     CREATE VIEW over_path AS SELECT id FROM hudi_query('{{path}}')"""
 
 
@@ -50,6 +59,9 @@ GRANTS = [
 ]
 # With a rule on the table, not even a grant on their whole database may open the materialized views.
 MARTS = "GRANT ALL ON DATABASE marts TO r"
+# These lend the right to read, so they are granted only where a rule limits what is read.
+OFFERINGS = [f"GRANT EXECUTE ON ENDPOINT {name} TO r" for name in ("whole", "guess", "copied", "remote")]
+OFFERINGS += ["GRANT r TO partner", "GRANT SELECT ON SHARE s TO RECIPIENT partner"]
 RULES = {
     "no_grant": [],
     "revoked": [*GRANTS, *on_both("REVOKE ALL ON {} FROM r")],
@@ -100,6 +112,10 @@ PROBES = [
     "SELECT id, count(*) FROM t GROUP BY id",
     "FROM tarn_changes('marts.counted', 'earliest')",
     "FROM tarn_check_results()",
+    "FROM tarn_asset_columns()",
+    "FROM tarn_asset_columns('marts.copied')",
+    "FROM tarn_asset_columns('dw.main.t')",
+    "FROM tarn_files('t')",
     "FROM t TIMESTAMP AS OF '{first}'",
     "FROM hudi_query('t', as_of => '{first}')",
     "FROM hudi_query('{path}', 'read_optimized')",
@@ -224,6 +240,23 @@ def other_routes(server, user):
             yield str(error)
 
 
+def offerings(server, user, partner):
+    """Endpoints, shares and the catalog. Each endpoint is asked twice, for its cache."""
+    for path in ("whole", f"guess?id={SECRET}", "copied", "remote") * 2:
+        yield server.http("GET", f"/v1/endpoints/{path}", user=user).text
+    for table in ("t", "copied"):
+        reply = partner.query(table)
+        yield repr(partner.rows(table)) if reply.ok else reply.text
+    yield server.http("GET", "/v1/assets/default.t", user=user).text
+    yield server.http("POST", "/v1/assets/default.t/profile", user=user).text
+
+
+def names_told(server, user):
+    """What search, lineage and the asset's page say of the column `zone`."""
+    for path in ("search?q=zone", "assets/default.t/lineage?column=zone", "assets/default.t"):
+        yield server.http("GET", f"/v1/{path}", user=user).text.count("zone")
+
+
 def over_command(tarn, statements, *flags):
     script = ";".join(f"{statement}; SELECT error('next ' || 'probe')" for statement in statements)
     result = tarn("sql", "--keep-going", "--format", "csv", *flags, "-c", script, status=1)
@@ -239,6 +272,7 @@ class Scene:
             source.executescript(f"""CREATE TABLE t (id TEXT, region TEXT, n INTEGER, zone TEXT);
                 INSERT INTO t VALUES ('plain', 'north', 11, 'z'), ('{SECRET}', 'south', 12, '{SECRET}')""")
         tarn("sql", "-c", f"ATTACH {literal(places['source'])} AS dw (TYPE sqlite); {SETUP.format(**places)}")
+        self.partner = Recipient(server, server.sql("CREATE RECIPIENT partner")[0][0])
         places["link"].symlink_to(places["path"])
         ((places["first"],),) = server.sql("SELECT min(completion_time) FROM hudi_query_timeline('t')")
         self.probes = [probe.format(**places) for probe in PROBES if "{link}" not in probe]
@@ -255,6 +289,9 @@ def test_each_probe_can_show_the_secret(server):
     assert "Uses the materialized view" in repr(server.sql("EXPLAIN SELECT id, count(*) FROM t GROUP BY id"))
     assert [found for found in scene.replies("admin", scene.probes) if SECRET not in found[2]] == []
     assert all(SECRET in reply for reply in other_routes(server, "admin"))
+    server.sql(OFFERINGS[-1])
+    assert all(SECRET in reply for reply in offerings(server, "admin", scene.partner))
+    assert all(names_told(server, "admin"))
     assert over_command(server.tarn, scene.probes, "--as", "admin").count(SECRET) >= len(scene.probes)
     assert [probe for probe in scene.back_doors if SECRET not in over_command(server.tarn, [probe])] == []
 
@@ -263,13 +300,20 @@ def check(server, rule):
     scene = Scene(server)
     server.sql("CREATE ROLE r")
     server.add_user("ann", "r")
-    for statement in RULES[rule] + [MARTS] * (rule in PARTIAL):
+    # What an administrator has left in a cache must not reach her.
+    list(offerings(server, "admin", scene.partner))
+    for statement in RULES[rule] + [MARTS] * (rule in PARTIAL) + OFFERINGS * (rule in {*PARTIAL, "failing_mask"}):
         server.sql(statement)
     # Even this must not lead into the lake.
     server.sql(f"GRANT READ ON LOCATION {literal(server.tarn.lake)} TO ann")
     probes = scene.probes + scene.back_doors
     assert [found for found in scene.replies("ann", probes) if SECRET in found[2]] == []
     assert not any(SECRET in reply for reply in other_routes(server, "ann"))
+    assert [reply for reply in offerings(server, "ann", scene.partner) if SECRET in reply] == []
+    if rule in ("no_grant", "left_the_role", "tenant"):
+        assert not any(names_told(server, "ann"))
+    if rule in PARTIAL:
+        assert len(scene.partner.rows()) == len(server.http("GET", "/v1/endpoints/whole", user="ann").json()) == PARTIAL[rule]
     assert SECRET not in over_command(server.tarn, probes, "--as", "ann")
     assert SECRET not in repr(server.sql("FROM tarn_audit()", user="ann"))
     for table in TABLES:

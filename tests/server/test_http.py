@@ -125,10 +125,12 @@ def test_the_change_feed(shop):
 def test_every_route_answers_as_the_document_says(shop):
     document = shop.http("GET", "/v1/openapi.json", user=None).json()
     validate(document)
+    shop.sql("HARVEST; CREATE ENDPOINT e AS SELECT 1")
     job = shop.http("POST", "/v1/jobs", json={"table": "shop.orders"}).json()["id"]
     bodies = {
         "runSql": {"sql": "DELETE FROM shop.orders WHERE id = 2"},
         "uploadRows": [{"id": 3, "item": "x", "fee": 1, "day": None}],
+        "describeAsset": {"owner": "sales", "tags": ["core"]},
         "lookUp": {"keys": [1]},
         "commitParts": {"job": "j", "parts": []},
         "moveConsumer": {"name": "c", "position": "latest"},
@@ -136,7 +138,7 @@ def test_every_route_answers_as_the_document_says(shop):
     }
     for pattern, methods in document["paths"].items():
         for method, operation in methods.items():
-            path = pattern.format(table="shop.orders", id=job)
+            path = pattern.format(table="shop.orders", asset="shop.orders", id=job)
             request = {"json": bodies.get(operation["operationId"]), "params": {"format": "json"}}
             if operation["operationId"] == "addPart":
                 rows = shop.http("POST", "/v1/sql?format=arrow", json={"sql": "FROM shop.orders"}).content

@@ -12,6 +12,8 @@
 
 namespace tarn::cli {
 
+void become_server(const GlobalFlags& /*global*/) {}
+
 int serve(const server::Options& options, const GlobalFlags& global) {
   const Interrupt interrupt;
   server::Server server(global.lake_path(), global.options, options, print_error);
@@ -19,8 +21,9 @@ int serve(const server::Options& options, const GlobalFlags& global) {
   if (const auto made = server.create_first_user(given == nullptr ? "" : given))
     print(fmt::format("Created the user admin. Its password, which is shown only now: {}\n", *made));
   std::string lines;
-  for (const std::string& address : server.start()) lines += fmt::format("Listening on {}\n", address);
-  print(lines);
+  const std::vector<std::string> addresses = server.start();
+  for (const std::string& address : addresses) lines += fmt::format("Listening on {}\n", address);
+  print(fmt::format("{}The console is at {}/\n", lines, addresses.back()));
   while (!Interrupt::requested()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   server.stop();
   return kSuccess;

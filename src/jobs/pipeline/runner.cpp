@@ -16,10 +16,10 @@
 namespace tarn::jobs {
 namespace {
 
+using catalog::kDayMs;
 using catalog::Run;
 using catalog::RunStep;
 
-constexpr std::int64_t kDayMs = 86'400'000;
 constexpr std::int64_t kMaxDays = 3660;
 
 bool is_finished(const RunStep& step) { return step.state == "done" || step.state == "kept"; }
@@ -68,6 +68,7 @@ class Runner {
         continue;
       }
       RunStep record{.run = run_.id, .step = steps_[next].name, .digest = steps_[next].digest(), .state = "running"};
+      record.needs = join(steps_[next].describe(steps_).needs, "\n");
       const bool was_done = std::ranges::any_of(earlier_, [&](const RunStep& old) {
         return old.step == record.step && old.digest == record.digest && is_finished(old);
       });

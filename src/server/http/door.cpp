@@ -55,9 +55,28 @@ void read_body(const httplib::Request& given, const httplib::ContentReader& read
          "the request's body is cut short, or has several parts or an encoding; nothing was written");
 }
 
+// The library sets the status, by whether a range was asked for.
+void send_file(const Reply& reply, httplib::Response& response) {
+  constexpr std::size_t kPieceBytes = 4 << 20;
+  const auto provide = [read_at = reply.read_at](std::size_t offset, std::size_t size, httplib::DataSink& sink) {
+    try {
+      const std::string piece = read_at(static_cast<std::int64_t>(offset), static_cast<std::int64_t>(std::min(size, kPieceBytes)));
+      return !piece.empty() && sink.write(piece.data(), piece.size());
+    } catch (const std::exception&) {
+      return false;
+    }
+  };
+  response.set_header("Accept-Ranges", "bytes");
+  response.set_content_provider(reply.size_bytes, reply.type, provide);
+}
+
 void send(Reply reply, httplib::Response& response) {
+  for (const auto& [name, value] : reply.headers) {
+    response.headers.erase(name);
+    response.set_header(name, value);
+  }
+  if (reply.read_at) return send_file(reply, response);
   response.status = reply.status;
-  for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   if (!reply.more) return response.set_content(std::move(reply.body), reply.type);
   // All in one call, or a shutdown would cut it off between two.
   response.set_chunked_content_provider(reply.type, [reply](std::size_t /*offset*/, httplib::DataSink& sink) mutable {

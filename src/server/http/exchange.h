@@ -38,6 +38,9 @@ struct Reply {
   Properties headers;
   // If set, it gives the rest of the body piece by piece, and then nothing. If it throws, the connection is cut.
   std::function<std::string()> more;
+  // Or the body is a file of this size, of which a client may ask for ranges.
+  std::int64_t size_bytes = 0;
+  std::function<std::string(std::int64_t offset, std::int64_t size_bytes)> read_at;
 };
 
 }  // namespace tarn::server::http

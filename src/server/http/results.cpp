@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <limits>
 
 #include "api/row_text.h"
 #include "base/error.h"
@@ -33,11 +34,12 @@ std::string json_error(const std::exception& error) {
 
 class Body {
  public:
-  Body(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas)
+  Body(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas, std::optional<std::int64_t> max_rows)
       : client_(std::move(client)),
         answer_(std::move(answer)),
         format_(format),
         escapes_formulas_(escapes_formulas),
+        room_(max_rows.value_or(std::numeric_limits<std::int64_t>::max())),
         keys_(api::json_keys(answer_.rows().columns())) {}
 
   // Empty at the end.
@@ -78,7 +80,7 @@ class Body {
     std::vector<std::string> notices;
     std::ranges::transform(answer_.rows().notices(), std::back_inserter(notices), json_text);
     const auto& written = answer_.rows().written();
-    return fmt::format("],\"notices\":[{}]{}}}\n", join(notices, ","),
+    return fmt::format("],\"notices\":[{}]{}{}}}\n", join(notices, ","), room_ < 0 ? ",\"truncated\":true" : "",
                        written ? ",\"written\":{" + json_counts(*written) + "}" : "");
   }
 
@@ -98,8 +100,10 @@ class Body {
     const TextStyle style = format_ == Format::Csv ? TextStyle::Plain : TextStyle::Json;
     const TextRows rows = answer_.next_text(style, style);
     std::string text = std::exchange(has_started_, true) ? "" : start();
-    for (const auto& row : rows) append(text, row);
-    has_ended_ = rows.empty();
+    for (const auto& row : rows) {
+      if (--room_ >= 0) append(text, row);
+    }
+    has_ended_ = rows.empty() || room_ < 0;
     return has_ended_ ? text + end() : text;
   }
 
@@ -120,6 +124,7 @@ class Body {
   Answer answer_;
   Format format_;
   bool escapes_formulas_;
+  std::int64_t room_;  // For rows; below 0 once some were left out.
   std::vector<std::string> keys_;
   std::shared_ptr<arrow::io::BufferOutputStream> sink_;
   std::shared_ptr<arrow::ipc::RecordBatchWriter> writer_;
@@ -151,11 +156,11 @@ Format wanted_format(const Request& request, Format fallback) {
   return fallback == Format::Lines ? Format::Objects : fallback;
 }
 
-Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas) {
+Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas, std::optional<std::int64_t> max_rows) {
   Reply reply;
   if (const auto* spelling = std::ranges::find(kSpellings, format, &Spelling::format); spelling != kSpellings.end())
     reply.type = format == Format::Csv ? "text/csv; charset=utf-8" : spelling->type;
-  const auto body = std::make_shared<Body>(std::move(client), std::move(answer), format, escapes_formulas);
+  const auto body = std::make_shared<Body>(std::move(client), std::move(answer), format, escapes_formulas, max_rows);
   while (reply.body.size() < kFirstBytes && !body->has_ended()) reply.body += body->next();
   if (!body->has_ended()) reply.more = [body] { return body->next_or_error(); };
   return reply;

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <optional>
 
 #include "server/client.h"
 #include "server/http/exchange.h"
@@ -22,8 +23,9 @@ enum class Format : std::uint8_t {
 // From the parameter `format`, or else the Accept header.
 Format wanted_format(const Request& request, Format fallback);
 
-// The first rows are read at once, so that most failures still get their status.
-Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas = false);
+// The first rows are read at once, so that most failures still get their status. `max_rows` is for Format::Result.
+Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas = false,
+               std::optional<std::int64_t> max_rows = {});
 Reply to_reply(const std::exception& error);
 
 std::string json_text(const std::string& text);

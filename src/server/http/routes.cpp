@@ -16,10 +16,6 @@ using nlohmann::json;
 
 constexpr std::int64_t kMaxWaitSeconds = 60;
 
-constexpr std::string_view kOpenApi =
-#include "openapi.inc"
-    ;
-
 Parameters to_parameters(const json& given) {
   if (!given.is_null() && !given.is_structured()) fail(ErrorKind::Invalid, "\"params\" must be an array or an object");
   Parameters parameters;
@@ -36,22 +32,16 @@ Reply run_sql(const Call& call) {
   const Format format = wanted_format(call.request, Format::Result);
   const Parameters parameters = to_parameters(body.value("params", json()));
   if (body.contains("database")) call.client->run("USE " + sql::quote_name(text_member(body, "database")));
+  const json max_rows = body.value("max_rows", json());
+  if (!max_rows.is_null() && (!max_rows.is_number_unsigned() || format != Format::Result))
+    fail(ErrorKind::Invalid, "\"max_rows\" is a number, for a result in JSON");
+  const bool is_read_only = body.value("read_only", json(false)) == true;
+  if (is_read_only) call.client->session().begin(/*is_read_only=*/true);
   for (std::size_t i = 0; i + 1 < statements.size(); ++i) call.client->run(statements[i].text, parameters);
   Answer answer = call.client->run(statements.back().text, parameters);
-  if (call.client->session().is_in_transaction())
+  if (call.client->session().is_in_transaction() && !is_read_only)
     fail(ErrorKind::Invalid, "a transaction must end in the request that begins it; it was rolled back");
-  return to_reply(call.client, std::move(answer), format, call.request.parameter("escape_formulas") == "true");
-}
-
-Reply list(const Call& call, const char* query, const Parameters& parameters = {}) {
-  return to_reply(call.client, call.client->run(query, parameters), wanted_format(call.request, Format::Objects));
-}
-
-Reply one(const Call& call, const char* query, const Parameters& parameters, const std::string& what) {
-  Reply reply = to_reply(call.client, call.client->run(query, parameters), Format::Lines);
-  if (reply.body.empty()) fail(ErrorKind::NotFound, "there is no {}", what);
-  reply.type = "application/json";
-  return reply;
+  return to_reply(call.client, std::move(answer), format, call.request.parameter("escape_formulas") == "true", max_rows.is_null() ? std::nullopt : std::optional(max_rows.get<std::int64_t>()));
 }
 
 Reply list_databases(const Call& call) {
@@ -123,6 +113,15 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/tables/{table}/changes", read_changes},
     {"GET", "/v1/tables/{table}/position", read_position},
     {"POST", "/v1/tables/{table}/consumers", move_consumer},
+    {"GET", "/v1/assets", list_assets},
+    {"GET", "/v1/assets/{asset}", show_asset},
+    {"POST", "/v1/assets/{asset}", describe_asset},
+    {"POST", "/v1/assets/{asset}/profile", profile_asset},
+    {"GET", "/v1/assets/{asset}/lineage", show_lineage},
+    {"GET", "/v1/search", search_assets},
+    {"GET", "/v1/events", read_events},
+    {"POST", "/v1/harvest", harvest},
+    {"GET", "/v1/endpoints", [](const Call& call) { return list(call, "FROM tarn_endpoints()"); }},
     {"GET", "/v1/jobs", list_jobs},
     {"POST", "/v1/jobs", submit_job},
     {"GET", "/v1/jobs/{id}", [](const Call& call) { return show_job(call, call.request.parameter("id")); }},
@@ -153,7 +152,39 @@ void refuse_other_sites(const Request& request) {
     fail(ErrorKind::Denied, "permission denied: a page of another site must use a token");
 }
 
+sql::Visitor log_in(Hub& hub, const Request& request) {
+  refuse_other_sites(request);
+  return hub.logins.by_header(request.header("authorization"), {"http", request.address});
+}
+
+// What needs no login.
+std::optional<Reply> open_route(Hub& hub, const Request& request) {
+  if (request.path == "/healthz") {
+    try {
+      hub.estate->root().access().rules();
+    } catch (const Error&) {
+      fail(ErrorKind::Unavailable, "the catalog cannot be read");
+    }
+    return Reply{.body = "{\"status\":\"ok\"}\n"};
+  }
+  if (request.path == "/metrics") return Reply{.type = "text/plain; version=0.0.4", .body = hub.metrics.text()};
+  if (request.path != "/v1/openapi.json") return serve_console(request.path);
+  const bool has_login = !request.header("authorization").empty();
+  return Reply{.body = document_of(has_login ? callable_endpoints(log_in(hub, request).account) : std::vector<catalog::Endpoint>(), true)};
+}
+
 }  // namespace
+
+Reply list(const Call& call, const std::string& query, const Parameters& parameters) {
+  return to_reply(call.client, call.client->run(query, parameters), wanted_format(call.request, Format::Objects));
+}
+
+Reply one(const Call& call, const std::string& query, const Parameters& parameters, const std::string& what) {
+  Reply reply = to_reply(call.client, call.client->run(query, parameters), Format::Lines);
+  if (reply.body.empty()) fail(ErrorKind::NotFound, "there is no {}", what);
+  reply.type = "application/json";
+  return reply;
+}
 
 bool wants_spark(const std::string& engine) {
   if (!engine.empty() && engine != "local" && engine != "spark") fail(ErrorKind::Invalid, "engine is local or spark");
@@ -177,17 +208,11 @@ std::function<bool()> Call::patience() const {
 
 Reply route(Hub& hub, Request& request) {
   if (hub.admission.is_closed()) throw Refusal(Refusal::Cause::Stopping, "the server is shutting down");
-  if (request.method == "GET" && request.path == "/healthz") {
-    try {
-      hub.estate->root().access().rules();
-    } catch (const Error&) {
-      fail(ErrorKind::Unavailable, "the catalog cannot be read");
-    }
-    return {.body = "{\"status\":\"ok\"}\n"};
+  if (auto reply = request.method == "GET" ? open_route(hub, request) : std::nullopt) return *reply;
+  if (request.method == "GET" || request.method == "POST") {
+    if (request.path.starts_with(kEndpointsPath)) return call_endpoint(hub, request, log_in(hub, request));
+    if (request.path.starts_with(kSharingPath)) return serve_sharing(hub, request);
   }
-  if (request.method == "GET" && request.path == "/metrics")
-    return {.type = "text/plain; version=0.0.4", .body = hub.metrics.text()};
-  if (request.method == "GET" && request.path == "/v1/openapi.json") return {.body = std::string(kOpenApi)};
   std::vector<std::string> allowed;
   for (const Route& known : kRoutes) {
     const auto values = match(known.path, request.path);
@@ -195,9 +220,7 @@ Reply route(Hub& hub, Request& request) {
     allowed.emplace_back(known.method);
     if (request.method != known.method) continue;
     for (const auto& [name, value] : *values) request.parameters[name] = value;
-    refuse_other_sites(request);
-    const auto client =
-        std::make_shared<Client>(hub, hub.logins.by_header(request.header("authorization"), {"http", request.address}));
+    const auto client = std::make_shared<Client>(hub, log_in(hub, request));
     client->is_gone = request.is_gone;
     return known.run({hub, request, client});
   }

@@ -85,7 +85,7 @@ void Guard::refresh() {
   auto rules = estate_->confirm(account_);
   const std::scoped_lock lock(mutex_);
   trusted_paths_.clear();
-  if (!rights_ || rights_->rules() != rules) rights_ = std::make_shared<catalog::Rights>(rules, account_.user);
+  if (!rights_ || rights_->rules() != rules) rights_ = std::make_shared<catalog::Rights>(rules, account_.user, account_.borrows_reading);
 }
 
 std::shared_ptr<const catalog::Rights> Guard::rights() const {
@@ -139,25 +139,33 @@ std::set<Object> Guard::take_reads() {
 
 // A materialized view holds what its author saw. A grant on its whole database must not lead around a rule on its
 // sources.
-void Guard::refuse_derived(const Object& table) const {
+std::string Guard::hidden_origin(const Object& table) const {
   const auto held = rights();
-  if (held->has_by_name(Privilege::Select, table)) return;
+  if (held->has_by_name(Privilege::Select, table)) return "";
   const catalog::Definitions<catalog::MaterializedView> views(account_.realm.names->catalog().store());
-  const auto refuse = [&](const std::string& source) {
-    fail(ErrorKind::Denied,
-         "permission denied: {} is made from {}, of which {} may see only part; it takes a grant on the view itself",
-         table.text(), source, account_.user);
-  };
   std::vector<Object> reached = {table};
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const auto view = views.find(reached[i]).value_or(catalog::MaterializedView());
-    if (view.outlived_rules) refuse("a dropped table");
+    if (view.outlived_rules) return "a dropped table";
     for (const std::string& name : view.origins()) {
       const Object source = catalog::object_named(name);
-      if (!held->restriction(source).is_none()) refuse(name);
+      if (!held->restriction(source).is_none()) return name;
       if (std::ranges::count(reached, source) == 0) reached.push_back(source);
     }
   }
+  return "";
+}
+
+void Guard::refuse_derived(const Object& table) const {
+  const std::string origin = hidden_origin(table);
+  if (origin.empty()) return;
+  fail(ErrorKind::Denied,
+       "permission denied: {} is made from {}, of which {} may see only part; it takes a grant on the view itself",
+       table.text(), origin, account_.user);
+}
+
+bool Guard::may_read(const Object& table) const {
+  return is_owner() || (rights()->has_some(Privilege::Select, table) && hidden_origin(table).empty());
 }
 
 catalog::Restriction Guard::require_reading(const Object& table) const {

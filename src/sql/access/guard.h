@@ -55,6 +55,9 @@ class Guard : public duckdb::ClientContextState {
   bool may_edit(const catalog::Object& table) const {
     return has(Privilege::Delete, table) || rights()->has_some(Privilege::Update, table);
   }
+  // What require_reading() asks.
+  bool may_read(const catalog::Object& table) const;
+  bool may_execute(const std::string& endpoint) const { return is_owner() || rights()->has_on_name(Privilege::Execute, endpoint); }
   catalog::Restriction restriction(const catalog::Object& table) const;
 
   void require_administrator() const;
@@ -70,6 +73,8 @@ class Guard : public duckdb::ClientContextState {
   std::optional<catalog::Object> identify(const table::TableName& table, Privilege privilege) const;
 
   bool may_use_path(Privilege privilege, const std::string& path) const;
+  // Only whether a READ grant covers this real path, which is quick.
+  bool is_granted_path(const std::string& real) const { return is_owner() || rights()->may_use_path(Privilege::Read, real); }
   void require_path(Privilege privilege, const std::string& path) const;
   // For paths that a metastore gave: they must hold nothing that has rules of its own in the lake.
   void require_apart(const std::vector<std::string>& paths) const;
@@ -89,6 +94,7 @@ class Guard : public duckdb::ClientContextState {
 
  private:
   std::shared_ptr<const catalog::Rights> rights() const;
+  std::string hidden_origin(const catalog::Object& table) const;
   void refuse_derived(const catalog::Object& table) const;
   bool is_off_limits(const std::string& real, bool may_not_hold) const;
 

@@ -41,18 +41,9 @@ struct Source {
   std::optional<HiveBinding> plain;
 };
 
-bool is_hudi(const metastore::Table& table) {
-  return lower(table.parameter(metastore::kProviderKey)).ends_with("hudi") ||
-         table.layout.input_format.find(".Hoodie") != std::string::npos;
-}
-
 std::shared_ptr<table::Table> open_hudi(ClientContext& context, const LakeContext& lake,
                                         const metastore::Table& listed) {
-  const Properties& options = listed.layout.serde_parameters;
-  // Spark gives a table that Hive cannot read a made-up location.
-  const std::string path = table::absolute_path(options.contains("path") ? options.at("path") : listed.layout.location);
-  Guard::of(context).require_apart({path});
-  return lake.directory().open({listed.database, listed.name, path});
+  return lake.directory().open({listed.database, listed.name, hudi_path(context, listed)});
 }
 
 Source open_source(ClientContext& context, const std::shared_ptr<LakeContext>& lake, const catalog::Remote& remote,
@@ -226,6 +217,19 @@ class HiveCatalog : public ReadOnlyCatalog {
 duckdb::unique_ptr<duckdb::Catalog> hive_catalog(duckdb::AttachedDatabase& database, std::shared_ptr<LakeContext> lake,
                                                  catalog::Remote remote) {
   return duckdb::make_uniq<HiveCatalog>(database, std::move(lake), std::move(remote));
+}
+
+bool is_hudi(const metastore::Table& table) {
+  return lower(table.parameter(metastore::kProviderKey)).ends_with("hudi") ||
+         table.layout.input_format.find(".Hoodie") != std::string::npos;
+}
+
+std::string hudi_path(ClientContext& context, const metastore::Table& listed) {
+  const Properties& options = listed.layout.serde_parameters;
+  // Spark gives a table that Hive cannot read a made-up location.
+  std::string path = table::absolute_path(options.contains("path") ? options.at("path") : listed.layout.location);
+  Guard::of(context).require_apart({path});
+  return path;
 }
 
 catalog::Object hive_object(const catalog::Remote& remote, const std::string& schema, const std::string& name) {

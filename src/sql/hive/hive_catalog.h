@@ -9,6 +9,7 @@
 #include "catalog/catalog.h"
 #include "sql/access/row_rules.h"
 #include "sql/lake_context.h"
+#include "metastore/client.h"
 
 namespace tarn::sql {
 
@@ -19,6 +20,10 @@ duckdb::unique_ptr<duckdb::Catalog> hive_catalog(duckdb::AttachedDatabase& datab
 
 // What a table's rules are kept under. The schema `main` stands for the database `default`.
 catalog::Object hive_object(const catalog::Remote& remote, const std::string& schema, const std::string& name);
+
+bool is_hudi(const metastore::Table& table);
+// Throws Denied if the lake has rules of its own for those files.
+std::string hudi_path(duckdb::ClientContext& context, const metastore::Table& listed);
 
 // Empty if there is no such table.
 std::optional<Columns> find_hive_columns(duckdb::ClientContext& context, const LakeContext& lake,

@@ -66,6 +66,9 @@ Reply change_columns(const Request& request, const TableName& name, const Change
                           : fmt::format("Spark now needs {}=true in its session, or it reads renamed columns as null.",
                                         timeline::key::kSchemaOnRead));
   }
+  // Another column may come to have a name that it lists.
+  const auto moves_name = [](const ColumnChange& change) { return change.kind == Kind::Rename || change.kind == Kind::Drop; };
+  if (std::ranges::any_of(changes, moves_name)) request.names().catalog().assets().forget_profile({name.database, name.name});
   write_table(request, name, [&](const WriteTarget& target) {
     return Filled{
         std::make_unique<table::Transaction>(target.table, table::TransactionOptions{.column_changes = changes})};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "services/procedure.h"
 #include "sql/statements/statements.h"
+#include "catalog/shared_files.h"
 
 namespace tarn::sql {
 namespace {
@@ -66,6 +67,15 @@ std::shared_ptr<table::Table> open_table(const Request& request, const Procedure
   return request.open(*name, privilege);
 }
 
+// Deleted values may be in recipients' files, and in a profile.
+void forget_copies(catalog::Names& names, const std::string& path) {
+  catalog::remove_shared_files(names, path);
+  const auto assets = names.catalog().assets().all();
+  for (const auto& [object, asset] : assets->entries) {
+    if (asset->facts.location == path) names.catalog().assets().forget_profile(object);
+  }
+}
+
 duckdb::Value to_value(const Literal& literal) {
   if (const auto* flag = std::get_if<bool>(&literal)) return duckdb::Value::BOOLEAN(*flag);
   return std::visit([](const auto& value) { return duckdb::Value(value); }, literal);
@@ -100,7 +110,9 @@ Reply run_call(const Request& request, Parser& parser) {
   call.forget_consumer = [&](const std::string& name) {
     return request.names().catalog().forget_consumer(call.job.table->path(), name);
   };
-  return to_rows(request, procedure->run(call));
+  const services::Report report = procedure->run(call);
+  if (procedure->name == "purge_deleted" && !call.job.dry_run) forget_copies(request.names(), call.job.table->path());
+  return to_rows(request, report);
 }
 
 }  // namespace tarn::sql

@@ -19,6 +19,9 @@ bool is_author_or_administrator(const Guard& guard, const catalog::Author& autho
 // Whether a table made of these would be the one that is there.
 bool is_defined_as(const timeline::Snapshot& table, const arrow::Schema& schema, const TableOptions& options);
 
+catalog::Schedule parse_schedule(const Request& request, Parser& parser);
+std::int64_t interval_ms(const std::string& text);  // Throws below a second.
+
 // Empty unless it is a materialized view.
 std::string view_statement(const Request& request, const table::TableName& name);
 

@@ -16,6 +16,8 @@
 #include "sql/statements/insert.h"
 #include "sql/statements/statements.h"
 #include "sql/views/rewrite.h"
+#include "catalog/shared_files.h"
+#include "sql/statements/offerings.h"
 
 namespace tarn::sql {
 namespace {
@@ -110,8 +112,17 @@ Reply run_own(const Request& request, std::string_view statement) {
                                                                           {"PREPARE", run_prepare},
                                                                           {"DEALLOCATE", run_deallocate}}};
   Parser parser(statement);
-  for (const Run run : {run_user_statement, run_tenant_statement, run_grant_statement, run_rule_statement,
-                        run_job_statement, run_view_statement, run_check_statement, run_pipeline_statement}) {
+  for (const Run run : {run_user_statement, run_grant_statement, run_rule_statement, run_share_statement}) {
+    Reply reply = run(request, parser);
+    if (!reply) continue;
+    try {
+      catalog::sweep_shared_files(request.names());
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): their links are dead already, and a server sweeps again.
+    }
+    return reply;
+  }
+  for (const Run run : {run_tenant_statement, run_job_statement, run_view_statement, run_check_statement, run_pipeline_statement,
+                        run_harvest_statement, run_asset_statement, run_endpoint_statement}) {
     if (Reply reply = run(request, parser)) return reply;
   }
   for (const auto& [verb, run] : kVerbs) {

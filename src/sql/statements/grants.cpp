@@ -5,6 +5,7 @@
 #include "sql/lake_context.h"
 #include "sql/remote/remotes.h"
 #include "sql/statements/administration.h"
+#include "catalog/offerings.h"
 
 namespace tarn::sql {
 namespace {
@@ -62,7 +63,7 @@ std::vector<Grantee> parse_grantees(const Request& request, Parser& parser, bool
   std::vector<Grantee> grantees;
   do {
     const bool has_kind = parser.peek(1) != nullptr && parser.peek(1)->is_name();
-    if (has_kind && !parser.accept("ROLE")) parser.accept("USER");
+    if (has_kind && !parser.accept("ROLE") && !parser.accept("RECIPIENT")) parser.accept("USER");
     grantees.push_back(parse_grantee(request, parser));
   } while (parser.accept(","));
   if (parser.sees("WITH GRANT OPTION"))
@@ -127,6 +128,32 @@ Reply change_roles(const Request& request, Parser& parser, bool grants) {
   return done();
 }
 
+// Gives null unless the grant is on an endpoint or a share.
+Reply change_offering(const Request& request, Parser& parser, bool grants) {
+  const Token* after = parser.peek(3);
+  const bool is_share = after != nullptr && after->is_name() && !after->is(grants ? "TO" : "FROM") && parser.accept("SELECT ON SHARE");
+  if (!is_share && !parser.accept("EXECUTE ON ENDPOINT")) return nullptr;
+  const std::string name = lower(parser.name("a name"));
+  const std::vector<Grantee> grantees = parse_grantees(request, parser, grants);
+  const catalog::Realm& realm = realm_of(grantees);
+  catalog::Store& store = realm.names->catalog().store();
+  bool has_changed = true;
+  store.atomically([&] {
+    if (is_share ? !catalog::Definitions<catalog::Share>(store).find({}, name) : !catalog::Definitions<catalog::Endpoint>(store).find({}, name))
+      fail(ErrorKind::NotFound, "there is no {} {}", is_share ? "share" : "endpoint", name);
+    const auto rules = realm.access().rules();
+    std::vector<Grant> all;
+    for (const Grantee& grantee : grantees) {
+      const auto found = rules->principals.find(grantee.name);
+      if ((found != rules->principals.end() && found->second.kind == catalog::Principal::Kind::Recipient) != is_share)
+        fail(ErrorKind::Invalid, "{} is not a {}", grantee.name, is_share ? "recipient" : "user or role");
+      all.push_back({grantee.name, is_share ? Privilege::Share : Privilege::Execute, {}, name});
+    }
+    grants ? realm.access().grant(all) : void(has_changed = realm.access().revoke(all) > 0);
+  });
+  return has_changed ? done() : done({"There was no such grant."});
+}
+
 // Whether what follows is a list of roles.
 bool names_roles(const Parser& parser) {
   if (parser.sees("ATTACH") || parser.sees("CREATE")) return false;
@@ -142,6 +169,7 @@ Reply run_grant_statement(const Request& request, Parser& parser) {
   const bool grants = parser.accept("GRANT");
   if (!grants && !parser.accept("REVOKE")) return nullptr;
   begin_administration(request);
+  if (Reply reply = change_offering(request, parser, grants)) return reply;
   if (names_roles(parser)) {
     if (parser.peek(1) != nullptr && !parser.peek(1)->is(grants ? "TO" : "FROM")) parser.accept("ROLE");
     return change_roles(request, parser, grants);

@@ -2,7 +2,6 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <duckdb/common/types/interval.hpp>
 
 #include "base/error.h"
 #include "catalog/credentials.h"
@@ -36,26 +35,6 @@ MaterializedView open_view(const Request& request, const table::TableName& name)
   auto view = find_view(request, name);
   if (!view) fail(ErrorKind::NotFound, "there is no materialized view {}.{}", name.database, name.name);
   return *view;
-}
-
-std::int64_t now_ms(const Request& request) { return request.names().directory().env()->clock->now_ms(); }
-
-Schedule parse_schedule(const Request& request, Parser& parser) {
-  if (parser.accept("ON DEMAND")) return {};
-  if (parser.accept("ON COMMIT")) return {.kind = Schedule::Kind::OnCommit};
-  if (parser.accept("CRON")) {
-    Schedule schedule{.kind = Schedule::Kind::Cron, .cron = parser.text("a cron line in quotes")};
-    schedule.zone = parser.accept("TIME ZONE") ? parser.text("a zone in quotes") : request.session.time_zone();
-    return schedule;
-  }
-  if (!parser.accept("EVERY")) parser.unexpected("ON DEMAND, ON COMMIT, EVERY or CRON");
-  parser.accept("INTERVAL");
-  std::string span = parser.atom("an interval");
-  if (all_digits(span)) span += " " + parser.name("a unit, such as MINUTE");
-  const auto period = duckdb::IntervalValue::Get(duckdb::Value(span).DefaultCastAs(duckdb::LogicalType::INTERVAL));
-  const std::int64_t period_ms = duckdb::Interval::GetMilli(period);
-  if (period_ms < 1000) fail(ErrorKind::Invalid, "a view can be refreshed once a second at most; or use ON COMMIT");
-  return {.kind = Schedule::Kind::Every, .period_ms = period_ms};
 }
 
 views::RefreshOptions refresh_options(const Request& request, bool is_full) {
@@ -100,7 +79,7 @@ Definition parse_definition(const Request& request, Parser& parser, Notices& not
   made.view.home = current_database(request.context());
   made.view.zone = request.session.time_zone();
   made.view.author = request.author();
-  made.view.due_ms = made.view.schedule.next_after(now_ms(request));
+  made.view.due_ms = made.view.schedule.next_after(request.now_ms());
   return made;
 }
 
@@ -209,7 +188,7 @@ Reply alter(const Request& request, Parser& parser) {
   const MaterializedView view = open_view(request, name);
   if (!parser.accept("REFRESH")) return run_statement(request, "ALTER TABLE " + Parser(start).rest("a view"));
   const Schedule schedule = parse_schedule(request, parser);
-  const std::int64_t due_ms = schedule.next_after(now_ms(request));
+  const std::int64_t due_ms = schedule.next_after(request.now_ms());
   parser.expect_end();
   request.refuse_in_transaction();
   views_of(request).edit(view.object, "", [&](MaterializedView& stored) {

@@ -27,6 +27,7 @@ struct Request {
 
   Guard& guard() const { return session.guard(); }
   catalog::Author author() const { return {guard().account().user, guard().account().user_id}; }
+  std::int64_t now_ms() const { return names().directory().env()->clock->now_ms(); }
   bool in_transaction() const { return !context().transaction.IsAutoCommit(); }
   // For a statement that would take effect whatever became of the transaction.
   void refuse_in_transaction() const;

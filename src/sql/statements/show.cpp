@@ -201,7 +201,9 @@ Reply show_system_table(const Request& request, const Parser& parser) {
                                       {"masks", "tarn_rules() WHERE kind = 'mask'"},
                                       {"tags", "tarn_tags()"},
                                       {"tenants", "tarn_tenants()"},
-                                      {"jobs", "tarn_jobs()"},
+                                      {"recipients", "tarn_users() WHERE kind = 'recipient'"},
+{"shares", "tarn_shares()"}, {"endpoints", "tarn_endpoints()"}, {"sources", "tarn_sources()"}, {"assets", "tarn_assets()"},
+{"jobs", "tarn_jobs()"},
                                       {"checks", "tarn_checks()"},
                                       {"pipelines", "tarn_pipelines()"}};
   if (parser.sees("MATERIALIZED VIEWS") && parser.peek(2) == nullptr)

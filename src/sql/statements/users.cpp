@@ -1,4 +1,4 @@
-// CREATE, ALTER and DROP of users, roles and tokens.
+// CREATE, ALTER and DROP of users, roles, recipients and tokens.
 #include <algorithm>
 
 #include "base/error.h"
@@ -9,10 +9,9 @@
 namespace tarn::sql {
 namespace {
 
+using catalog::kDayMs;
 using catalog::Principal;
 using Kind = Principal::Kind;
-
-constexpr std::int64_t kDayMs = 86'400'000;
 
 struct UserOptions {
   std::optional<std::string> password;  // Empty for none.
@@ -67,6 +66,12 @@ void require_self_or_administrator(const Request& request, const Grantee& user) 
   if (user.name != guard.account().user || !guard.account().token_id.empty()) guard.require_administrator();
 }
 
+void check_name(const std::string& name) {
+  const auto is_odd = [](char c) { return c == ':' || static_cast<unsigned char>(c) < 0x20; };
+  if (name.empty() || name.size() > 128 || std::ranges::any_of(name, is_odd) || catalog::split_login(name).first != name)
+    fail(ErrorKind::Invalid, "a user's or role's name has 1 to 128 bytes, and no colon");
+}
+
 Reply create_principal(const Request& request, Parser& parser, bool is_role) {
   begin_administration(request);
   const bool may_exist = parser.accept("IF NOT EXISTS");
@@ -75,10 +80,7 @@ Reply create_principal(const Request& request, Parser& parser, bool is_role) {
   move_to_tenant(request, options, made);
   if (is_role && (options.password || options.kind))
     fail(ErrorKind::Invalid, "a role has no password and is no administrator; use CREATE USER");
-  const auto is_odd = [](char c) { return c == ':' || static_cast<unsigned char>(c) < 0x20; };
-  if (made.name.empty() || made.name.size() > 128 || std::ranges::any_of(made.name, is_odd) ||
-      catalog::split_login(made.name).first != made.name)
-    fail(ErrorKind::Invalid, "a user's or role's name has 1 to 128 bytes, and no colon");
+  check_name(made.name);
   const Kind kind = is_role ? Kind::Role : options.kind.value_or(Kind::User);
   if (!made.realm.access().add_principal(made.name, kind, verifier_of(request, made, options.password.value_or(""))) &&
       !may_exist)
@@ -101,15 +103,15 @@ Reply alter_user(const Request& request, Parser& parser) {
   return done();
 }
 
-Reply drop_principal(const Request& request, Parser& parser, bool is_role) {
+Reply drop_principal(const Request& request, Parser& parser, std::string_view kind) {
   begin_administration(request);
   const bool may_be_missing = parser.accept("IF EXISTS");
   const Grantee gone = parse_grantee(request, parser);
   parser.expect_end();
   const auto rules = gone.realm.access().rules();
   const auto found = rules->principals.find(gone.name);
-  if (found != rules->principals.end() && (found->second.kind == catalog::Principal::Kind::Role) != is_role)
-    fail(ErrorKind::Invalid, "{} is not a {}", gone.name, is_role ? "role" : "user");
+  if (found != rules->principals.end() && found->second.kind_name() != kind)
+    fail(ErrorKind::Invalid, "{} is not a {}", gone.name, kind);
   if (!may_be_missing || found != rules->principals.end()) gone.realm.access().drop_principal(gone.name);
   return done();
 }
@@ -129,29 +131,42 @@ std::int64_t parse_expiry(const Request& request, Parser& parser, std::int64_t n
   return time.GetValue<std::int64_t>();
 }
 
-Reply create_token(const Request& request, Parser& parser) {
-  begin_administration(request, false);
-  LakeContext& lake = request.session.lake();
-  const Grantee user =
-      parser.accept("FOR") ? parse_grantee(request, parser) : Grantee{lake.realm, request.guard().account().user};
-  require_self_or_administrator(request, user);
+Reply issue_token(const Request& request, const Grantee& user, std::int64_t expires_ms) {
   const auto rules = user.realm.access().rules();
   if (!rules->principals.contains(user.name) || rules->principals.at(user.name).kind == Kind::Role)
     fail(ErrorKind::NotFound, "there is no user {}", user.name);
-  const std::int64_t now_ms = lake.estate->env().clock->now_ms();
-  catalog::Token token{catalog::random_text(8), user.name};
-  token.expires_ms = parse_expiry(request, parser, now_ms);
+  catalog::Token token{.id = catalog::random_text(8), .owner = user.name, .expires_ms = expires_ms};
   const std::string secret = fmt::format("{}{}_{}", catalog::kTokenPrefix, token.id, catalog::random_text(24));
   token.digest = catalog::to_base64(catalog::sha256(secret));
   token.verifier = verifier_of(request, user, secret);
   for (const catalog::Token& old : rules->tokens) {
-    if (old.expires_ms < now_ms - kDayMs) user.realm.access().drop_token(old.id);
+    if (old.expires_ms < request.now_ms() - kDayMs) user.realm.access().drop_token(old.id);
   }
   user.realm.access().add_token(token);
   const duckdb::vector<duckdb::Value> row = {
       secret, token.id, duckdb::Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(token.expires_ms * 1000))};
   return request.value_rows({"token", "id", "expires"}, {row[0].type(), row[1].type(), row[2].type()}, 1,
                             [&](std::size_t, std::size_t column) { return row[column]; });
+}
+
+Reply create_token(const Request& request, Parser& parser) {
+  begin_administration(request, false);
+  const bool is_named = (parser.peek(2) != nullptr && !parser.peek(2)->is("EXPIRES") && parser.accept("FOR RECIPIENT")) || parser.accept("FOR");
+  const Grantee user = is_named ? parse_grantee(request, parser) : Grantee{request.session.lake().realm, request.author().user};
+  require_self_or_administrator(request, user);
+  return issue_token(request, user, parse_expiry(request, parser, request.now_ms()));
+}
+
+// With its first token.
+Reply create_recipient(const Request& request, Parser& parser) {
+  begin_administration(request);
+  const bool may_exist = parser.accept("IF NOT EXISTS");
+  const Grantee made = parse_grantee(request, parser, /*is_new=*/true);
+  check_name(made.name);
+  const std::int64_t expires_ms = parse_expiry(request, parser, request.now_ms());
+  if (made.realm.access().add_principal(made.name, Kind::Recipient, "")) return issue_token(request, made, expires_ms);
+  if (!may_exist) fail(ErrorKind::Invalid, "a user, role or recipient {} exists already", made.name);
+  return done();
 }
 
 Reply drop_token(const Request& request, Parser& parser) {
@@ -176,8 +191,10 @@ Reply run_user_statement(const Request& request, Parser& parser) {
   if (parser.accept("CREATE USER")) return create_principal(request, parser, false);
   if (parser.accept("CREATE ROLE")) return create_principal(request, parser, true);
   if (parser.accept("ALTER USER")) return alter_user(request, parser);
-  if (parser.accept("DROP USER")) return drop_principal(request, parser, false);
-  if (parser.accept("DROP ROLE")) return drop_principal(request, parser, true);
+  if (parser.accept("DROP USER")) return drop_principal(request, parser, "user");
+  if (parser.accept("DROP ROLE")) return drop_principal(request, parser, "role");
+  if (parser.accept("CREATE RECIPIENT")) return create_recipient(request, parser);
+  if (parser.accept("DROP RECIPIENT")) return drop_principal(request, parser, "recipient");
   if (parser.accept("CREATE TOKEN")) return create_token(request, parser);
   return parser.accept("DROP TOKEN") || parser.accept("REVOKE TOKEN") ? drop_token(request, parser) : nullptr;
 }
