@@ -40,7 +40,9 @@ def make_source(path: Path) -> None:
     def name(number: int) -> str:
         return f'"{chance.choice(WORDS)}_{chance.choice(WORDS)}_{number}"'
 
-    tables = (f"CREATE TABLE {name(n)} ({', '.join(name(i) + ' TEXT' for i in range(COLUMNS))});" for n in range(TABLES))
+    tables = (
+        f"CREATE TABLE {name(n)} ({', '.join(name(i) + ' TEXT' for i in range(COLUMNS))});" for n in range(TABLES)
+    )
     with closing(sqlite3.connect(path)) as source:
         source.executescript(f"BEGIN; {''.join(tables)} COMMIT")
 
@@ -84,7 +86,9 @@ def measure_endpoint(server: Served) -> None:
         runs = [pool.submit(call_until, began + SECONDS, port, request, body) for _ in range(CONNECTIONS)]
     times = sorted(each for run in runs for each in run.result())
     rate = len(times) / (time.perf_counter() - began)
-    print(f"a cached endpoint of {len(json.loads(body))} rows: {rate:.0f} a second, 99% in {times[len(times) * 99 // 100] * 1000:.1f} ms")
+    print(
+        f"a cached endpoint of {len(json.loads(body))} rows: {rate:.0f} a second, 99% in {times[len(times) * 99 // 100] * 1000:.1f} ms"
+    )
 
 
 def main() -> None:
@@ -92,8 +96,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         command = Tarn(Path(folder))
         make_source(Path(folder) / "dw.db")
-        command("sql", "-c", """ATTACH 'dw.db' AS dw (TYPE sqlite);
-            CREATE TABLE calls AS SELECT range % 7 AS day, 'cell-' || range % 500 AS cell FROM range(1000000)""")
+        command(
+            "sql",
+            "-c",
+            """ATTACH 'dw.db' AS dw (TYPE sqlite);
+            CREATE TABLE calls AS SELECT range % 7 AS day, 'cell-' || range % 500 AS cell FROM range(1000000)""",
+        )
         for commit in range(100):
             command("sql", "-c", f"INSERT INTO calls VALUES ({commit}, 'late')")
         for label in ("first", "second"):

@@ -21,7 +21,7 @@ VIEW = f"""SELECT n_name, c_mktsegment, year(o_orderdate) AS year, {REVENUE} AS 
 QUERIES = {
     "the view's own query": VIEW,
     "a roll-up": f"SELECT n_name, {REVENUE}, count(*) FROM {JOINS} GROUP BY 1",
-    "a filter and a further join": f"""SELECT r_name, avg(l_quantity) FROM {JOINS} JOIN region ON n_regionkey = r_regionkey
+    "a filter and a further join": f"""SELECT r_name, avg(l_quantity) FROM {JOINS} JOIN (SELECT n_name, r_name FROM nation JOIN region ON n_regionkey = r_regionkey) USING (n_name)
         WHERE c_mktsegment = 'BUILDING' GROUP BY 1""",
 }
 
@@ -50,9 +50,13 @@ class Lake:
             for row in self.session.sql(f"""SELECT max(o_orderkey), (SELECT max(o_orderkey) FROM orders)
                 FROM (SELECT o_orderkey FROM orders ORDER BY 1 LIMIT {count})""").to_pylist()
         )
-        for table, key in (("orders", "o_orderkey"), ("lineitem", "l_orderkey")):
+        # The new ones must differ from the old, or the two would cancel and leave the view as it was.
+        for table, key, other in (
+            ("orders", "o_orderkey", "o_custkey // 2 + 1 AS o_custkey"),
+            ("lineitem", "l_orderkey", "l_quantity + 1 AS l_quantity, l_extendedprice + 1 AS l_extendedprice"),
+        ):
             old = f"FROM {table} WHERE {key} <= {last_old}"
-            self.session.sql(f"INSERT INTO {table} SELECT * REPLACE ({key} + {offset} AS {key}) {old}")
+            self.session.sql(f"INSERT INTO {table} SELECT * REPLACE ({key} + {offset} AS {key}, {other}) {old}")
             self.session.sql(f"DELETE {old}")
 
     def scatter(self) -> None:

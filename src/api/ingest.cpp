@@ -26,7 +26,8 @@ void api::ingest(sql::Engines& engines, const std::string& target, const IngestO
   };
   try {
     jobs::ingest(context, [&](const sources::FoundFile& file, const LoadOptions& how) {
-      return load(names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true, provenance);
+      return load(
+          names, context.engine, target, [&] { return std::vector{file}; }, how, /*can_repeat=*/true, provenance);
     });
   } catch (const Error& error) {
     // Its message may quote a row.

@@ -6,8 +6,8 @@
 namespace tarn::catalog {
 namespace {
 
-constexpr std::array kPrivileges = {"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE",
-                                    "ALTER",  "DROP",   "READ",   "WRITE",  "ATTACH", "EXECUTE", "SHARE"};
+constexpr std::array kPrivileges = {"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE",  "ALTER",
+                                    "DROP",   "READ",   "WRITE",  "ATTACH", "EXECUTE", "SHARE"};
 
 }  // namespace
 

@@ -15,7 +15,20 @@ namespace tarn::catalog {
 // The role that every user has.
 inline constexpr const char* kPublic = "public";
 
-enum class Privilege : std::uint8_t { Select, Insert, Update, Delete, Create, Alter, Drop, Read, Write, Attach, Execute, Share };
+enum class Privilege : std::uint8_t {
+  Select,
+  Insert,
+  Update,
+  Delete,
+  Create,
+  Alter,
+  Drop,
+  Read,
+  Write,
+  Attach,
+  Execute,
+  Share
+};
 
 // As GRANT spells it.
 std::string to_string(Privilege privilege);

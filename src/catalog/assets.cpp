@@ -33,7 +33,8 @@ std::int64_t fact(Store& store, const char* name) {
 }
 
 void set_fact(Store& store, const char* name, std::int64_t value) {
-  store.write("INSERT INTO facts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2", {name, to_string(value)});
+  store.write("INSERT INTO facts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2",
+              {name, to_string(value)});
 }
 
 Facts completed(Facts found, const KnownAsset* known) {
@@ -68,7 +69,8 @@ class Assets::Batch {
 
   void put(const Object& object, const Asset& asset) {
     store_->write(
-        "INSERT INTO assets VALUES (?1, ?2, ?3, ?4) ON CONFLICT (database, object) DO UPDATE SET version = ?3, body = ?4",
+        "INSERT INTO assets VALUES (?1, ?2, ?3, ?4) ON CONFLICT (database, object) DO UPDATE SET version = ?3, body = "
+        "?4",
         {object.database, object.name, to_string(list_->version + 1),
          nlohmann::json(asset).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)});
     has_changed_ = true;
@@ -76,8 +78,9 @@ class Assets::Batch {
 
   std::int64_t tell(const Object& object, const char* kind, const std::string& detail = "",
                     const std::string& column = "", const std::string& actor = "") {
-    store_->write("INSERT INTO asset_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                  {to_string(++last_event_), to_string(now_ms_), object.database, object.name, kind, column, detail, actor});
+    store_->write(
+        "INSERT INTO asset_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        {to_string(++last_event_), to_string(now_ms_), object.database, object.name, kind, column, detail, actor});
     return last_event_;
   }
 

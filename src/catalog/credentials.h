@@ -20,7 +20,7 @@ std::string random_text(std::size_t bytes);
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 std::string sha256(std::string_view bytes);
-std::string short_digest(std::string_view bytes);  // 128 bits of that, in hexadecimal.
+std::string short_digest(std::string_view bytes);               // 128 bits of that, in hexadecimal.
 std::string sign(std::string_view key, std::string_view text);  // HMAC-SHA-256, in hexadecimal.
 bool equal_in_constant_time(std::string_view a, std::string_view b);
 

@@ -21,8 +21,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Check, name, rule, home, zone, i
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pipeline, name, files, parameters, settings, schedule, watched, author,
                                                 due_ms, seen)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Field, name, type, is_required, is_null, fallback)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EndpointVersion, number, id, parameters, columns, query, home, zone, comment,
-                                                sources, cache_seconds, page_rows, rate, rate_seconds, created_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EndpointVersion, number, id, parameters, columns, query, home, zone,
+                                                comment, sources, cache_seconds, page_rows, rate, rate_seconds,
+                                                created_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Endpoint, name, versions, last_number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SharedTable, table, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Share, name, comment, tables)

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/definitions.h"
+#include "catalog/shared_files.h"
 #include "table/settings.h"
 #include "timeline/head.h"
-#include "catalog/shared_files.h"
 
 namespace tarn::catalog {
 

@@ -8,7 +8,8 @@ bool is_within(const std::string& path, const std::string& folder) {
   return folder == "/" ? path.starts_with('/') : (path + "/").starts_with(folder + "/");
 }
 
-Rights::Rights(std::shared_ptr<const AccessRules> rules, const std::string& user, bool borrows_reading) : rules_(std::move(rules)) {
+Rights::Rights(std::shared_ptr<const AccessRules> rules, const std::string& user, bool borrows_reading)
+    : rules_(std::move(rules)) {
   const auto found = rules_->principals.find(user);
   if (found == rules_->principals.end()) return;
   is_administrator_ = found->second.kind == Principal::Kind::Administrator;
@@ -32,9 +33,9 @@ bool Rights::has_some(Privilege privilege, const Object& object) const {
 }
 
 bool Rights::has_on_name(Privilege privilege, const std::string& name) const {
-  return (is_administrator_ && privilege == Privilege::Execute) || std::ranges::any_of(grants_, [&](const Grant* grant) {
-           return grant->privilege == privilege && grant->field == name;
-         });
+  return (is_administrator_ && privilege == Privilege::Execute) ||
+         std::ranges::any_of(grants_,
+                             [&](const Grant* grant) { return grant->privilege == privilege && grant->field == name; });
 }
 
 bool Rights::holds_some(Privilege privilege, const Object& object) const {

@@ -44,13 +44,15 @@ std::vector<std::string> pairs_of(const std::string& word) {
     if (i == word.size() || (word[i] & 0xC0) != 0x80) starts.push_back(i);
   }
   std::vector<std::string> pairs;
-  for (std::size_t i = 0; i + 2 < starts.size(); ++i) pairs.push_back(word.substr(starts[i], starts[i + 2] - starts[i]));
+  for (std::size_t i = 0; i + 2 < starts.size(); ++i)
+    pairs.push_back(word.substr(starts[i], starts[i + 2] - starts[i]));
   return pairs;
 }
 
 std::vector<std::string> stems_of(const std::string& word) {
   for (const std::string_view ending : {"ies", "ing", "ed", "es", "s", "y"}) {
-    if (word.ends_with(ending) && word.size() >= ending.size() + 4) return {word.substr(0, word.size() - ending.size())};
+    if (word.ends_with(ending) && word.size() >= ending.size() + 4)
+      return {word.substr(0, word.size() - ending.size())};
   }
   return {};
 }
@@ -58,10 +60,11 @@ std::vector<std::string> stems_of(const std::string& word) {
 }  // namespace
 
 SearchText SearchText::of(const Asset& asset) {
-  SearchText text{fold(asset.facts.name), fold(asset.facts.database + "." + asset.facts.name), fold(join(asset.tags, " ")),
-                  fold(asset.description + "\n" + asset.facts.comment), fold(asset.owner)};
+  SearchText text{fold(asset.facts.name), fold(asset.facts.database + "." + asset.facts.name),
+                  fold(join(asset.tags, " ")), fold(asset.description + "\n" + asset.facts.comment), fold(asset.owner)};
   text.columns.reserve(asset.facts.columns.size());
-  for (const AssetColumn& column : asset.facts.columns) text.columns.push_back(fold(column.name + "\n" + column.comment));
+  for (const AssetColumn& column : asset.facts.columns)
+    text.columns.push_back(fold(column.name + "\n" + column.comment));
   return text;
 }
 
@@ -84,7 +87,8 @@ Search::Match Search::match(const Asset& asset, const SearchText& text, const Co
   for (const Word& word : words_) {
     Match best;
     const auto weigh = [&](std::string_view haystack, int worth, const char* place, std::string_view column = "") {
-      if (const int score = worth * word.weight_in(haystack); score > best.score) best = {score, std::string(place).append(column)};
+      if (const int score = worth * word.weight_in(haystack); score > best.score)
+        best = {score, std::string(place).append(column)};
     };
     weigh(text.name, text.name == word.text ? 50 : 20, "name");
     weigh(text.tags, 12, "tag");

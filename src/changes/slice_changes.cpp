@@ -108,7 +108,9 @@ class KeySearch {
   }
 
   table::KeyedRows fetch(const std::vector<int>& columns) const {
-    return table::fetch_rows(env_, snapshot_, needed_, wanted_, columns, find_in_base());
+    if (needed_.is_empty() || wanted_.empty()) return table::fetch_rows(env_, snapshot_, needed_, wanted_, columns, {});
+    const slice::SliceReader reader(env_, snapshot_, needed_, find_in_base());
+    return table::fetch_rows(snapshot_, reader, wanted_, columns, find_in_base(), &env_.cpu);
   }
 
   // The keys of the live base rows, sorted, and the other live rows. Nothing unless the index can tell.

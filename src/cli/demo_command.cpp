@@ -13,10 +13,10 @@
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/progress_line.h"
-#include "cli/script.h"
-#include "sql/tokens.h"
 #include "cli/scratch_folder.h"
+#include "cli/script.h"
 #include "cli/serve_command.h"
+#include "sql/tokens.h"
 
 namespace tarn::cli {
 namespace {
@@ -137,9 +137,16 @@ Command add_demo(CLI::App& tarn) {
       ->type_name("N");
   const auto options = std::make_shared<server::Options>();
   CLI::Option* serves = app->add_flag("--serve", "Serve the console on a lake that keeps changing")->excludes("--rows");
-  for (const auto& [name, port] : {std::pair("--http-port", &options->http_port), {"--pg-port", &options->pg_port}, {"--flight-port", &options->flight_port}})
-    app->add_option(name, *port, "As for tarn serve")->check(CLI::Range(0, 65535).description(""))->type_name("PORT")->needs(serves);
-  return {app, [=](const GlobalFlags& global) { return serves->count() > 0 ? serve_demo(*options, global) : run_demo(*rows, global); }};
+  for (const auto& [name, port] : {std::pair("--http-port", &options->http_port),
+                                   {"--pg-port", &options->pg_port},
+                                   {"--flight-port", &options->flight_port}})
+    app->add_option(name, *port, "As for tarn serve")
+        ->check(CLI::Range(0, 65535).description(""))
+        ->type_name("PORT")
+        ->needs(serves);
+  return {app, [=](const GlobalFlags& global) {
+            return serves->count() > 0 ? serve_demo(*options, global) : run_demo(*rows, global);
+          }};
 }
 
 }  // namespace tarn::cli

@@ -61,12 +61,18 @@ constexpr auto kOfferings = R"(
   CREATE RECIPIENT roaming_partner; GRANT SELECT ON SHARE roaming TO RECIPIENT roaming_partner)";
 
 constexpr auto kSteps = std::to_array<std::pair<const char*, const char*>>(
-    {{"usage", "CREATE TABLE billing.usage AS SELECT subscriber, sum(fee) AS fees FROM network.calls GROUP BY subscriber"},
-     {"base_fees", "CREATE TABLE billing.base_fees AS SELECT id, region, monthly_fee FROM crm.subscribers JOIN crm.plans USING (plan)"},
+    {{"usage",
+      "CREATE TABLE billing.usage AS SELECT subscriber, sum(fee) AS fees FROM network.calls GROUP BY subscriber"},
+     {"base_fees",
+      "CREATE TABLE billing.base_fees AS SELECT id, region, monthly_fee FROM crm.subscribers JOIN crm.plans USING "
+      "(plan)"},
      {"invoices",
-      "CREATE TABLE billing.invoices AS SELECT id, region, monthly_fee + coalesce(fees, 0) AS amount FROM billing.base_fees "
+      "CREATE TABLE billing.invoices AS SELECT id, region, monthly_fee + coalesce(fees, 0) AS amount FROM "
+      "billing.base_fees "
       "LEFT JOIN billing.usage ON subscriber = id; CREATE CHECK never_free ON billing.invoices (amount > 0)"},
-     {"receivables", "CREATE VIEW billing.receivables AS SELECT region, sum(amount) AS amount FROM billing.invoices GROUP BY region"}});
+     {"receivables",
+      "CREATE VIEW billing.receivables AS SELECT region, sum(amount) AS amount FROM billing.invoices GROUP BY "
+      "region"}});
 
 void run_script(Connection& connection, const std::string& script) {
   for (const Statement& statement : split_statements(script)) connection.query(statement.text);
@@ -75,7 +81,8 @@ void run_script(Connection& connection, const std::string& script) {
 void build(const Lake& lake, const fs::path& folder) {
   Connection connection = lake.connect();
   run_script(connection, kTables);
-  connection.query("INSERT INTO network.calls " + fmt::format(kCalls, 0, kFirstCalls, fmt::format("({} - range) * 2", kFirstCalls)));
+  connection.query("INSERT INTO network.calls " +
+                   fmt::format(kCalls, 0, kFirstCalls, fmt::format("({} - range) * 2", kFirstCalls)));
   run_script(connection, kOfferings);
   const fs::path pipeline = folder / "invoicing";
   fs::create_directory(pipeline);
@@ -90,7 +97,9 @@ void play_switches(const Lake& lake, const fs::path& inbox, const std::stop_toke
   const fs::path draft = inbox / "next.tmp";
   for (std::int64_t number = 0; !stop.stop_requested(); ++number) {
     const std::int64_t first = kFirstCalls + (number * kCallsPerFile);
-    connection.query(fmt::format("COPY ({}) TO {} (FORMAT parquet)", fmt::format(kCalls, first, first + kCallsPerFile, 0), sql::quote_string(draft.string())));
+    connection.query(fmt::format("COPY ({}) TO {} (FORMAT parquet)",
+                                 fmt::format(kCalls, first, first + kCallsPerFile, 0),
+                                 sql::quote_string(draft.string())));
     fs::rename(draft, file(number));
     fs::remove(file(number - kKeptFiles));
     for (int i = 0; i < 40 && !stop.stop_requested(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -52,8 +52,10 @@ Command add_serve(CLI::App& tarn) {
   number("--shutdown-grace", options->shutdown_grace_seconds, 0, 86'400, "SECONDS",
          "For running statements, at a stop");
   number("--audit-days", options->audit_days, 1, 36'500, "DAYS", "How long the audit log keeps an event");
-  app->add_option("--public-url", options->public_url, "Where recipients reach the HTTP port (default: as they asked)")->type_name("URL");
-  number("--share-link-seconds", options->share_link_seconds, 1, 3600, "SECONDS", "How long a link to a shared file works");
+  app->add_option("--public-url", options->public_url, "Where recipients reach the HTTP port (default: as they asked)")
+      ->type_name("URL");
+  number("--share-link-seconds", options->share_link_seconds, 1, 3600, "SECONDS",
+         "How long a link to a shared file works");
   number("--service-workers", options->service_workers, 0, 64, "N", "Tables maintained at once");
   number("--service-share", options->service_share_percent, 1, 100, "PERCENT", "Of a worker's time, while queries run");
   add_spark_submit(*app, options->spark_submit);

@@ -43,7 +43,8 @@ void StatusKeeper::finish(const std::string& target, const std::string& failure)
     if (entries_.empty() && !failure.empty()) entry_of(target);
     for (auto& [table, entry] : entries_) {
       entry.status.failure = failure;
-      if (!failure.empty() || entry.status.time_ms > entry.stored_ms) catalog::put_status(names_->catalog().store(), entry.status);
+      if (!failure.empty() || entry.status.time_ms > entry.stored_ms)
+        catalog::put_status(names_->catalog().store(), entry.status);
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's own outcome matters more.
   }

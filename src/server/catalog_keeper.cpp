@@ -49,12 +49,15 @@ milliseconds CatalogKeeper::harvest_due_sources() {
       const auto take = [&](catalog::Source& now) {
         return std::exchange(now.due_ms, now.schedule.next_after(clock.now_ms())) == source.due_ms;
       };
-      if (!source.schedule.is_timed() || source.due_ms > clock.now_ms() || !sources.edit({}, source.name, take)) continue;
+      if (!source.schedule.is_timed() || source.due_ms > clock.now_ms() || !sources.edit({}, source.name, take))
+        continue;
       try {
         hub_->engines->connect(realm, source.author)
-            ->run(fmt::format("HARVEST {}{}", sql::quote_name(source.name), source.profiles ? " WITH PROFILES" : ""), {}, goes_on());
+            ->run(fmt::format("HARVEST {}{}", sql::quote_name(source.name), source.profiles ? " WITH PROFILES" : ""),
+                  {}, goes_on());
       } catch (const Error& error) {
-        if (!workers_.is_stopping()) hub_->log(fmt::format("the harvest of {} has failed: {}", source.name, error.what()));
+        if (!workers_.is_stopping())
+          hub_->log(fmt::format("the harvest of {} has failed: {}", source.name, error.what()));
       }
     }
   }
@@ -63,7 +66,8 @@ milliseconds CatalogKeeper::harvest_due_sources() {
 
 milliseconds CatalogKeeper::sweep() {
   const std::chrono::seconds link_life(hub_->options.share_link_seconds);
-  for (const catalog::Realm& realm : hub_->estate->realms()) catalog::sweep_shared_files(*realm.names, milliseconds(link_life).count());
+  for (const catalog::Realm& realm : hub_->estate->realms())
+    catalog::sweep_shared_files(*realm.names, milliseconds(link_life).count());
   return std::min<milliseconds>(link_life, 1min);
 }
 

@@ -97,7 +97,8 @@ void Endpoints::store_counts() {
     for (const auto& [key, use] : uses) {
       if (std::get<0>(key) == realm.tenant.id) own.emplace_back(use).day = utc.day_at(now_ms);
     }
-    if (!own.empty()) catalog::add_uses(realm.names->catalog().store(), own, utc.day_at(now_ms - (kUsageDays * catalog::kDayMs)));
+    if (!own.empty())
+      catalog::add_uses(realm.names->catalog().store(), own, utc.day_at(now_ms - (kUsageDays * catalog::kDayMs)));
   }
 }
 

@@ -6,11 +6,11 @@
 #include <string_view>
 
 #include "server/admission.h"
+#include "server/endpoints.h"
 #include "server/logins.h"
 #include "server/lookups.h"
-#include "sql/engine.h"
-#include "server/endpoints.h"
 #include "server/sharing/copies.h"
+#include "sql/engine.h"
 
 namespace tarn::server {
 

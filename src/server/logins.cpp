@@ -131,7 +131,8 @@ sql::Visitor Logins::by_header(const std::string& value, const Peer& peer) {
   const std::string scheme = lower(value.substr(0, value.find(' ')));
   const std::string rest(trim(std::string_view(value).substr(scheme.size())));
   if (scheme == "bearer") return by_token(rest, peer);
-  if (peer.protocol == kSharingProtocol) throw Refusal(Refusal::Cause::Login, "authentication failed: give a recipient's token (Bearer)");
+  if (peer.protocol == kSharingProtocol)
+    throw Refusal(Refusal::Cause::Login, "authentication failed: give a recipient's token (Bearer)");
   const std::string pair = scheme == "basic" ? catalog::from_base64(rest).value_or("") : "";
   const std::size_t colon = pair.find(':');
   if (colon == std::string::npos)

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "server/catalog_keeper.h"
 #include "server/hub.h"
 #include "server/schedules.h"
 #include "server/table_service.h"
 #include "tarn/lake.h"
-#include "server/catalog_keeper.h"
 
 namespace tarn::server {
 

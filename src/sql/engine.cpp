@@ -11,12 +11,14 @@
 #include "sql/access/allowed.h"
 #include "sql/access/guarded_files.h"
 #include "sql/access/json_depth.h"
+#include "sql/assets/asset_tables.h"
 #include "sql/catalog.h"
 #include "sql/derived_tables.h"
 #include "sql/errors.h"
 #include "sql/files_function.h"
 #include "sql/history_functions.h"
 #include "sql/input_function.h"
+#include "sql/offerings/offering_tables.h"
 #include "sql/postgres/pg_catalog.h"
 #include "sql/quality/checks.h"
 #include "sql/remote/remote_catalog.h"
@@ -30,8 +32,6 @@
 #include "sql/views/aggregates.h"
 #include "sql/views/rewrite.h"
 #include "sql/views/workspace.h"
-#include "sql/assets/asset_tables.h"
-#include "sql/offerings/offering_tables.h"
 
 namespace tarn::sql {
 namespace {

@@ -70,8 +70,9 @@ Guard& Session::guard() { return Guard::of(*connection_->context); }
 
 void Session::start_in(const std::string& database, const std::string& zone) {
   const std::string home = lake_->names->find_database(database).value_or(table::kDefaultDatabase);
-  const auto result = connection_->Query(fmt::format("USE {}.{}; SET SESSION TimeZone = {}; SET SESSION integer_division = false",
-                                                     kCatalogName, quote_name(home), quote_string(zone)));
+  const auto result =
+      connection_->Query(fmt::format("USE {}.{}; SET SESSION TimeZone = {}; SET SESSION integer_division = false",
+                                     kCatalogName, quote_name(home), quote_string(zone)));
   for (duckdb::QueryResult* each = result.get(); each != nullptr; each = each->next.get()) {
     if (each->HasError()) throw from_duckdb(each->GetErrorObject());
   }

@@ -6,9 +6,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
-#include <set>
 
 #include "catalog/estate.h"
 #include "sql/rows.h"

@@ -132,8 +132,8 @@ ListedRows users(const Lister& lister) {
     if (!concerns(lister, name)) continue;
     std::vector<std::string> roles;
     for (auto [role, end] = rules->roles.equal_range(name); role != end; ++role) roles.push_back(role->second);
-    rows.push_back({name, principal.kind_name(),
-                    flag(principal.kind == Principal::Kind::Administrator), join(roles, ", ")});
+    rows.push_back(
+        {name, principal.kind_name(), flag(principal.kind == Principal::Kind::Administrator), join(roles, ", ")});
   }
   return rows;
 }
@@ -154,7 +154,8 @@ ListedRows grants(const Lister& lister) {
     if (!concerns(lister, grant.grantee)) continue;
     if (grant.privilege == Privilege::Execute || grant.privilege == Privilege::Share) {
       const bool is_share = grant.privilege == Privilege::Share;
-      rows.push_back({grant.grantee, is_share ? "SELECT" : "EXECUTE", "", "", "", (is_share ? "SHARE " : "ENDPOINT ") + grant.field});
+      rows.push_back({grant.grantee, is_share ? "SELECT" : "EXECUTE", "", "", "",
+                      (is_share ? "SHARE " : "ENDPOINT ") + grant.field});
       continue;
     }
     const bool is_path = grant.object.database.empty();

@@ -73,22 +73,34 @@ KeyedRows fetch_rows(Env& env, const timeline::Snapshot& snapshot, const timelin
 
 KeyedRows fetch_rows(const timeline::Snapshot& snapshot, const slice::SliceReader& reader,
                      std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
-                     const slice::FindInBase& find_in_base) {
-  KeyedRowsBuilder found(types_of(*snapshot.schema, columns));
+                     const slice::FindInBase& find_in_base, Executor* cpu) {
+  const arrow::DataTypeVector types = types_of(*snapshot.schema, columns);
   const std::vector<bool> search = parts_to_search(reader, wanted, find_in_base);
   const slice::HashFinder finder(wanted);
-  std::vector<std::uint32_t> positions;
-  for (int part = 0; part < reader.part_count(); ++part) {
-    if (!search[part]) continue;
+  std::vector<KeyedRows> of_part(reader.part_count());
+  const auto read = [&](std::size_t number) {
+    if (!search[number]) return;
+    const int part = static_cast<int>(number);
     const slice::KeyColumns keys = read_keys(snapshot, reader, part);
-    const std::vector<std::uint32_t> all_positions = reader.positions(part);
     std::vector<std::uint32_t> rows;
     for (std::uint32_t row = 0; row < keys.size(); ++row) {
-      if (finder.find(keys.hashes()[row]) < 0) continue;
-      rows.push_back(row);
-      positions.push_back(all_positions[row]);
+      if (finder.find(keys.hashes()[row]) >= 0) rows.push_back(row);
     }
-    if (!rows.empty()) found.add(reader.read(part, columns)->columns(), keys, rows);
+    if (rows.empty()) return;
+    KeyedRowsBuilder own(types);
+    own.add(reader.read(part, columns)->columns(), keys, rows);
+    of_part[number] = own.finish();
+    const std::vector<std::uint32_t> all_positions = reader.positions(part);
+    for (const std::uint32_t row : rows) of_part[number].positions.push_back(all_positions[row]);
+  };
+  if (cpu != nullptr) cpu->for_each(of_part.size(), read);
+  for (std::size_t part = 0; cpu == nullptr && part < of_part.size(); ++part) read(part);
+
+  KeyedRowsBuilder found(types);
+  std::vector<std::uint32_t> positions;
+  for (const KeyedRows& some : of_part) {
+    if (!some.positions.empty()) found.add(some);
+    positions.insert(positions.end(), some.positions.begin(), some.positions.end());
   }
   KeyedRows rows = found.finish();
   rows.positions = std::move(positions);

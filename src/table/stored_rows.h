@@ -45,8 +45,9 @@ KeyedRows fetch_rows(Env& env, const timeline::Snapshot& snapshot, const timelin
                      std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
                      const slice::FindInBase& find_in_base);
 // The same from a slice that is open. Here `find_in_base` only chooses the parts of the base file that are searched.
+// With `cpu`, several are searched at once.
 KeyedRows fetch_rows(const timeline::Snapshot& snapshot, const slice::SliceReader& reader,
                      std::span<const slice::KeyHash> wanted, const std::vector<int>& columns,
-                     const slice::FindInBase& find_in_base);
+                     const slice::FindInBase& find_in_base, Executor* cpu = nullptr);
 
 }  // namespace tarn::table

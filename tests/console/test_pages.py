@@ -80,7 +80,13 @@ def test_search_by_keyboard_leads_to_a_tables_page(console, server):
     console.shows("7 … 40")
     console.ask("Describe", owner="sales team")
     console.shows("sales team")
-    for tab, text in [("Sample", "19900000004"), ("Timeline", "deltacommit"), ("History", "profiled"), ("Quality", "No checks"), ("Files", "Logs: 1")]:
+    for tab, text in [
+        ("Sample", "19900000004"),
+        ("Timeline", "deltacommit"),
+        ("History", "profiled"),
+        ("Quality", "No checks"),
+        ("Files", "Logs: 1"),
+    ]:
         page.locator(".tabs").get_by_role("link", name=tab).click()
         console.shows(text)
     expect(page.get_by_role("img", name="File sizes")).to_be_visible()
@@ -236,7 +242,17 @@ def test_markup_and_formulas_stay_text(console, server):
     assert server.sql("SELECT owner FROM tarn_assets() WHERE owner IS NOT NULL") == [[MARKUP]]
     page.locator(".tabs").get_by_role("link", name="Sample").click()
     expect(page.get_by_role("cell", name=MARKUP, exact=True)).to_be_visible()
-    for route in ("catalog?q=onerror", "lineage", "views", "endpoints", "shares", "access", "access?tab=grants", "access?tab=audit", "asset/%3Cimg%20src=x%3E"):
+    for route in (
+        "catalog?q=onerror",
+        "lineage",
+        "views",
+        "endpoints",
+        "shares",
+        "access",
+        "access?tab=grants",
+        "access?tab=audit",
+        "asset/%3Cimg%20src=x%3E",
+    ):
         console.go("nowhere")
         console.shows("There is no such page.")
         console.go(route)
@@ -255,9 +271,16 @@ def demo(tarn):
     scratch.mkdir()
     ports = [part for door in ("http", "pg", "flight") for part in (f"--{door}-port", "0")]
     with log.open("w") as output:
-        process = subprocess.Popen([tarn.binary, "demo", "--serve", *ports], stdout=output, stderr=output, env=tarn.env | {"TMPDIR": str(scratch)})
+        process = subprocess.Popen(
+            [tarn.binary, "demo", "--serve", *ports],
+            stdout=output,
+            stderr=output,
+            env=tarn.env | {"TMPDIR": str(scratch)},
+        )
     try:
-        yield wait_for(lambda: re.search(r"only now: (\w+).*The console is at (\S+)", log.read_text(), re.DOTALL), log.read_text).groups()
+        yield wait_for(
+            lambda: re.search(r"only now: (\w+).*The console is at (\S+)", log.read_text(), re.DOTALL), log.read_text
+        ).groups()
     finally:
         process.terminate()
         status = process.wait(60)

@@ -102,7 +102,9 @@ def test_the_entries_are_those_of_hudis_own_sync_and_can_be_queried(tarn, stock,
     assert len(entry("theirs", "t_rt")["partitions"]) == 3
     assert_same_rows(tarn.query("FROM hive.theirs.t_rt"), table.expected())
     table.sql("HARVEST hive")
-    assert table.sql("SELECT column_name FROM tarn_asset_columns('hive.theirs.t') WHERE is_key") == [{"column_name": "id"}]
+    assert table.sql("SELECT column_name FROM tarn_asset_columns('hive.theirs.t') WHERE is_key") == [
+        {"column_name": "id"}
+    ]
     assert_same_rows(
         tarn.query("FROM hive.theirs.t_ro"), sparks_rows(stock, "SELECT id, ver, val, part FROM theirs.t_ro")
     )

@@ -313,7 +313,11 @@ def check(server, rule):
     if rule in ("no_grant", "left_the_role", "tenant"):
         assert not any(names_told(server, "ann"))
     if rule in PARTIAL:
-        assert len(scene.partner.rows()) == len(server.http("GET", "/v1/endpoints/whole", user="ann").json()) == PARTIAL[rule]
+        assert (
+            len(scene.partner.rows())
+            == len(server.http("GET", "/v1/endpoints/whole", user="ann").json())
+            == PARTIAL[rule]
+        )
     assert SECRET not in over_command(server.tarn, probes, "--as", "ann")
     assert SECRET not in repr(server.sql("FROM tarn_audit()", user="ann"))
     for table in TABLES:

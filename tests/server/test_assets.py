@@ -39,7 +39,9 @@ def test_a_server_follows_the_lake_by_itself(on_each_catalog):
     wait_for(lambda: server.sql("SELECT row_count, is_stale FROM tarn_assets('t')") == [[2, False]])
     asset = get(server, "/v1/assets/default.t")
     assert (asset["format"], asset["files"], asset["bytes"] > 0) == ("hudi mor", 2, True)
-    assert [(it["column_name"], it["type"], it["comment"], it["is_key"], it["is_partition"]) for it in asset["columns"]] == [
+    assert [
+        (it["column_name"], it["type"], it["comment"], it["is_key"], it["is_partition"]) for it in asset["columns"]
+    ] == [
         ("id", "INT", None, True, False),
         ("n", "INT", "数量", False, False),
         ("old", "INT", None, False, False),
@@ -71,7 +73,9 @@ def test_a_server_follows_the_lake_by_itself(on_each_catalog):
 def test_attached_databases_give_their_keys_comments_and_sizes(tarn, source):
     is_postgres = source.url.startswith("postgres")
     if is_postgres:
-        source("CREATE TABLE t (id INT PRIMARY KEY, tel TEXT); COMMENT ON TABLE t IS '客户'; COMMENT ON COLUMN t.tel IS '电话'")
+        source(
+            "CREATE TABLE t (id INT PRIMARY KEY, tel TEXT); COMMENT ON TABLE t IS '客户'; COMMENT ON COLUMN t.tel IS '电话'"
+        )
     else:
         source("CREATE TABLE t (id INT PRIMARY KEY, tel TEXT COMMENT '电话') COMMENT '客户'")
     source("INSERT INTO t VALUES (1, 'x'), (2, NULL)")
@@ -79,7 +83,9 @@ def test_attached_databases_give_their_keys_comments_and_sizes(tarn, source):
     source("ANALYZE t" if is_postgres else "ANALYZE TABLE t")
     tarn("sql", "-c", f"ATTACH '{source.url}' AS dw")
     assert "dw: found 2, added 2" in tarn("sql", "-c", "HARVEST dw WITH PROFILES").stdout
-    assert tarn.query("SELECT kind, comment, row_count, bytes > 0 AS sized FROM tarn_assets() ORDER BY name").to_pylist() == [
+    assert tarn.query(
+        "SELECT kind, comment, row_count, bytes > 0 AS sized FROM tarn_assets() ORDER BY name"
+    ).to_pylist() == [
         {"kind": "table", "comment": "客户", "row_count": 2, "sized": True},
         {"kind": "view", "comment": None, "row_count": None, "sized": None},
     ]
@@ -103,13 +109,18 @@ def test_a_folder_is_searched_on_a_schedule_and_an_outage_loses_nothing(server, 
     trips = "folder:old.other.lake.a.trips"
     wait_for(lambda: server.sql("SELECT maximum FROM tarn_asset_columns(?)", trips) == [["7"]])
     found = get(server, "/v1/assets", source="old")
-    assert [(it["name"], it["problem"] is None) for it in found] == [("other.lake.a.trips", True), ("other.lake.default.bad", False)]
+    assert [(it["name"], it["problem"] is None) for it in found] == [
+        ("other.lake.a.trips", True),
+        ("other.lake.default.bad", False),
+    ]
     server.add_user("ann", "SELECT ON *")
     assert get(server, "/v1/assets", "ann", source="old") == []
     server.sql(f"GRANT READ ON LOCATION {literal(other.lake / 'a')} TO ann; ALTER SOURCE old HARVEST ON DEMAND")
     assert names(get(server, "/v1/assets", "ann", source="old")) == [trips]
 
-    assert server.http("POST", f"/v1/assets/{trips}", json={"owner": "fleet", "tags": ["a", "b"]}).json()["tags"] == "a, b"
+    assert (
+        server.http("POST", f"/v1/assets/{trips}", json={"owner": "fleet", "tags": ["a", "b"]}).json()["tags"] == "a, b"
+    )
     shutil.move(other.lake, tmp_path / ".away")
     assert "removed 2" in server.http("POST", "/v1/harvest?source=old").text
     shutil.move(tmp_path / ".away", other.lake)
@@ -128,7 +139,9 @@ def test_a_source_that_is_down_keeps_its_assets_and_stops_no_other(tarn):
 
 
 def test_a_profile_suggests_tags_that_can_drive_a_mask(server):
-    profile = server.sql(f"{PEOPLE}; PROFILE people; SELECT suggested_tag, null_count, minimum FROM tarn_asset_columns('people')")
+    profile = server.sql(
+        f"{PEOPLE}; PROFILE people; SELECT suggested_tag, null_count, minimum FROM tarn_asset_columns('people')"
+    )
     assert profile == [
         [None, 0, "0"],
         ["phone", 0, "19900000000"],
@@ -164,11 +177,15 @@ def test_a_profile_suggests_tags_that_can_drive_a_mask(server):
     ],
 )
 def test_search(tarn, words, found):
-    tarn("sql", "-c", """
+    tarn(
+        "sql",
+        "-c",
+        """
         CREATE TABLE orders (id INT); CREATE TABLE order_lines (id INT) COMMENT 'Half (50%) are returns';
         CREATE TABLE calls (cell STRING COMMENT '基站编号', order_id INT) COMMENT '用户的通话详单';
         CREATE TABLE 用户 (id INT) COMMENT '通讯录'; HARVEST;
-        ALTER ASSET orders SET (description = 'What was invoiced'); ALTER ASSET 用户 SET (tags = 'vip')""")
+        ALTER ASSET orders SET (description = 'What was invoiced'); ALTER ASSET 用户 SET (tags = 'vip')""",
+    )
     rows = tarn.query(f"SELECT name FROM tarn_search({literal(words)})")["name"].to_pylist()
     assert rows == found
 
@@ -190,7 +207,9 @@ def test_a_user_is_shown_only_what_they_may_see(server):
     server.sql("""CREATE TABLE hidden (n INT); CREATE TABLE t (n INT, salary INT COMMENT 'wages'); INSERT INTO t VALUES (1, 2);
         CREATE TABLE copy AS FROM t; HARVEST; ALTER TABLE t ADD COLUMN bonus INT; HARVEST WITH PROFILES""")
     server.add_user("ann", "SELECT (n) ON t")
-    assert [(it["asset"], it["column_count"], it["bytes"]) for it in get(server, "/v1/assets", "ann")] == [("default.t", 1, None)]
+    assert [(it["asset"], it["column_count"], it["bytes"]) for it in get(server, "/v1/assets", "ann")] == [
+        ("default.t", 1, None)
+    ]
     assert [it["column_name"] for it in get(server, "/v1/assets/default.t", "ann")["columns"]] == ["n"]
     assert server.http("GET", "/v1/assets/default.hidden", user="ann").status_code == 404
     for words in ("hidden", "salary", "wages", "bonus"):

@@ -59,7 +59,9 @@ def test_a_bad_definition_is_refused(tarn, definition, message):
 
 
 def test_pages_versions_and_the_document(shop):
-    shop.sql("CREATE ENDPOINT n (text STRING) WITH (page_rows = 4) AS SELECT range AS n, $text AS text FROM range(10) ORDER BY n DESC")
+    shop.sql(
+        "CREATE ENDPOINT n (text STRING) WITH (page_rows = 4) AS SELECT range AS n, $text AS text FROM range(10) ORDER BY n DESC"
+    )
     reply, rows = call(shop, "/v1/endpoints/n", text="a&b=c\r\n茶"), []
     shop.sql(f"CREATE OR REPLACE ENDPOINT n AS SELECT 'new' AS n; {BY_DAY}")
     while rows.extend(reply.json()) or "next" in reply.links:
@@ -91,7 +93,9 @@ def test_the_cache_ends_with_a_commit_or_a_changed_view(shop):
 
     shop.sql(f"{BY_DAY}; CREATE ENDPOINT cheap AS FROM shop.cheap; CREATE ENDPOINT timed AS SELECT 1 AS id, now()")
     assert [ask(**DAY), ask(**DAY), ask(day="2026-03-02")] == [("miss", [1]), ("hit", [1]), ("miss", [2])]
-    shop.tarn("sql", "-c", "UPDATE shop.orders SET day = '2026-03-01' WHERE id = 2; DELETE FROM shop.orders WHERE id = 1")
+    shop.tarn(
+        "sql", "-c", "UPDATE shop.orders SET day = '2026-03-01' WHERE id = 2; DELETE FROM shop.orders WHERE id = 1"
+    )
     assert [ask(**DAY), ask(**DAY)] == [("miss", [2]), ("hit", [2])]
     wait_for(lambda: ask("cheap") == ("hit", []))
     shop.sql("CREATE TABLE other AS SELECT 8 AS id; CREATE OR REPLACE VIEW shop.cheap AS FROM other")
@@ -116,7 +120,9 @@ def test_a_caller_needs_only_execute_and_keeps_their_rules(shop):
     assert len(shop.http("GET", path, token=token).json()) == 2
     shop.fails("FROM shop.orders", user="bob")
     shop.fails("CREATE ENDPOINT mine AS FROM shop.orders", user="bob")
-    shop.sql("CREATE POLICY p ON shop.orders TO bob USING (id = 1); CREATE MASK m ON shop.orders (item) USING (mask(item))")
+    shop.sql(
+        "CREATE POLICY p ON shop.orders TO bob USING (id = 1); CREATE MASK m ON shop.orders (item) USING (mask(item))"
+    )
     assert len(call(shop, path).json()) == 2
     assert shop.http("GET", path, token=token).json() == [{"id": 1, "item": "xxx"}]
     shop.sql(f"REVOKE TOKEN '{id}'")

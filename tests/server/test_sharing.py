@@ -108,7 +108,9 @@ def test_links_and_tokens_expire(tarn):
 
 def test_a_recipient_reaches_nothing_else(server):
     partner = share(server)
-    server.sql("CREATE TABLE u AS FROM t; CREATE SHARE other; ALTER SHARE other ADD TABLE u; GRANT SELECT ON * TO public")
+    server.sql(
+        "CREATE TABLE u AS FROM t; CREATE SHARE other; ALTER SHARE other ADD TABLE u; GRANT SELECT ON * TO public"
+    )
     assert partner.request("shares").json() == {"items": [{"name": "s"}]}
     assert partner.query("u", "other").status_code == partner.query("u").status_code == 404
     for login in ({"token": partner.token}, {"user": "partner", "password": partner.token}):
@@ -127,9 +129,17 @@ def test_lists_come_in_pages_and_tables_may_have_other_names(server):
     first = partner.request("shares/S/schemas?maxResults=1").json()
     rest = partner.request(f"shares/s/schemas?pageToken={first['nextPageToken']}").json()
     assert [it["name"] for it in first["items"] + rest["items"]] == ["default", "销售"]
-    assert partner.request("shares/s/schemas/销售/tables").json() == {"items": [{"name": "用户", "schema": "销售", "share": "s"}]}
-    metadata = json.loads(partner.request("shares/s/schemas/销售/tables/用户/metadata").text.splitlines()[1])["metaData"]
-    assert [field["type"] for field in json.loads(metadata["schemaString"])["fields"]] == ["integer", "string", "string"]
+    assert partner.request("shares/s/schemas/销售/tables").json() == {
+        "items": [{"name": "用户", "schema": "销售", "share": "s"}]
+    }
+    metadata = json.loads(partner.request("shares/s/schemas/销售/tables/用户/metadata").text.splitlines()[1])[
+        "metaData"
+    ]
+    assert [field["type"] for field in json.loads(metadata["schemaString"])["fields"]] == [
+        "integer",
+        "string",
+        "string",
+    ]
 
     server.add_user("bo", options="ADMIN TENANT acme")
     server.sql("CREATE TABLE t AS SELECT 9 AS n; CREATE SHARE s; ALTER SHARE s ADD TABLE t", user="bo")

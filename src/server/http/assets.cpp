@@ -20,17 +20,22 @@ Reply page(const Call& call, const std::string& query, Parameters parameters) {
 }  // namespace
 
 Reply list_assets(const Call& call) {
-  static const Properties kFilters = {{"", "true"}, {"stale", "is_stale"}, {"unused", "is_unused"}, {"unowned", "is_unowned"}};
+  static const Properties kFilters = {
+      {"", "true"}, {"stale", "is_stale"}, {"unused", "is_unused"}, {"unowned", "is_unowned"}};
   const auto filter = kFilters.find(call.request.parameter("only"));
   if (filter == kFilters.end()) fail(ErrorKind::Invalid, "only is stale, unused or unowned");
-  return page(call, "FROM tarn_assets() WHERE $source IN ('', source) AND $database IN ('', lower(database)) AND " + filter->second,
-              {{"source", lower(call.request.parameter("source"))}, {"database", lower(call.request.parameter("database"))}});
+  return page(
+      call,
+      "FROM tarn_assets() WHERE $source IN ('', source) AND $database IN ('', lower(database)) AND " + filter->second,
+      {{"source", lower(call.request.parameter("source"))}, {"database", lower(call.request.parameter("database"))}});
 }
 
 Reply show_asset(const Call& call) {
   return one(call,
-             "SELECT *, (SELECT coalesce(list(c ORDER BY position), []) FROM (SELECT * EXCLUDE (asset) FROM tarn_asset_columns($1)) c) AS columns, "
-             "(SELECT coalesce(list(r ORDER BY name), []) FROM (SELECT DISTINCT ON (name) name, severity, outcome, failures, time "
+             "SELECT *, (SELECT coalesce(list(c ORDER BY position), []) FROM (SELECT * EXCLUDE (asset) FROM "
+             "tarn_asset_columns($1)) c) AS columns, "
+             "(SELECT coalesce(list(r ORDER BY name), []) FROM (SELECT DISTINCT ON (name) name, severity, outcome, "
+             "failures, time "
              "FROM tarn_check_results() WHERE database || '.' || table_name = (SELECT asset FROM tarn_assets($1)) "
              "ORDER BY name, time DESC) r) AS checks FROM tarn_assets($1)",
              {{"1", call.request.parameter("asset")}}, "asset " + call.request.parameter("asset"));
@@ -40,24 +45,32 @@ Reply describe_asset(const Call& call) {
   const nlohmann::json body = parse_object(call.body());
   std::vector<std::string> settings;
   for (const auto& [name, value] : body.items()) {
-    const std::string text = value.is_array() ? join(text_list(body, name.c_str()), ",") : (value.is_null() ? "" : text_member(body, name.c_str()));
+    const std::string text = value.is_array() ? join(text_list(body, name.c_str()), ",")
+                                              : (value.is_null() ? "" : text_member(body, name.c_str()));
     settings.push_back(sql::quote_string(name) + " = " + sql::quote_string(text));
   }
   if (settings.empty()) fail(ErrorKind::Invalid, "give an owner, description, tags or stale_after");
-  call.client->run(fmt::format("ALTER ASSET {} SET ({})", sql::quote_string(call.request.parameter("asset")), join(settings, ", ")));
+  call.client->run(
+      fmt::format("ALTER ASSET {} SET ({})", sql::quote_string(call.request.parameter("asset")), join(settings, ", ")));
   return show_asset(call);
 }
 
-Reply profile_asset(const Call& call) { return list(call, "PROFILE " + sql::quote_string(call.request.parameter("asset"))); }
+Reply profile_asset(const Call& call) {
+  return list(call, "PROFILE " + sql::quote_string(call.request.parameter("asset")));
+}
 
 Reply show_lineage(const Call& call) {
   const char* arguments = call.request.parameter("column").empty() ? "$1" : "$1, $2";
   return list(call,
-              fmt::format("SELECT 'upstream' AS direction, * FROM tarn_upstream({0}) UNION ALL SELECT 'downstream', * FROM tarn_downstream({0})", arguments),
+              fmt::format("SELECT 'upstream' AS direction, * FROM tarn_upstream({0}) UNION ALL SELECT 'downstream', * "
+                          "FROM tarn_downstream({0})",
+                          arguments),
               {{"1", call.request.parameter("asset")}, {"2", call.request.parameter("column")}});
 }
 
-Reply search_assets(const Call& call) { return page(call, "FROM tarn_search($words)", {{"words", call.request.parameter("q")}}); }
+Reply search_assets(const Call& call) {
+  return page(call, "FROM tarn_search($words)", {{"words", call.request.parameter("q")}});
+}
 
 Reply read_events(const Call& call) {
   const auto after = parse_integer(call.request.parameter("after", "0"));

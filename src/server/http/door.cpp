@@ -60,7 +60,8 @@ void send_file(const Reply& reply, httplib::Response& response) {
   constexpr std::size_t kPieceBytes = 4 << 20;
   const auto provide = [read_at = reply.read_at](std::size_t offset, std::size_t size, httplib::DataSink& sink) {
     try {
-      const std::string piece = read_at(static_cast<std::int64_t>(offset), static_cast<std::int64_t>(std::min(size, kPieceBytes)));
+      const std::string piece =
+          read_at(static_cast<std::int64_t>(offset), static_cast<std::int64_t>(std::min(size, kPieceBytes)));
       return !piece.empty() && sink.write(piece.data(), piece.size());
     } catch (const std::exception&) {
       return false;

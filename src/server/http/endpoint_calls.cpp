@@ -31,7 +31,8 @@ std::string encoded(std::string_view text) {
 
 std::string query_string(const Properties& parameters) {
   std::string text;
-  for (const auto& [name, value] : parameters) text += fmt::format("{}{}={}", text.empty() ? "" : "&", encoded(name), encoded(value));
+  for (const auto& [name, value] : parameters)
+    text += fmt::format("{}{}={}", text.empty() ? "" : "&", encoded(name), encoded(value));
   return text;
 }
 
@@ -50,11 +51,19 @@ Properties read_parameters(const Hub& hub, const Request& request) {
 
 class Invocation {
  public:
-  Invocation(Hub& hub, const Request& request, const sql::Visitor& visitor, const std::string& name, const EndpointVersion& version)
-      : hub_(hub), request_(request), visitor_(visitor), name_(name), version_(version), given_(read_parameters(hub, request)) {
+  Invocation(Hub& hub, const Request& request, const sql::Visitor& visitor, const std::string& name,
+             const EndpointVersion& version)
+      : hub_(hub),
+        request_(request),
+        visitor_(visitor),
+        name_(name),
+        version_(version),
+        given_(read_parameters(hub, request)) {
     const auto number = [&](const char* parameter, std::int64_t fallback, std::int64_t least, std::int64_t most) {
-      const std::int64_t value = given_.contains(parameter) ? parse_integer(given_.at(parameter)).value_or(-1) : fallback;
-      if (value < least || value > most) fail(ErrorKind::Invalid, "{} is a number from {} to {}", parameter, least, most);
+      const std::int64_t value =
+          given_.contains(parameter) ? parse_integer(given_.at(parameter)).value_or(-1) : fallback;
+      if (value < least || value > most)
+        fail(ErrorKind::Invalid, "{} is a number from {} to {}", parameter, least, most);
       return value;
     };
     limit_ = number("limit", version.page_rows, 1, version.page_rows);
@@ -73,14 +82,17 @@ class Invocation {
     if (!is_hit) {
       page = run(sources, key);
     } else if (hub_.endpoints.is_due_for_audit(account, version_)) {
-      account.realm.names->catalog().audit().add({0, account.user, "statement", "ok", visitor_.protocol, visitor_.address,
-                                                  label() + " (from the cache)", page->reads});
+      account.realm.names->catalog().audit().add({0, account.user, "statement", "ok", visitor_.protocol,
+                                                  visitor_.address, label() + " (from the cache)", page->reads});
     }
     Reply reply = page->reply;
-    reply.headers = {{"Tarn-Cache", is_hit ? "hit" : "miss"}, {"Tarn-Version", std::to_string(version_.number)}, {"Tarn-State", sources.state}};
+    reply.headers = {{"Tarn-Cache", is_hit ? "hit" : "miss"},
+                     {"Tarn-Version", std::to_string(version_.number)},
+                     {"Tarn-State", sources.state}};
     if (page->rows == limit_) {
       given_["offset"] = std::to_string(offset_ + limit_);
-      reply.headers["Link"] = fmt::format("</v1/endpoints/{}/v{}?{}>; rel=\"next\"", name_, version_.number, query_string(given_));
+      reply.headers["Link"] =
+          fmt::format("</v1/endpoints/{}/v{}?{}>; rel=\"next\"", name_, version_.number, query_string(given_));
     }
     return reply;
   }
@@ -103,17 +115,20 @@ class Invocation {
     page->expires_ms = now_ms() + (version_.cache_seconds * 1000);
     Answer answer = client->run(label() + " " + sql::page_query(version_, limit_, offset_), parameters);
     const auto rows = answer.rows_read();
-    page->reply = to_reply(client, std::move(answer), format_, given_.contains("escape_formulas") && given_.at("escape_formulas") == "true");
+    page->reply = to_reply(client, std::move(answer), format_,
+                           given_.contains("escape_formulas") && given_.at("escape_formulas") == "true");
     for (const auto more = std::exchange(page->reply.more, nullptr); more;) {
       const std::string piece = more();
       if (piece.empty()) break;
       page->reply.body += piece;
-      if (std::ssize(page->reply.body) > hub_.options.max_request_bytes) throw too_large("the page", hub_.options.max_request_bytes);
+      if (std::ssize(page->reply.body) > hub_.options.max_request_bytes)
+        throw too_large("the page", hub_.options.max_request_bytes);
     }
     page->rows = *rows;
     const std::set<catalog::Object>& reads = client->session().last_reads();
     for (const catalog::Object& table : reads) page->reads += (page->reads.empty() ? "reads " : ", ") + table.text();
-    if (hub_.endpoints.learn(version_, sources, reads) && version_.cache_seconds > 0 && page->reply.body.size() <= kMaxCachedBytes) {
+    if (hub_.endpoints.learn(version_, sources, reads) && version_.cache_seconds > 0 &&
+        page->reply.body.size() <= kMaxCachedBytes) {
       hub_.endpoints.cache().erase(key);
       hub_.endpoints.cache().put(key, page, page->reply.body.size() + key.size() + sizeof(Page));
     }
@@ -131,14 +146,15 @@ class Invocation {
   Format format_ = Format::Objects;
 };
 
-Reply invoke(Hub& hub, const Request& request, const sql::Visitor& visitor, const std::string& name, const EndpointVersion& version,
-             const std::string& rules_version) {
+Reply invoke(Hub& hub, const Request& request, const sql::Visitor& visitor, const std::string& name,
+             const EndpointVersion& version, const std::string& rules_version) {
   const SteadyTime start = steady_now();
   catalog::EndpointUse use{.endpoint = name, .version = version.number, .user = visitor.account.user, .requests = 1};
   Reply reply;
   if (const std::int64_t wait_seconds = hub.endpoints.take_turn(visitor.account, version); wait_seconds > 0) {
     use.limited = 1;
-    reply = to_reply(Refusal(Refusal::Cause::Busy, fmt::format("{} takes {} requests in {} s from each user", name, version.rate, version.rate_seconds)));
+    reply = to_reply(Refusal(Refusal::Cause::Busy, fmt::format("{} takes {} requests in {} s from each user", name,
+                                                               version.rate, version.rate_seconds)));
     reply.headers["Retry-After"] = std::to_string(wait_seconds);
   } else {
     try {
@@ -164,15 +180,18 @@ Reply call_endpoint(Hub& hub, const Request& request, const sql::Visitor& visito
   const auto rules = hub.estate->confirm(account);
   if (!catalog::Rights(rules, account.user).has_on_name(catalog::Privilege::Execute, name)) {
     const std::string why = fmt::format("permission denied: {} has no EXECUTE on the endpoint {}", account.user, name);
-    account.realm.names->catalog().audit().add({0, account.user, "statement", "denied", visitor.protocol, visitor.address, "ENDPOINT " + name, why});
+    account.realm.names->catalog().audit().add(
+        {0, account.user, "statement", "denied", visitor.protocol, visitor.address, "ENDPOINT " + name, why});
     throw Error(ErrorKind::Denied, why);
   }
   const auto endpoint = catalog::Definitions<catalog::Endpoint>(account.realm.names->catalog().store()).find({}, name);
   if (!endpoint) fail(ErrorKind::NotFound, "there is no endpoint {}", name);
-  if (parts.size() == 2 && parts[1] == "openapi.json") return {.body = document_of({*endpoint}, /*with_fixed_routes=*/false)};
+  if (parts.size() == 2 && parts[1] == "openapi.json")
+    return {.body = document_of({*endpoint}, /*with_fixed_routes=*/false)};
   if (parts.size() == 1) return invoke(hub, request, visitor, name, endpoint->versions.back(), rules->version);
   for (const EndpointVersion& version : endpoint->versions) {
-    if (parts.size() == 2 && parts[1] == fmt::format("v{}", version.number)) return invoke(hub, request, visitor, name, version, rules->version);
+    if (parts.size() == 2 && parts[1] == fmt::format("v{}", version.number))
+      return invoke(hub, request, visitor, name, version, rules->version);
   }
   fail(ErrorKind::NotFound, "the endpoint {} has no version {}", name, parts[1]);
 }

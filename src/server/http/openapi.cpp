@@ -44,7 +44,8 @@ Json parameters_of(const catalog::EndpointVersion& version) {
     Json schema = schema_of(parameter);
     // A list comes as its text, such as [1,2].
     if (schema["type"] == "array" || schema["type"] == "object") schema["type"] = "string";
-    if (!parameter.is_required && !parameter.is_null) schema["description"] = fmt::format("{}, by default {}", parameter.type, parameter.fallback);
+    if (!parameter.is_required && !parameter.is_null)
+      schema["description"] = fmt::format("{}, by default {}", parameter.type, parameter.fallback);
     add(parameter.name, parameter.is_required, schema);
   }
   add("limit", false, {{"type", "integer"}, {"minimum", 1}, {"maximum", version.page_rows}});
@@ -62,7 +63,8 @@ Json operation_of(const std::string& id, const catalog::EndpointVersion& version
     if (column.type == "JSON") schema.erase("type");
   }
   Json rows = {{"description", "One page. If it is full, the header Link names the next"}};
-  rows["content"]["application/json"]["schema"] = {{"type", "array"}, {"items", {{"type", "object"}, {"properties", columns}}}};
+  rows["content"]["application/json"]["schema"] = {{"type", "array"},
+                                                   {"items", {{"type", "object"}, {"properties", columns}}}};
   for (const char* type : {"application/x-ndjson", "text/csv", kArrowType}) rows["content"][type] = Json::object();
   Json operation = {{"operationId", id}, {"summary", version.comment}, {"parameters", parameters_of(version)}};
   operation["responses"]["200"] = rows;
@@ -90,7 +92,8 @@ std::string document_of(const std::vector<catalog::Endpoint>& endpoints, bool wi
 std::vector<catalog::Endpoint> callable_endpoints(const catalog::Account& account) {
   const catalog::Rights rights(account.realm.access().rules(), account.user);
   auto endpoints = catalog::Definitions<catalog::Endpoint>(account.realm.names->catalog().store()).list();
-  std::erase_if(endpoints, [&](const auto& each) { return !rights.has_on_name(catalog::Privilege::Execute, each.name); });
+  std::erase_if(endpoints,
+                [&](const auto& each) { return !rights.has_on_name(catalog::Privilege::Execute, each.name); });
   return endpoints;
 }
 

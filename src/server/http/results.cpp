@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "api/row_text.h"
 #include "base/error.h"
@@ -34,7 +34,8 @@ std::string json_error(const std::exception& error) {
 
 class Body {
  public:
-  Body(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas, std::optional<std::int64_t> max_rows)
+  Body(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas,
+       std::optional<std::int64_t> max_rows)
       : client_(std::move(client)),
         answer_(std::move(answer)),
         format_(format),
@@ -156,7 +157,8 @@ Format wanted_format(const Request& request, Format fallback) {
   return fallback == Format::Lines ? Format::Objects : fallback;
 }
 
-Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas, std::optional<std::int64_t> max_rows) {
+Reply to_reply(std::shared_ptr<Client> client, Answer answer, Format format, bool escapes_formulas,
+               std::optional<std::int64_t> max_rows) {
   Reply reply;
   if (const auto* spelling = std::ranges::find(kSpellings, format, &Spelling::format); spelling != kSpellings.end())
     reply.type = format == Format::Csv ? "text/csv; charset=utf-8" : spelling->type;

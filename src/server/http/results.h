@@ -2,8 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <optional>
+#include <string>
 
 #include "server/client.h"
 #include "server/http/exchange.h"

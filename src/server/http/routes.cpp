@@ -41,7 +41,8 @@ Reply run_sql(const Call& call) {
   Answer answer = call.client->run(statements.back().text, parameters);
   if (call.client->session().is_in_transaction() && !is_read_only)
     fail(ErrorKind::Invalid, "a transaction must end in the request that begins it; it was rolled back");
-  return to_reply(call.client, std::move(answer), format, call.request.parameter("escape_formulas") == "true", max_rows.is_null() ? std::nullopt : std::optional(max_rows.get<std::int64_t>()));
+  return to_reply(call.client, std::move(answer), format, call.request.parameter("escape_formulas") == "true",
+                  max_rows.is_null() ? std::nullopt : std::optional(max_rows.get<std::int64_t>()));
 }
 
 Reply list_databases(const Call& call) {
@@ -170,7 +171,9 @@ std::optional<Reply> open_route(Hub& hub, const Request& request) {
   if (request.path == "/metrics") return Reply{.type = "text/plain; version=0.0.4", .body = hub.metrics.text()};
   if (request.path != "/v1/openapi.json") return serve_console(request.path);
   const bool has_login = !request.header("authorization").empty();
-  return Reply{.body = document_of(has_login ? callable_endpoints(log_in(hub, request).account) : std::vector<catalog::Endpoint>(), true)};
+  return Reply{
+      .body = document_of(
+          has_login ? callable_endpoints(log_in(hub, request).account) : std::vector<catalog::Endpoint>(), true)};
 }
 
 }  // namespace

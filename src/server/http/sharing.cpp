@@ -62,9 +62,11 @@ class Visit {
     if (is(3, "schemas")) return schemas(*share);
     if (is(3, "all-tables")) return tables(*share, "");
     if (is(5, "tables") && path[2] == "schemas") return tables(*share, lower(path[3]));
-    if (path.size() < 6 || path.size() > 7 || path[2] != "schemas" || path[4] != "tables") fail(ErrorKind::NotFound, "there is no such route");
+    if (path.size() < 6 || path.size() > 7 || path[2] != "schemas" || path[4] != "tables")
+      fail(ErrorKind::NotFound, "there is no such route");
     for (const SharedTable& table : share->tables) {
-      if (table.schema == lower(path[3]) && table.name == lower(path[5])) return about(*share, table, path.size() == 6 ? "version" : path[6]);
+      if (table.schema == lower(path[3]) && table.name == lower(path[5]))
+        return about(*share, table, path.size() == 6 ? "version" : path[6]);
     }
     fail(ErrorKind::NotFound, "the share {} has no table {}.{}", share->name, path[3], path[5]);
   }
@@ -72,8 +74,9 @@ class Visit {
  private:
   std::string base_url() const {
     const std::string& given = hub_.options.public_url;
-    const std::string root = given.empty() ? fmt::format("{}://{}", hub_.has_tls() ? "https" : "http", request_.header("host"))
-                                           : given.substr(0, given.find_last_not_of('/') + 1);
+    const std::string root = given.empty()
+                                 ? fmt::format("{}://{}", hub_.has_tls() ? "https" : "http", request_.header("host"))
+                                 : given.substr(0, given.find_last_not_of('/') + 1);
     return root + std::string(kSharingPath.substr(0, kSharingPath.size() - 1));
   }
 
@@ -81,7 +84,9 @@ class Visit {
   Reply profile() const {
     const std::string header = request_.header("authorization");
     return {.type = kJson,
-            .body = line({{"shareCredentialsVersion", 1}, {"endpoint", base_url()}, {"bearerToken", trim(header.substr(header.find(' ')))}})};
+            .body = line({{"shareCredentialsVersion", 1},
+                          {"endpoint", base_url()},
+                          {"bearerToken", trim(header.substr(header.find(' ')))}})};
   }
 
   Reply page(const std::vector<json>& items) const {
@@ -107,9 +112,11 @@ class Visit {
   Reply tables(const Share& share, const std::string& schema) const {
     std::vector<json> items;
     for (const SharedTable& table : share.tables) {
-      if (schema.empty() || table.schema == schema) items.emplace_back(json{{"name", table.name}, {"schema", table.schema}, {"share", share.name}});
+      if (schema.empty() || table.schema == schema)
+        items.emplace_back(json{{"name", table.name}, {"schema", table.schema}, {"share", share.name}});
     }
-    if (items.empty() && !schema.empty()) fail(ErrorKind::NotFound, "the share {} has no schema {}", share.name, schema);
+    if (items.empty() && !schema.empty())
+      fail(ErrorKind::NotFound, "the share {} has no schema {}", share.name, schema);
     return page(items);
   }
 
@@ -125,11 +132,13 @@ class Visit {
 
   std::string file_lines(const Share& share, const SharedTable& table, const Copy& copy) const {
     const catalog::Account& account = visitor_.account;
-    const std::int64_t expires_ms = hub_.estate->env().clock->now_ms() + (std::int64_t{1000} * hub_.options.share_link_seconds);
+    const std::int64_t expires_ms =
+        hub_.estate->env().clock->now_ms() + (std::int64_t{1000} * hub_.options.share_link_seconds);
     std::string text;
     for (const Copy::File& file : copy.files) {
-      const std::string link = sign_link(account, {account.realm.tenant.name, account.token_id, share.name, table.table,
-                                                   storage::file_name(copy.reader_folder), copy.name, file.name, expires_ms});
+      const std::string link =
+          sign_link(account, {account.realm.tenant.name, account.token_id, share.name, table.table,
+                              storage::file_name(copy.reader_folder), copy.name, file.name, expires_ms});
       text += line({{"file",
                      {{"url", fmt::format("{}/files/{}/{}", base_url(), link, file.name)},
                       {"id", catalog::short_digest(copy.name + file.name)},
@@ -149,7 +158,8 @@ class Visit {
     // The time of its last commit only ever grows, as a version must.
     const std::int64_t version = timeline::parse_instant(snapshot->last_position()).value_or(0);
     refuse_history(version);
-    Reply reply{.type = "application/x-ndjson; charset=utf-8", .headers = {{"Delta-Table-Version", std::to_string(version)}}};
+    Reply reply{.type = "application/x-ndjson; charset=utf-8",
+                .headers = {{"Delta-Table-Version", std::to_string(version)}}};
     if (what == "version") return reply;
     Client client(hub_, visitor_);
     client.is_gone = request_.is_gone;
@@ -158,7 +168,8 @@ class Visit {
       copy = what == "query" ? hub_.copies.current(client.session(), visitor_.account, name, goes_on)
                              : Copy{.schema = sql::describe_shared(client.session(), name).schema};
     };
-    client.perform(fmt::format("READ SHARE {} TABLE {}", share.name, table.table), work, /*logs_success=*/what == "query");
+    client.perform(fmt::format("READ SHARE {} TABLE {}", share.name, table.table), work,
+                   /*logs_success=*/what == "query");
     reply.headers["Delta-Sharing-Capabilities"] = "responseformat=parquet";
     reply.body = line({{"protocol", {{"minReaderVersion", 1}}}}) +
                  line({{"metaData",
@@ -191,7 +202,8 @@ Reply serve_sharing(Hub& hub, const Request& request) {
     std::ranges::transform(code, code.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
     // A partner must not learn the lake's paths.
     if (codes.http_status == 500) hub.log(fmt::format("a share cannot be served: {}", error.what()));
-    const char* message = codes.http_status == 500 ? "the table cannot be read; its provider's log says why" : error.what();
+    const char* message =
+        codes.http_status == 500 ? "the table cannot be read; its provider's log says why" : error.what();
     return {.status = codes.http_status, .type = kJson, .body = line({{"errorCode", code}, {"message", message}})};
   }
 }

@@ -37,7 +37,8 @@ std::optional<Copy> find_copy(Env& env, const std::string& folder, const std::st
   if (entries.empty()) return std::nullopt;
   const auto newest = catalog::SharedCopy::named(entries.back().name);
   if (newest.state != state || newest.made_ms + life_ms < env.clock->now_ms()) return std::nullopt;
-  const auto list = nlohmann::json::parse(env.storage->read_if_present(join_path(join_path(folder, newest.name()), kList)).value_or(""), nullptr, false);
+  const auto list = nlohmann::json::parse(
+      env.storage->read_if_present(join_path(join_path(folder, newest.name()), kList)).value_or(""), nullptr, false);
   if (!list.is_object()) return std::nullopt;
   Copy copy = list.get<Copy>();
   copy.reader_folder = folder;
@@ -49,7 +50,8 @@ std::optional<Copy> find_copy(Env& env, const std::string& folder, const std::st
 std::shared_ptr<arrow::Buffer> next_file(sql::Rows& rows, std::int64_t& count, const ProgressCallback& goes_on) {
   const auto sink = unwrap(arrow::io::BufferOutputStream::Create());
   const auto properties = parquet::WriterProperties::Builder().compression(parquet::Compression::SNAPPY)->build();
-  const auto writer = unwrap(parquet::arrow::FileWriter::Open(*rows.schema(), arrow::default_memory_pool(), sink, properties));
+  const auto writer =
+      unwrap(parquet::arrow::FileWriter::Open(*rows.schema(), arrow::default_memory_pool(), sink, properties));
   while (unwrap(sink->Tell()) < kFileBytes) {
     const auto batch = rows.next_batch();
     if (!batch) break;
@@ -104,7 +106,8 @@ Copy Copies::current(sql::Session& session, const catalog::Account& recipient, c
   const std::string folder = catalog::reader_folder(names, table, recipient.user);
   const auto turn = take_turn(folder, goes_on);
   // The files must be made by the very rules that name their folder.
-  const bool has_same_rules = sql::refresh_rights(session) == rules->version && recipient.realm.access().rules()->version == rules->version;
+  const bool has_same_rules =
+      sql::refresh_rights(session) == rules->version && recipient.realm.access().rules()->version == rules->version;
   if (!has_same_rules) fail(ErrorKind::Unavailable, "the access rules have just changed; try again");
   const sql::SharedShape shape = sql::describe_shared(session, table);
   const auto opened = names.directory().open(table);
@@ -114,7 +117,8 @@ Copy Copies::current(sql::Session& session, const catalog::Account& recipient, c
 
   const auto rows = sql::read_shared(session, shape, goes_on);
   // After a commit in between, it is not known which of the two states the query reads.
-  const catalog::SharedCopy name{env.clock->now_ms(), state_of(*opened) == state ? state : "unknown", catalog::random_text(4)};
+  const catalog::SharedCopy name{env.clock->now_ms(), state_of(*opened) == state ? state : "unknown",
+                                 catalog::random_text(4)};
   Copy copy{folder, name.name(), shape.schema};
   write_copy(*env.storage, *rows, copy, goes_on);
   return copy;

@@ -58,13 +58,15 @@ std::string redeem_link(catalog::Estate& estate, const std::string& text) {
   const auto rules = realm.access().rules();
   const std::int64_t now_ms = estate.env().clock->now_ms();
   const catalog::Token& token = live_token(*rules, link.token_id, now_ms);
-  if (!catalog::equal_in_constant_time(parts[1], signature(*rules, token, parts[0])) || link.expires_ms <= now_ms) refuse();
+  if (!catalog::equal_in_constant_time(parts[1], signature(*rules, token, parts[0])) || link.expires_ms <= now_ms)
+    refuse();
 
   const auto holds_it = [&](const catalog::Share& share) {
     return share.name == link.share && std::ranges::count(share.tables, link.table, &catalog::SharedTable::table) > 0;
   };
   if (std::ranges::none_of(catalog::shares_of(*realm.names, token.owner), holds_it)) refuse();
-  const std::string folder = catalog::reader_folder(*realm.names, realm.names->directory().resolve(link.table), token.owner);
+  const std::string folder =
+      catalog::reader_folder(*realm.names, realm.names->directory().resolve(link.table), token.owner);
   std::string path = fmt::format("{}/{}/{}", folder, link.copy, link.file);
   if (storage::file_name(folder) != link.reader || !estate.env().storage->has_file(path)) refuse();
   return path;

@@ -85,7 +85,8 @@ void Guard::refresh() {
   auto rules = estate_->confirm(account_);
   const std::scoped_lock lock(mutex_);
   trusted_paths_.clear();
-  if (!rights_ || rights_->rules() != rules) rights_ = std::make_shared<catalog::Rights>(rules, account_.user, account_.borrows_reading);
+  if (!rights_ || rights_->rules() != rules)
+    rights_ = std::make_shared<catalog::Rights>(rules, account_.user, account_.borrows_reading);
 }
 
 std::shared_ptr<const catalog::Rights> Guard::rights() const {

@@ -57,7 +57,9 @@ class Guard : public duckdb::ClientContextState {
   }
   // What require_reading() asks.
   bool may_read(const catalog::Object& table) const;
-  bool may_execute(const std::string& endpoint) const { return is_owner() || rights()->has_on_name(Privilege::Execute, endpoint); }
+  bool may_execute(const std::string& endpoint) const {
+    return is_owner() || rights()->has_on_name(Privilege::Execute, endpoint);
+  }
   catalog::Restriction restriction(const catalog::Object& table) const;
 
   void require_administrator() const;
@@ -74,7 +76,9 @@ class Guard : public duckdb::ClientContextState {
 
   bool may_use_path(Privilege privilege, const std::string& path) const;
   // Only whether a READ grant covers this real path, which is quick.
-  bool is_granted_path(const std::string& real) const { return is_owner() || rights()->may_use_path(Privilege::Read, real); }
+  bool is_granted_path(const std::string& real) const {
+    return is_owner() || rights()->may_use_path(Privilege::Read, real);
+  }
   void require_path(Privilege privilege, const std::string& path) const;
   // For paths that a metastore gave: they must hold nothing that has rules of its own in the lake.
   void require_apart(const std::vector<std::string>& paths) const;

@@ -27,7 +27,8 @@ catalog::Catalog& catalog_of(const Lister& lister) { return lister.realm.names->
 std::string known(std::int64_t count) { return count < 0 ? "" : to_string(count); }
 
 Object named(const Lister& lister, const std::string& text) {
-  return text.find('.') == std::string::npos ? Object(current_database(lister.context), text) : catalog::object_named(text);
+  return text.find('.') == std::string::npos ? Object(current_database(lister.context), text)
+                                             : catalog::object_named(text);
 }
 
 // Those in sight, or the one that `only` names.
@@ -64,8 +65,9 @@ const std::string& tags_of(const ColumnTags& all, const Object& table, const Ass
 void add_figures(const KnownAsset& asset, std::int64_t now_ms, Row& row) {
   const Facts& facts = asset.facts;
   const bool is_stale = asset.stale_after_ms > 0 && now_ms - facts.changed_ms > asset.stale_after_ms;
-  row.insert(row.end(), {known(facts.rows), known(facts.bytes), known(facts.files), known(facts.logs), known(facts.log_bytes),
-                         time_of(facts.changed_ms), facts.changed_ms == 0 ? "" : flag(is_stale)});
+  row.insert(row.end(),
+             {known(facts.rows), known(facts.bytes), known(facts.files), known(facts.logs), known(facts.log_bytes),
+              time_of(facts.changed_ms), facts.changed_ms == 0 ? "" : flag(is_stale)});
 }
 
 void add_usage(const KnownAsset& asset, std::int64_t now_ms, Row& row) {
@@ -87,11 +89,12 @@ ListedRows all_assets(const Lister& lister) {
     const Facts& facts = asset.facts;
     const bool is_whole = sight.sees_figures();
     const auto is_shown = [&](const AssetColumn& column) { return sight.sees_column(column.name); };
-    Row& row = rows.emplace_back(Row{object.text(), facts.database, facts.name, facts.source, facts.kind, facts.format,
-                                     facts.comment, asset.description, asset.owner, join(asset.tags, ", "),
-                                     to_string(std::ranges::count_if(facts.columns, is_shown)), flag(asset.owner.empty()),
-                                     is_whole ? facts.location : "", is_whole ? facts.problem : "",
-                                     time_of(asset.first_seen_ms), time_of(asset.profile.time_ms)});
+    Row& row =
+        rows.emplace_back(Row{object.text(), facts.database, facts.name, facts.source, facts.kind, facts.format,
+                              facts.comment, asset.description, asset.owner, join(asset.tags, ", "),
+                              to_string(std::ranges::count_if(facts.columns, is_shown)), flag(asset.owner.empty()),
+                              is_whole ? facts.location : "", is_whole ? facts.problem : "",
+                              time_of(asset.first_seen_ms), time_of(asset.profile.time_ms)});
     is_whole ? add_figures(asset, now_ms, row) : row.resize(row.size() + kFigures);
     add_usage(asset, now_ms, row);
   });
@@ -111,9 +114,10 @@ ListedRows columns(const Lister& lister) {
       const catalog::ColumnProfile profile = has_profile ? found->second : catalog::ColumnProfile{-1};
       const std::string& own = tags_of(tags, object, column);
       const std::string suggested = profile.suggested_tag.empty() ? tag_by_name(column) : profile.suggested_tag;
-      rows.push_back({object.text(), column.name, to_string(++position), column.type, column.comment, flag(column.is_key),
-                      flag(column.is_partition), own, own.empty() ? suggested : "", known(has_profile ? asset.profile.rows : -1),
-                      known(profile.nulls), known(profile.distinct), profile.minimum, profile.maximum});
+      rows.push_back({object.text(), column.name, to_string(++position), column.type, column.comment,
+                      flag(column.is_key), flag(column.is_partition), own, own.empty() ? suggested : "",
+                      known(has_profile ? asset.profile.rows : -1), known(profile.nulls), known(profile.distinct),
+                      profile.minimum, profile.maximum});
     }
   });
   return rows;
@@ -130,8 +134,9 @@ ListedRows search(const Lister& lister) {
     });
     if (match.score == 0) return;
     const Facts& facts = asset.facts;
-    found.emplace_back(match.score, Row{object.text(), facts.database, facts.name, facts.source, facts.kind, facts.comment,
-                                        asset.description, asset.owner, join(asset.tags, ", "), to_string(match.score), match.place});
+    found.emplace_back(
+        match.score, Row{object.text(), facts.database, facts.name, facts.source, facts.kind, facts.comment,
+                         asset.description, asset.owner, join(asset.tags, ", "), to_string(match.score), match.place});
   });
   std::ranges::stable_sort(found, std::greater<>(), [](const auto& each) { return each.first; });
   ListedRows rows;
@@ -144,7 +149,8 @@ bool sees_event(const Lister& lister, const catalog::AssetList& list, const cata
   if (lister.guard.is_administrator()) return true;
   const KnownAsset* asset = list.find(event.object);
   // The rules of what has gone are forgotten, so its columns' names are not told.
-  if (asset == nullptr || event.number < asset->first_event) return event.column.empty() && event.detail.empty() && lister.guard.sees(event.object);
+  if (asset == nullptr || event.number < asset->first_event)
+    return event.column.empty() && event.detail.empty() && lister.guard.sees(event.object);
   const Sight sight(lister.guard, event.object, asset->facts);
   return sight.sees() && (event.column.empty() || sight.sees_column(event.column));
 }
@@ -178,7 +184,8 @@ ListedRows sources(const Lister& lister) {
     if (all.contains(source.name)) all[source.name].second = source;
   }
   std::map<std::string, std::int64_t> counts;
-  for_each_asset(lister, {}, [&](const Object&, const KnownAsset& asset, const Sight&) { ++counts[asset.facts.source]; });
+  for_each_asset(lister, {},
+                 [&](const Object&, const KnownAsset& asset, const Sight&) { ++counts[asset.facts.source]; });
   ListedRows rows;
   for (const auto& [name, entry] : all) {
     const auto& [type, source] = entry;
@@ -197,7 +204,8 @@ ListedRows files(const Lister& lister) {
   ListedRows rows;
   for (const auto& [path, partition] : snapshot->partitions) {
     for (const timeline::FileSlice& slice : partition.slices)
-      rows.push_back({path, slice.file_id, to_string(slice.base_bytes()), to_string(slice.logs.size()), to_string(slice.log_bytes())});
+      rows.push_back({path, slice.file_id, to_string(slice.base_bytes()), to_string(slice.logs.size()),
+                      to_string(slice.log_bytes())});
   }
   return rows;
 }
@@ -205,9 +213,11 @@ ListedRows files(const Lister& lister) {
 ListedRows ingestions(const Lister& lister) {
   ListedRows rows;
   for (const catalog::IngestionStatus& status : catalog::ingestion_statuses(catalog_of(lister).store())) {
-    if (!lister.guard.has(Privilege::Select, status.table) || !lister.guard.restriction(status.table).is_none()) continue;
-    rows.push_back({status.table.database, status.table.name, status.job, lister.guard.is_administrator() ? status.source : "",
-                    time_of(status.time_ms), known(status.lag_ms), known(status.behind), status.failure});
+    if (!lister.guard.has(Privilege::Select, status.table) || !lister.guard.restriction(status.table).is_none())
+      continue;
+    rows.push_back({status.table.database, status.table.name, status.job,
+                    lister.guard.is_administrator() ? status.source : "", time_of(status.time_ms), known(status.lag_ms),
+                    known(status.behind), status.failure});
   }
   return rows;
 }
@@ -228,14 +238,15 @@ std::vector<duckdb::TableFunction> asset_tables(const std::shared_ptr<LakeContex
       "asset column_name position:int type comment is_key:bool is_partition:bool tags suggested_tag profiled_rows:int "
       "null_count:int distinct_count:int minimum maximum",
       all_at_once(columns), Takes::Arguments);
-  add("tarn_search", "asset database name source kind comment description owner tags score:int found_in", all_at_once(search),
-      Takes::Arguments);
+  add("tarn_search", "asset database name source kind comment description owner tags score:int found_in",
+      all_at_once(search), Takes::Arguments);
   add("tarn_asset_events", "number:int time:time asset event column_name detail user_name", events, Takes::Arguments);
   add("tarn_sources", "name type folder assets:int harvest with_profiles:bool due:time harvested:time failure",
       all_at_once(sources), Takes::Nothing);
-  add("tarn_files", "partition_path file_id base_bytes:int logs:int log_bytes:int", all_at_once(files), Takes::Arguments);
-  add("tarn_ingestions", "database table_name job source committed:time lag_ms:int behind:int failure", all_at_once(ingestions),
-      Takes::Nothing);
+  add("tarn_files", "partition_path file_id base_bytes:int logs:int log_bytes:int", all_at_once(files),
+      Takes::Arguments);
+  add("tarn_ingestions", "database table_name job source committed:time lag_ms:int behind:int failure",
+      all_at_once(ingestions), Takes::Nothing);
   return functions;
 }
 

@@ -68,7 +68,8 @@ void read_table(const std::function<std::shared_ptr<table::Table>()>& open, Fact
     facts.columns.clear();
     for (const auto& field : snapshot->schema->data->fields()) {
       facts.columns.push_back({field->name(), spell_column(*arrow::field("x", field->type())).substr(2),
-                               format::avro::comment_of(*field), std::ranges::count(config.key_fields, field->name()) > 0,
+                               format::avro::comment_of(*field),
+                               std::ranges::count(config.key_fields, field->name()) > 0,
                                std::ranges::count(config.partition_fields, field->name()) > 0});
     }
   } catch (const Error& error) {
@@ -107,7 +108,8 @@ catalog::Harvested harvest_lake(catalog::Names& names, const ProgressCallback& p
 }
 
 std::vector<Facts> folder_facts(catalog::Names& names, const std::string& source, const std::string& folder,
-                                const std::function<bool(const std::string&)>& may_read, const ProgressCallback& progress) {
+                                const std::function<bool(const std::string&)>& may_read,
+                                const ProgressCallback& progress) {
   const auto& env = names.directory().env();
   // It may be a disk that is not mounted, and its tables are then not gone.
   if (env->storage->list(folder).empty()) fail(ErrorKind::NotFound, "{} is missing or empty", folder);
@@ -121,11 +123,13 @@ std::vector<Facts> folder_facts(catalog::Names& names, const std::string& source
     if (names.directory().is_table(path)) {
       std::string name = depth == 0 ? storage::file_name(path) : path.substr(folder.size() + 1);
       std::ranges::replace(name, '/', '.');
-      Facts& facts = found.emplace_back(Facts{std::string(catalog::kFolderPrefix) + source, name, source, "table", "", path});
+      Facts& facts =
+          found.emplace_back(Facts{std::string(catalog::kFolderPrefix) + source, name, source, "table", "", path});
       read_table([&] { return table::Table::open(env, facts.location); }, facts);
     } else if (depth < kMaxDepth) {
       for (const storage::Entry& entry : env->storage->list(path)) {
-        if (entry.is_directory && !entry.name.starts_with('.')) open.emplace_back(storage::join_path(path, entry.name), depth + 1);
+        if (entry.is_directory && !entry.name.starts_with('.'))
+          open.emplace_back(storage::join_path(path, entry.name), depth + 1);
       }
     }
   }

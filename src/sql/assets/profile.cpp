@@ -54,8 +54,10 @@ void profile(const Request& request, const catalog::Facts& facts) {
     const std::string name = quote_name(column.name);
     query += column.kind == ColumnKind::Nested || column.type == "BLOB"
                  ? fmt::format(", count({}), -1, NULL, NULL", name)
-                 : fmt::format(", count({0}), least(count({0}), approx_count_distinct({0})), left(min({0})::VARCHAR, 200), "
-                               "left(max({0})::VARCHAR, 200)", name);
+                 : fmt::format(
+                       ", count({0}), least(count({0}), approx_count_distinct({0})), left(min({0})::VARCHAR, 200), "
+                       "left(max({0})::VARCHAR, 200)",
+                       name);
   }
   const auto row = request.run(fmt::format("{} FROM {}", query, relation))->next_text(TextStyle::Plain).at(0);
   const auto number = [&](std::size_t i) { return std::stoll(row.at(i).value_or("0")); };
@@ -63,13 +65,14 @@ void profile(const Request& request, const catalog::Facts& facts) {
   for (std::size_t i = 0; i < columns.size(); ++i) {
     catalog::ColumnProfile& column = made.columns[lower(columns[i].name)];
     const std::size_t first = 1 + (4 * i);
-    column = {made.rows - number(first), number(first + 1), row.at(first + 2).value_or(""), row.at(first + 3).value_or(""),
-              column.suggested_tag};
+    column = {made.rows - number(first), number(first + 1), row.at(first + 2).value_or(""),
+              row.at(first + 3).value_or(""), column.suggested_tag};
   }
-  request.names().catalog().assets().edit(facts.object(), "profiled", request.author().user, [&](catalog::Asset& asset) {
-    asset.profile = made;
-    return "";
-  });
+  request.names().catalog().assets().edit(facts.object(), "profiled", request.author().user,
+                                          [&](catalog::Asset& asset) {
+                                            asset.profile = made;
+                                            return "";
+                                          });
 }
 
 }  // namespace tarn::sql::assets

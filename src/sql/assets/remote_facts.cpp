@@ -78,7 +78,8 @@ std::vector<Facts> database_facts(const Request& request, const Remote& remote) 
     try {
       const connectors::Shape shape = database->describe(path);
       for (const auto& field : fields_of(shape))
-        facts.columns.push_back({field->name(), sources::type_name(*field->type()), "", std::ranges::count(shape.key, field->name()) > 0});
+        facts.columns.push_back(
+            {field->name(), sources::type_name(*field->type()), "", std::ranges::count(shape.key, field->name()) > 0});
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Unavailable) throw;
       facts.problem = error.what();
@@ -93,8 +94,13 @@ std::vector<Facts> database_facts(const Request& request, const Remote& remote) 
 
 Facts listed_facts(const Request& request, const std::string& source, const metastore::Table& table) {
   const auto number = [&](const char* name) { return parse_integer(table.parameter(name)).value_or(-1); };
-  Facts facts{source, table.text(), lower(source), table.kind == "VIRTUAL_VIEW" ? "view" : "table", "hive",
-              table.layout.location, table.parameter("comment")};
+  Facts facts{source,
+              table.text(),
+              lower(source),
+              table.kind == "VIRTUAL_VIEW" ? "view" : "table",
+              "hive",
+              table.layout.location,
+              table.parameter("comment")};
   facts.rows = number("numRows");
   facts.bytes = number("totalSize");
   facts.files = number("numFiles");
@@ -109,7 +115,8 @@ Facts listed_facts(const Request& request, const std::string& source, const meta
   if (!is_hudi(table)) return facts;
   // The table itself knows more, if this machine can reach it.
   Facts exact = facts;
-  read_table([&] { return table::Table::open(request.names().directory().env(), hudi_path(request.context(), table)); }, exact);
+  read_table([&] { return table::Table::open(request.names().directory().env(), hudi_path(request.context(), table)); },
+             exact);
   return exact.problem.empty() ? exact : facts;
 }
 
@@ -119,7 +126,8 @@ std::vector<Facts> metastore_facts(const Request& request, const catalog::Remote
   for (const std::string& database : client.databases()) {
     for (const std::string& name : client.tables(database)) {
       go_on_harvesting(request.progress);
-      if (const auto table = client.find_table(database, name)) found.push_back(listed_facts(request, remote.name, *table));
+      if (const auto table = client.find_table(database, name))
+        found.push_back(listed_facts(request, remote.name, *table));
     }
   }
   return found;
@@ -128,7 +136,8 @@ std::vector<Facts> metastore_facts(const Request& request, const catalog::Remote
 }  // namespace
 
 std::vector<Facts> remote_facts(const Request& request, const Remote& remote) {
-  return remote.stored().type == kHiveType ? metastore_facts(request, remote.stored()) : database_facts(request, remote);
+  return remote.stored().type == kHiveType ? metastore_facts(request, remote.stored())
+                                           : database_facts(request, remote);
 }
 
 }  // namespace tarn::sql::assets

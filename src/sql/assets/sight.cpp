@@ -6,7 +6,8 @@ Sight::Sight(const Guard& guard, const catalog::Object& object, const catalog::F
     : guard_(guard),
       object_(object),
       facts_(facts),
-      sees_(guard.is_administrator() || (is_in_folder(facts) ? guard.is_granted_path(facts.location) : guard.sees(object))) {
+      sees_(guard.is_administrator() ||
+            (is_in_folder(facts) ? guard.is_granted_path(facts.location) : guard.sees(object))) {
   if (sees_ && !is_in_folder(facts)) restriction_ = guard.restriction(object);
 }
 

@@ -7,9 +7,9 @@
 #include <string>
 
 #include "catalog/catalog.h"
+#include "metastore/client.h"
 #include "sql/access/row_rules.h"
 #include "sql/lake_context.h"
-#include "metastore/client.h"
 
 namespace tarn::sql {
 

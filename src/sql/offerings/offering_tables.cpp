@@ -32,10 +32,11 @@ ListedRows endpoints(const Lister& lister) {
     if (!lister.guard.may_execute(endpoint.name)) continue;
     for (const catalog::EndpointVersion& version : endpoint.versions) {
       rows.push_back({endpoint.name, to_string(version.number), flag(&version == &endpoint.versions.back()),
-                      fmt::format("/v1/endpoints/{}/v{}", endpoint.name, version.number), text_of(version.parameters), version.comment,
-                      to_string(version.cache_seconds), to_string(version.page_rows),
-                      version.rate == 0 ? "" : to_string(version.rate), version.rate == 0 ? "" : to_string(version.rate_seconds),
-                      time_of(version.created_ms), lister.guard.is_administrator() ? version.query : ""});
+                      fmt::format("/v1/endpoints/{}/v{}", endpoint.name, version.number), text_of(version.parameters),
+                      version.comment, to_string(version.cache_seconds), to_string(version.page_rows),
+                      version.rate == 0 ? "" : to_string(version.rate),
+                      version.rate == 0 ? "" : to_string(version.rate_seconds), time_of(version.created_ms),
+                      lister.guard.is_administrator() ? version.query : ""});
     }
   }
   return rows;
@@ -45,8 +46,8 @@ ListedRows usage(const Lister& lister) {
   ListedRows rows;
   for (const catalog::EndpointUse& use : catalog::endpoint_uses(store_of(lister))) {
     if (!lister.guard.is_administrator() && use.user != lister.guard.account().user) continue;
-    rows.push_back({use.endpoint, to_string(use.version), use.day, use.user, to_string(use.requests), to_string(use.hits),
-                    to_string(use.limited), to_string(use.failed), to_string(use.time_us / 1000)});
+    rows.push_back({use.endpoint, to_string(use.version), use.day, use.user, to_string(use.requests),
+                    to_string(use.hits), to_string(use.limited), to_string(use.failed), to_string(use.time_us / 1000)});
   }
   return rows;
 }
@@ -62,7 +63,8 @@ ListedRows shares(const Lister& lister) {
     }
     if (share.tables.empty()) share.tables.emplace_back();
     for (const catalog::SharedTable& shared : share.tables)
-      rows.push_back({share.name, share.comment, shared.table, shared.table.empty() ? "" : shared.schema + "." + shared.name, join(recipients, ", ")});
+      rows.push_back({share.name, share.comment, shared.table,
+                      shared.table.empty() ? "" : shared.schema + "." + shared.name, join(recipients, ", ")});
   }
   return rows;
 }
@@ -78,7 +80,8 @@ std::vector<duckdb::TableFunction> offering_tables(const std::shared_ptr<LakeCon
                "rate_seconds:int created:time query",
                endpoints),
           make("tarn_endpoint_usage",
-               "name version:int date user_name requests:int cache_hits:int rate_limited:int failed:int total_ms:int", usage),
+               "name version:int date user_name requests:int cache_hits:int rate_limited:int failed:int total_ms:int",
+               usage),
           make("tarn_shares", "name comment table_name shared_as recipients", shares)};
 }
 

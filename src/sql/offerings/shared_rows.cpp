@@ -23,8 +23,9 @@ Json field(const std::string& name, Json type) {
 // zone, and what else Delta lacks goes as text.
 Json to_delta(LogicalType& type) {
   static const std::map<Id, const char*> kSame = {
-      {Id::BOOLEAN, "boolean"}, {Id::TINYINT, "byte"}, {Id::SMALLINT, "short"}, {Id::INTEGER, "integer"}, {Id::BIGINT, "long"},
-      {Id::FLOAT, "float"},     {Id::DOUBLE, "double"}, {Id::BLOB, "binary"},   {Id::DATE, "date"}};
+      {Id::BOOLEAN, "boolean"}, {Id::TINYINT, "byte"}, {Id::SMALLINT, "short"},
+      {Id::INTEGER, "integer"}, {Id::BIGINT, "long"},  {Id::FLOAT, "float"},
+      {Id::DOUBLE, "double"},   {Id::BLOB, "binary"},  {Id::DATE, "date"}};
   if (const auto same = kSame.find(type.id()); same != kSame.end()) return same->second;
   switch (type.id()) {
     case Id::DECIMAL:
@@ -43,7 +44,8 @@ Json to_delta(LogicalType& type) {
     case Id::MAP: {
       LogicalType key = duckdb::MapType::KeyType(type);
       LogicalType value = duckdb::MapType::ValueType(type);
-      Json map = {{"type", "map"}, {"keyType", to_delta(key)}, {"valueType", to_delta(value)}, {"valueContainsNull", true}};
+      Json map = {
+          {"type", "map"}, {"keyType", to_delta(key)}, {"valueType", to_delta(value)}, {"valueContainsNull", true}};
       type = LogicalType::MAP(key, value);
       return map;
     }
@@ -69,7 +71,8 @@ std::string refresh_rights(Session& session) {
 
 SharedShape describe_shared(Session& session, const table::TableName& table) {
   session.start_in(table::kDefaultDatabase, "UTC");
-  const std::string from = fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(table.database), quote_name(table.name));
+  const std::string from =
+      fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(table.database), quote_name(table.name));
   const Reply shape = Request{session, [](const Progress& /*state*/) { return true; }}.run(from + " LIMIT 0");
   std::vector<LogicalType> types = shape->types();
   Json fields = Json::array();
@@ -79,7 +82,9 @@ SharedShape describe_shared(Session& session, const table::TableName& table) {
     if (name.starts_with("_hoodie_")) continue;
     const LogicalType stored = types[i];
     fields.push_back(field(name, to_delta(types[i])));
-    columns.push_back(types[i] == stored ? quote_name(name) : fmt::format("CAST({0} AS {1}) AS {0}", quote_name(name), types[i].ToString()));
+    columns.push_back(types[i] == stored
+                          ? quote_name(name)
+                          : fmt::format("CAST({0} AS {1}) AS {0}", quote_name(name), types[i].ToString()));
   }
   return {Json{{"type", "struct"}, {"fields", fields}}.dump(), fmt::format("SELECT {} {}", join(columns, ", "), from)};
 }

@@ -67,8 +67,11 @@ Reply change_columns(const Request& request, const TableName& name, const Change
                                         timeline::key::kSchemaOnRead));
   }
   // Another column may come to have a name that it lists.
-  const auto moves_name = [](const ColumnChange& change) { return change.kind == Kind::Rename || change.kind == Kind::Drop; };
-  if (std::ranges::any_of(changes, moves_name)) request.names().catalog().assets().forget_profile({name.database, name.name});
+  const auto moves_name = [](const ColumnChange& change) {
+    return change.kind == Kind::Rename || change.kind == Kind::Drop;
+  };
+  if (std::ranges::any_of(changes, moves_name))
+    request.names().catalog().assets().forget_profile({name.database, name.name});
   write_table(request, name, [&](const WriteTarget& target) {
     return Filled{
         std::make_unique<table::Transaction>(target.table, table::TransactionOptions{.column_changes = changes})};

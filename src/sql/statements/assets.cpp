@@ -22,7 +22,8 @@ constexpr std::size_t kMaxTextBytes = 16 << 10;
 Object parse_asset(const Request& request, Parser& parser) {
   if (!parser.at_end() && parser.peek()->kind == TokenKind::String) {
     const std::string text = parser.text("an asset");
-    return text.find('.') == std::string::npos ? Object(current_database(request.context()), text) : catalog::object_named(text);
+    return text.find('.') == std::string::npos ? Object(current_database(request.context()), text)
+                                               : catalog::object_named(text);
   }
   const TableReference typed = parser.table();
   if (const auto name = request.resolve(typed)) return {name->database, name->name};

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/shared_files.h"
 #include "services/procedure.h"
 #include "sql/statements/statements.h"
-#include "catalog/shared_files.h"
 
 namespace tarn::sql {
 namespace {

@@ -3,11 +3,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sql/assets/hudi_facts.h"
 #include "sql/catalog.h"
 #include "sql/statements/statements.h"
 #include "sql/trace.h"
 #include "sql/view_query.h"
-#include "sql/assets/hudi_facts.h"
 
 namespace tarn::sql {
 namespace {
@@ -78,7 +78,8 @@ Reply define_view(const Request& request, catalog::View view, bool replaces, boo
       stranger->Prepare(fmt::format("FROM {}.{}.{}", kCatalogName, quote_name(view.database), quote_name(view.name)));
   if (!trial->HasError()) {
     catalog::Facts facts = assets::lake_facts(names, name);
-    for (std::size_t i = 0; i < trial->ColumnCount(); ++i) facts.columns.push_back({trial->GetNames()[i], trial->GetTypes()[i].ToString()});
+    for (std::size_t i = 0; i < trial->ColumnCount(); ++i)
+      facts.columns.push_back({trial->GetNames()[i], trial->GetTypes()[i].ToString()});
     names.catalog().assets().observe({facts});
     std::vector<std::string> notices;
     request.record_lineage(name, {.kind = catalog::kViewKind, .sql = view.query, .edges = std::move(edges)}, notices);

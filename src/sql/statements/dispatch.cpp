@@ -9,15 +9,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/shared_files.h"
 #include "services/upkeep.h"
 #include "sql/lake_transaction.h"
 #include "sql/statements/administration.h"
 #include "sql/statements/derived.h"
 #include "sql/statements/insert.h"
+#include "sql/statements/offerings.h"
 #include "sql/statements/statements.h"
 #include "sql/views/rewrite.h"
-#include "catalog/shared_files.h"
-#include "sql/statements/offerings.h"
 
 namespace tarn::sql {
 namespace {
@@ -121,8 +121,8 @@ Reply run_own(const Request& request, std::string_view statement) {
     }
     return reply;
   }
-  for (const Run run : {run_tenant_statement, run_job_statement, run_view_statement, run_check_statement, run_pipeline_statement,
-                        run_harvest_statement, run_asset_statement, run_endpoint_statement}) {
+  for (const Run run : {run_tenant_statement, run_job_statement, run_view_statement, run_check_statement,
+                        run_pipeline_statement, run_harvest_statement, run_asset_statement, run_endpoint_statement}) {
     if (Reply reply = run(request, parser)) return reply;
   }
   for (const auto& [verb, run] : kVerbs) {

@@ -32,7 +32,8 @@ catalog::Definitions<Endpoint> endpoints_of(const Request& request) {
 // It is to be part of a URL as it is.
 std::string parse_plain_name(Parser& parser, const char* what) {
   std::string name = lower(parser.name(what));
-  if (name.empty() || name.size() > 64 || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos)
+  if (name.empty() || name.size() > 64 ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos)
     fail(ErrorKind::Invalid, "{} has 1 to 64 Latin letters, digits, hyphens and underscores", what);
   return name;
 }
@@ -79,8 +80,10 @@ void refuse_chosen_tables(const std::string& query) {
   const std::vector<Token> tokens = tokenize(query);
   for (std::size_t i = 0; i + 3 < tokens.size(); ++i) {
     const std::string name = tokens[i].is_name() ? lower(tokens[i].value()) : "";
-    const bool names_table = name == "query" || name == "query_table" || name.starts_with("hudi_") || name.starts_with("tarn_");
-    const bool is_fixed = tokens[i + 2].is(")") || (tokens[i + 2].kind == TokenKind::String && (tokens[i + 3].is(",") || tokens[i + 3].is(")")));
+    const bool names_table =
+        name == "query" || name == "query_table" || name.starts_with("hudi_") || name.starts_with("tarn_");
+    const bool is_fixed = tokens[i + 2].is(")") ||
+                          (tokens[i + 2].kind == TokenKind::String && (tokens[i + 3].is(",") || tokens[i + 3].is(")")));
     if (names_table && tokens[i + 1].is("(") && !is_fixed)
       fail(ErrorKind::Invalid, "in an endpoint, the first argument of {}() must be a string in quotes", name);
   }
@@ -130,7 +133,8 @@ Reply create_endpoint(const Request& request, Parser& parser, bool replaces) {
   const std::string doubt = bind(request, made);
   if (made.cache_seconds < 0) {
     made.cache_seconds = doubt.empty() ? kCacheSeconds : 0;
-    if (!doubt.empty()) notices.push_back(fmt::format("It is not cached, since {}. To cache it by time, set cache_seconds.", doubt));
+    if (!doubt.empty())
+      notices.push_back(fmt::format("It is not cached, since {}. To cache it by time, set cache_seconds.", doubt));
   }
   request.names().catalog().store().atomically([&] {
     Endpoint endpoint = endpoints_of(request).find({}, name).value_or(Endpoint{name});
@@ -142,7 +146,8 @@ Reply create_endpoint(const Request& request, Parser& parser, bool replaces) {
     made.number = ++endpoint.last_number;
     endpoint.versions.push_back(made);
     endpoints_of(request).put(endpoint);
-    notices.push_back(fmt::format("It is served at /v1/endpoints/{0}, and for good at /v1/endpoints/{0}/v{1}.", name, made.number));
+    notices.push_back(
+        fmt::format("It is served at /v1/endpoints/{0}, and for good at /v1/endpoints/{0}/v{1}.", name, made.number));
   });
   return done(std::move(notices));
 }

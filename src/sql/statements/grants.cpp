@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "catalog/offerings.h"
 #include "sql/lake_context.h"
 #include "sql/remote/remotes.h"
 #include "sql/statements/administration.h"
-#include "catalog/offerings.h"
 
 namespace tarn::sql {
 namespace {
@@ -131,7 +131,8 @@ Reply change_roles(const Request& request, Parser& parser, bool grants) {
 // Gives null unless the grant is on an endpoint or a share.
 Reply change_offering(const Request& request, Parser& parser, bool grants) {
   const Token* after = parser.peek(3);
-  const bool is_share = after != nullptr && after->is_name() && !after->is(grants ? "TO" : "FROM") && parser.accept("SELECT ON SHARE");
+  const bool is_share =
+      after != nullptr && after->is_name() && !after->is(grants ? "TO" : "FROM") && parser.accept("SELECT ON SHARE");
   if (!is_share && !parser.accept("EXECUTE ON ENDPOINT")) return nullptr;
   const std::string name = lower(parser.name("a name"));
   const std::vector<Grantee> grantees = parse_grantees(request, parser, grants);
@@ -139,7 +140,8 @@ Reply change_offering(const Request& request, Parser& parser, bool grants) {
   catalog::Store& store = realm.names->catalog().store();
   bool has_changed = true;
   store.atomically([&] {
-    if (is_share ? !catalog::Definitions<catalog::Share>(store).find({}, name) : !catalog::Definitions<catalog::Endpoint>(store).find({}, name))
+    if (is_share ? !catalog::Definitions<catalog::Share>(store).find({}, name)
+                 : !catalog::Definitions<catalog::Endpoint>(store).find({}, name))
       fail(ErrorKind::NotFound, "there is no {} {}", is_share ? "share" : "endpoint", name);
     const auto rules = realm.access().rules();
     std::vector<Grant> all;

@@ -45,7 +45,9 @@ Harvested gather(const Request& request, const Source& source) {
   }
   request.guard().require_path(Privilege::Read, source.folder);
   const auto may_read = [&](const std::string& path) { return request.guard().may_use_path(Privilege::Read, path); };
-  return stored.observe_source(source.name, assets::folder_facts(request.names(), source.name, source.folder, may_read, request.progress), start);
+  return stored.observe_source(
+      source.name, assets::folder_facts(request.names(), source.name, source.folder, may_read, request.progress),
+      start);
 }
 
 // Those that are known not to have changed since their last are left out.
@@ -54,7 +56,8 @@ void profile_all(const Request& request, const std::string& source, Notices& not
   for (const auto& [object, asset] : list->entries) {
     const catalog::Facts& facts = asset->facts;
     const bool is_current = facts.changed_ms > 0 && facts.changed_ms < asset->profile.time_ms;
-    if (asset->is_gone || facts.source != source || facts.kind == "view" || !facts.problem.empty() || is_current) continue;
+    if (asset->is_gone || facts.source != source || facts.kind == "view" || !facts.problem.empty() || is_current)
+      continue;
     try {
       assets::profile(request, facts);
     } catch (const Error& error) {
@@ -103,8 +106,8 @@ Reply harvest(const Request& request, Parser& parser) {
     std::string failure;
     try {
       const Harvested counts = gather(request, source);
-      notices.push_back(fmt::format("{}: found {}, added {}, changed {}, removed {}", source.name, counts.found, counts.added,
-                                    counts.changed, counts.removed));
+      notices.push_back(fmt::format("{}: found {}, added {}, changed {}, removed {}", source.name, counts.found,
+                                    counts.added, counts.changed, counts.removed));
       if (profiles) profile_all(request, source.name, notices);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) throw;
@@ -154,7 +157,8 @@ Reply drop_source(const Request& request, Parser& parser) {
   const std::string name = lower(parser.name("a source"));
   parser.expect_end();
   if (may_be_missing && !find_source(request, name)) return done();
-  if (open_source(request, name).folder.empty()) fail(ErrorKind::Invalid, "{} is no folder; an attached database goes by DETACH", name);
+  if (open_source(request, name).folder.empty())
+    fail(ErrorKind::Invalid, "{} is no folder; an attached database goes by DETACH", name);
   sources_of(request).remove({}, name);
   request.names().catalog().assets().move({std::string(catalog::kFolderPrefix) + name}, std::nullopt);
   return done();
@@ -163,8 +167,10 @@ Reply drop_source(const Request& request, Parser& parser) {
 }  // namespace
 
 Reply run_harvest_statement(const Request& request, Parser& parser) {
-  for (const auto& [words, run] : {std::pair("HARVEST", &harvest), {"CREATE SOURCE", &create_source},
-                                   {"ALTER SOURCE", &alter_source}, {"DROP SOURCE", &drop_source}}) {
+  for (const auto& [words, run] : {std::pair("HARVEST", &harvest),
+                                   {"CREATE SOURCE", &create_source},
+                                   {"ALTER SOURCE", &alter_source},
+                                   {"DROP SOURCE", &drop_source}}) {
     if (!parser.accept(words)) continue;
     request.guard().require_administrator();
     request.refuse_in_transaction();

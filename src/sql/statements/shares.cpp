@@ -76,7 +76,8 @@ Reply drop_share(const Request& request, Parser& parser) {
   const std::string name = lower(parser.name("a share"));
   parser.expect_end();
   request.names().catalog().store().atomically([&] {
-    if (!shares_of(request).remove({}, name) && !may_be_missing) fail(ErrorKind::NotFound, "there is no share {}", name);
+    if (!shares_of(request).remove({}, name) && !may_be_missing)
+      fail(ErrorKind::NotFound, "there is no share {}", name);
     request.names().catalog().access().revoke_from_all(Privilege::Share, name);
   });
   return done();
@@ -85,7 +86,8 @@ Reply drop_share(const Request& request, Parser& parser) {
 }  // namespace
 
 Reply run_share_statement(const Request& request, Parser& parser) {
-  for (const auto& [words, run] : {std::pair("CREATE SHARE", &create_share), {"ALTER SHARE", &alter_share}, {"DROP SHARE", &drop_share}}) {
+  for (const auto& [words, run] :
+       {std::pair("CREATE SHARE", &create_share), {"ALTER SHARE", &alter_share}, {"DROP SHARE", &drop_share}}) {
     if (!parser.accept(words)) continue;
     begin_administration(request);
     return run(request, parser);

@@ -202,8 +202,11 @@ Reply show_system_table(const Request& request, const Parser& parser) {
                                       {"tags", "tarn_tags()"},
                                       {"tenants", "tarn_tenants()"},
                                       {"recipients", "tarn_users() WHERE kind = 'recipient'"},
-{"shares", "tarn_shares()"}, {"endpoints", "tarn_endpoints()"}, {"sources", "tarn_sources()"}, {"assets", "tarn_assets()"},
-{"jobs", "tarn_jobs()"},
+                                      {"shares", "tarn_shares()"},
+                                      {"endpoints", "tarn_endpoints()"},
+                                      {"sources", "tarn_sources()"},
+                                      {"assets", "tarn_assets()"},
+                                      {"jobs", "tarn_jobs()"},
                                       {"checks", "tarn_checks()"},
                                       {"pipelines", "tarn_pipelines()"}};
   if (parser.sees("MATERIALIZED VIEWS") && parser.peek(2) == nullptr)

@@ -68,7 +68,8 @@ void require_self_or_administrator(const Request& request, const Grantee& user) 
 
 void check_name(const std::string& name) {
   const auto is_odd = [](char c) { return c == ':' || static_cast<unsigned char>(c) < 0x20; };
-  if (name.empty() || name.size() > 128 || std::ranges::any_of(name, is_odd) || catalog::split_login(name).first != name)
+  if (name.empty() || name.size() > 128 || std::ranges::any_of(name, is_odd) ||
+      catalog::split_login(name).first != name)
     fail(ErrorKind::Invalid, "a user's or role's name has 1 to 128 bytes, and no colon");
 }
 
@@ -151,8 +152,11 @@ Reply issue_token(const Request& request, const Grantee& user, std::int64_t expi
 
 Reply create_token(const Request& request, Parser& parser) {
   begin_administration(request, false);
-  const bool is_named = (parser.peek(2) != nullptr && !parser.peek(2)->is("EXPIRES") && parser.accept("FOR RECIPIENT")) || parser.accept("FOR");
-  const Grantee user = is_named ? parse_grantee(request, parser) : Grantee{request.session.lake().realm, request.author().user};
+  const bool is_named =
+      (parser.peek(2) != nullptr && !parser.peek(2)->is("EXPIRES") && parser.accept("FOR RECIPIENT")) ||
+      parser.accept("FOR");
+  const Grantee user =
+      is_named ? parse_grantee(request, parser) : Grantee{request.session.lake().realm, request.author().user};
   require_self_or_administrator(request, user);
   return issue_token(request, user, parse_expiry(request, parser, request.now_ms()));
 }
