@@ -85,10 +85,9 @@ def measure_endpoint(server: Served) -> None:
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         runs = [pool.submit(call_until, began + SECONDS, port, request, body) for _ in range(CONNECTIONS)]
     times = sorted(each for run in runs for each in run.result())
+    slow_ms = times[len(times) * 99 // 100] * 1000
     rate = len(times) / (time.perf_counter() - began)
-    print(
-        f"a cached endpoint of {len(json.loads(body))} rows: {rate:.0f} a second, 99% in {times[len(times) * 99 // 100] * 1000:.1f} ms"
-    )
+    print(f"a cached endpoint of {len(json.loads(body))} rows: {rate:.0f} a second, 99% in {slow_ms:.1f} ms")
 
 
 def main() -> None:

@@ -122,11 +122,11 @@ def keep_changing(dimension: Dimension, each_second: Callable[[], object]) -> di
 
 
 def summary(log: Path, committed: dict[int, float]) -> str:
-    lines = [(kind, *map(int, rest)) for kind, *rest in map(str.split, log.read_text().splitlines())]
-    seconds = [line[1:] for line in lines if line[0] == "second" and line[1] > min(committed.values())]
+    lines = [(kind, [*map(int, rest)]) for kind, *rest in map(str.split, log.read_text().splitlines())]
+    seconds = [numbers for kind, numbers in lines if kind == "second" and numbers[0] > min(committed.values())]
     if seconds[-1][2]:
         sys.exit("error: some events got a wrong row, or none")
-    seen = [line[1:] for line in lines if line[0] == "seen"]
+    seen = [numbers for kind, numbers in lines if kind == "seen"]
     delays = [
         next((at for at, newest in seen if newest >= version), float("inf")) - end for version, end in committed.items()
     ]

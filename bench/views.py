@@ -21,7 +21,8 @@ VIEW = f"""SELECT n_name, c_mktsegment, year(o_orderdate) AS year, {REVENUE} AS 
 QUERIES = {
     "the view's own query": VIEW,
     "a roll-up": f"SELECT n_name, {REVENUE}, count(*) FROM {JOINS} GROUP BY 1",
-    "a filter and a further join": f"""SELECT r_name, avg(l_quantity) FROM {JOINS} JOIN (SELECT n_name, r_name FROM nation JOIN region ON n_regionkey = r_regionkey) USING (n_name)
+    "a filter and a further join": f"""SELECT r_name, avg(l_quantity) FROM {JOINS}
+        JOIN (SELECT n_name, r_name FROM nation JOIN region ON n_regionkey = r_regionkey) USING (n_name)
         WHERE c_mktsegment = 'BUILDING' GROUP BY 1""",
 }
 

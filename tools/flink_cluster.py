@@ -26,7 +26,7 @@ class Flink:
         self.class_path = ":".join(map(str, [classes, ROOT / "build/flink/lib/*", *jars]))
         all_sources = [ROOT / "tools/FlinkCluster.java", *sources]
         subprocess.run([JDK / "javac", "-proc:none", "-cp", self.class_path, "-d", classes, *all_sources], check=True)
-        command = [JDK / "java", *OPTIONS, *options, f"-Djava.io.tmpdir={folder}", "-cp", self.class_path]
+        command = [str(JDK / "java"), *OPTIONS, *options, f"-Djava.io.tmpdir={folder}", "-cp", self.class_path]
         self.log_file = folder / "flink.log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(

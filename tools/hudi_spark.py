@@ -67,7 +67,7 @@ def session(
     """Starts the process's one JVM, in UTC. `quick` suits many small jobs; turn it off to measure speed.
 
     `settings` override the Spark settings chosen here, and `jars` join Hudi's on the class path.
-    `is_old` takes Hudi 0.15. With `executors`, the tasks run in so many other processes, each with `cores` and `memory`.
+    `is_old` takes Hudi 0.15. With `executors`, so many other processes run the tasks, each with `cores` and `memory`.
     """
     class_path = os.pathsep.join(map(str, (hudi_bundle(is_old), *jars)))
     scratch = Path(tempfile.mkdtemp(prefix="tarn-spark-"))

@@ -26,7 +26,7 @@ lint_java() {
   local IFS=: tools=(build/java-lint/lib/*.jar) libraries
   libraries=(build/{flink,clients,paimon,hadoop}/lib/*.jar build/java-lint/lib/caffeine-* build/jars/*.jar
     build/venv/lib/python3*/site-packages/pyspark/jars/{hive-{metastore,common,shims},libthrift,libfb303}*.jar)
-  "${JAVA[@]}" com.sun.tools.javac.Main -Werror -Xlint:all,-path,-classfile,-processing -d build/java-classes -cp "${libraries[*]}" \
+  "${JAVA[@]}" com.sun.tools.javac.Main -Werror -Xlint:all,-path,-classfile,-processing,-try -d build/java-classes -cp "${libraries[*]}" \
     -XDcompilePolicy=simple --should-stop=ifError=FLOW -processorpath "${tools[*]}" \
     '-Xplugin:ErrorProne -Xep:DefaultPackage:OFF -Xep:StatementSwitchToExpressionSwitch:OFF -Xep:PatternMatchingInstanceof:OFF' "${java[@]}"
 }

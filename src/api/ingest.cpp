@@ -31,7 +31,7 @@ void api::ingest(sql::Engines& engines, const std::string& target, const IngestO
     });
   } catch (const Error& error) {
     // Its message may quote a row.
-    status.finish(target, to_string(error.kind()));
+    status.finish(target, lower(to_string(error.kind())));
     throw;
   }
   status.finish(target, "");

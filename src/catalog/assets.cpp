@@ -49,10 +49,12 @@ Facts completed(Facts found, const KnownAsset* known) {
   return found;
 }
 
-// Only a statement that succeeded has read anything, and looking after the catalog is no use of a table.
+// Only a statement that succeeded has read anything, and a look at its metadata is no use of a table.
 std::vector<std::string> tables_read(const AuditEvent& event) {
   constexpr std::string_view kReads = "reads ";
   const std::string start = lower(trim(event.statement).substr(0, 7));
+  const auto calls = [&](const char* function) { return event.statement.find(function) != std::string::npos; };
+  if (calls("hudi_query_timeline(") || calls("tarn_files(")) return {};
   if (event.outcome != "ok" || !event.detail.starts_with(kReads) || start == "profile" || start == "harvest") return {};
   return split_list(event.detail.substr(kReads.size()));
 }

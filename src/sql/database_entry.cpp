@@ -144,7 +144,7 @@ class DatabaseEntry : public ReadOnlySchema {
     const auto view = lake_->names->catalog().find_view(name, view_name);
     if (!view) return nullptr;
     Guard& guard = Guard::of(context);
-    guard.require(Privilege::Select, {name, view_name});
+    guard.require_reading({name, view_name});
     if (is_file_table(*view)) guard.trust_path(file_table_location(*view));
     return open_view(context, *view);
   }

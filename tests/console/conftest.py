@@ -46,7 +46,7 @@ class Console:
     def row(self, text):
         return self.page.get_by_role("row").filter(has_text=text)
 
-    def ask(self, name, within=None, **fields):
+    def ask(self, name, within=None, /, **fields):
         """Opens a dialog, fills it in and sends it."""
         self.button(name, within).click()
         dialog = self.page.get_by_role("dialog")

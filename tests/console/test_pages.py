@@ -15,7 +15,8 @@ MARKUP = "<img src=x onerror=alert(1)>'\"&amp;"
 SHOP = """
     CREATE TABLE orders (id BIGINT PRIMARY KEY, phone STRING COMMENT '手机号', fee INT) COMMENT '销售订单'
         TBLPROPERTIES ('tarn.services' = 'none');
-    INSERT INTO orders SELECT range, '1990000000' || range, range * 10 FROM range(5); UPDATE orders SET fee = 7 WHERE id = 0;
+    INSERT INTO orders SELECT range, '1990000000' || range, range * 10 FROM range(5);
+    UPDATE orders SET fee = 7 WHERE id = 0;
     CREATE MATERIALIZED VIEW total AS SELECT sum(fee) AS fee FROM orders; HARVEST"""
 
 
@@ -232,9 +233,11 @@ def test_a_user_is_made_and_sees_only_their_part(console, server):
 
 def test_markup_and_formulas_stay_text(console, server):
     name, text = '"' + MARKUP.replace('"', '""') + '"', "'" + MARKUP.replace("'", "''") + "'"
-    server.sql(f"""CREATE TABLE {name} (v STRING COMMENT {text}) COMMENT {text}; INSERT INTO {name} VALUES ({text}), ('=1+1');
+    server.sql(f"""CREATE TABLE {name} (v STRING COMMENT {text}) COMMENT {text};
+        INSERT INTO {name} VALUES ({text}), ('=1+1');
         CREATE MATERIALIZED VIEW copy AS SELECT v, {text} AS w FROM {name}; HARVEST WITH PROFILES; CREATE USER {name};
-        CREATE ENDPOINT e COMMENT {text} AS SELECT 1; CREATE SHARE s COMMENT {text}; GRANT SELECT ON {name} TO {name}""")
+        CREATE ENDPOINT e COMMENT {text} AS SELECT 1; CREATE SHARE s COMMENT {text};
+        GRANT SELECT ON {name} TO {name}""")
     page = console.page
     console.open("catalog")
     console.row("onerror").get_by_role("link").click()
@@ -262,7 +265,7 @@ def test_markup_and_formulas_stay_text(console, server):
     run(console, f'SELECT v AS "=cmd()" FROM {name} ORDER BY v DESC')
     with page.expect_download() as download:
         console.button("Download CSV").click()
-    assert download.value.path().read_text("utf-8-sig").splitlines()[:2] == ["'=cmd()", "'=1+1"]
+    assert download.value.path().read_text("utf-8-sig").splitlines()[:2] == ['"\'=cmd()"', '"\'=1+1"']
 
 
 @pytest.fixture

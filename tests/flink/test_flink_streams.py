@@ -82,7 +82,7 @@ def test_a_table_without_a_key_gets_each_row_once(flink, server, tarn):
     """No upsert can hide a repeat here."""
     trigger = tarn.folder / "fail"
     job = flink.start(
-        f"""CREATE TEMPORARY TABLE numbers (id BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '1000',
+        """CREATE TEMPORARY TABLE numbers (id BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '1000',
             'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '7000')""",
         f"INSERT INTO plain SELECT hazard(id, '{trigger}', 0) FROM numbers",
     )

@@ -229,7 +229,8 @@ def other_routes(server, user):
     server.sql("UPDATE t SET n = 12 WHERE n = 22")
     with flight.connect(server.flight_url) as client:
         login = flight.FlightCallOptions(headers=[client.authenticate_basic_token(user, PASSWORD)])
-        writer, reader = client.do_exchange(flight.FlightDescriptor.for_command('{"lookup": "t", "by": ["n"]}'), login)
+        command = flight.FlightDescriptor.for_command('{"lookup": "t", "by": ["n"], "fresh": true}')
+        writer, reader = client.do_exchange(command, login)
         try:
             keys = pa.record_batch({"n": [12]})
             writer.begin(keys.schema)
@@ -288,9 +289,9 @@ def test_each_probe_can_show_the_secret(server):
     scene = Scene(server)
     assert "Uses the materialized view" in repr(server.sql("EXPLAIN SELECT id, count(*) FROM t GROUP BY id"))
     assert [found for found in scene.replies("admin", scene.probes) if SECRET not in found[2]] == []
-    assert all(SECRET in reply for reply in other_routes(server, "admin"))
+    assert [found for found in enumerate(other_routes(server, "admin")) if SECRET not in found[1]] == []
     server.sql(OFFERINGS[-1])
-    assert all(SECRET in reply for reply in offerings(server, "admin", scene.partner))
+    assert [reply for reply in offerings(server, "admin", scene.partner) if SECRET not in reply] == []
     assert all(names_told(server, "admin"))
     assert over_command(server.tarn, scene.probes, "--as", "admin").count(SECRET) >= len(scene.probes)
     assert [probe for probe in scene.back_doors if SECRET not in over_command(server.tarn, [probe])] == []

@@ -73,9 +73,8 @@ def test_a_server_follows_the_lake_by_itself(on_each_catalog):
 def test_attached_databases_give_their_keys_comments_and_sizes(tarn, source):
     is_postgres = source.url.startswith("postgres")
     if is_postgres:
-        source(
-            "CREATE TABLE t (id INT PRIMARY KEY, tel TEXT); COMMENT ON TABLE t IS '客户'; COMMENT ON COLUMN t.tel IS '电话'"
-        )
+        source("CREATE TABLE t (id INT PRIMARY KEY, tel TEXT)")
+        source("COMMENT ON TABLE t IS '客户'; COMMENT ON COLUMN t.tel IS '电话'")
     else:
         source("CREATE TABLE t (id INT PRIMARY KEY, tel TEXT COMMENT '电话') COMMENT '客户'")
     source("INSERT INTO t VALUES (1, 'x'), (2, NULL)")
@@ -204,7 +203,8 @@ def test_stale_unused_and_unowned_assets_are_listed(server):
 
 
 def test_a_user_is_shown_only_what_they_may_see(server):
-    server.sql("""CREATE TABLE hidden (n INT); CREATE TABLE t (n INT, salary INT COMMENT 'wages'); INSERT INTO t VALUES (1, 2);
+    server.sql("""CREATE TABLE hidden (n INT); CREATE TABLE t (n INT, salary INT COMMENT 'wages');
+        INSERT INTO t VALUES (1, 2);
         CREATE TABLE copy AS FROM t; HARVEST; ALTER TABLE t ADD COLUMN bonus INT; HARVEST WITH PROFILES""")
     server.add_user("ann", "SELECT (n) ON t")
     assert [(it["asset"], it["column_count"], it["bytes"]) for it in get(server, "/v1/assets", "ann")] == [

@@ -8,7 +8,9 @@ from openapi_spec_validator import validate
 from support.servers import wait_for
 
 BY_DAY = """CREATE ENDPOINT by_day (day DATE, item VARCHAR DEFAULT NULL, least INT DEFAULT 0) COMMENT 'Sales of a day'
-    AS SELECT id, item, fee FROM shop.orders WHERE day = $day AND id >= $least AND item = coalesce($item, item) -- last"""
+    AS SELECT id, item, fee FROM shop.orders
+    WHERE day = $day AND id >= $least AND item = coalesce($item, item) -- last
+"""
 PATH = "/v1/endpoints/by_day"
 DAY = {"day": "2026-03-01"}
 
@@ -60,7 +62,8 @@ def test_a_bad_definition_is_refused(tarn, definition, message):
 
 def test_pages_versions_and_the_document(shop):
     shop.sql(
-        "CREATE ENDPOINT n (text STRING) WITH (page_rows = 4) AS SELECT range AS n, $text AS text FROM range(10) ORDER BY n DESC"
+        "CREATE ENDPOINT n (text STRING) WITH (page_rows = 4) "
+        "AS SELECT range AS n, $text AS text FROM range(10) ORDER BY n DESC"
     )
     reply, rows = call(shop, "/v1/endpoints/n", text="a&b=c\r\n茶"), []
     shop.sql(f"CREATE OR REPLACE ENDPOINT n AS SELECT 'new' AS n; {BY_DAY}")

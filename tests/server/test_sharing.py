@@ -45,8 +45,9 @@ def test_the_stock_client_reads_merged_filtered_and_masked_rows(server):
 
 
 def test_the_stock_client_reads_each_type(server):
-    values = """1::BIGINT AS a, 1.5::DOUBLE AS b, 1.25::DECIMAL(12, 4) AS c, DATE '2026-03-01' AS d, true AS e, 'x'::BLOB AS f,
-        TIMESTAMPTZ '2026-03-01 10:00:00+08' AS g, '2026-03-01 02:00:00'::TIMESTAMP_NTZ AS h, {'n': 1} AS i, MAP {'k': 2} AS j, '茶' AS k"""
+    values = """1::BIGINT AS a, 1.5::DOUBLE AS b, 1.25::DECIMAL(12, 4) AS c, DATE '2026-03-01' AS d, true AS e,
+        'x'::BLOB AS f, TIMESTAMPTZ '2026-03-01 10:00:00+08' AS g,
+        '2026-03-01 02:00:00'::TIMESTAMP AS h, {'n': 1} AS i, MAP {'k': 2} AS j, '茶' AS k"""
     partner = share(server, f"CREATE TABLE t AS SELECT {values}")
     partner.save_profile()
     time = datetime(2026, 3, 1, 2, tzinfo=UTC)

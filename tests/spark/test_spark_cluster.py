@@ -77,8 +77,9 @@ def test_writes_reads_and_changes(application, tarn):
 
 def test_every_type_comes_back(application, tarn):
     script = """
-    df = spark.sql('''SELECT * FROM VALUES (1, true, 2Y, 3S, 4L, 1.5F, 2.5D, -1.25BD, '北京', X'00FF', DATE '1969-12-31',
-        TIMESTAMP '2026-03-01 02:00:00.000001', TIMESTAMP_NTZ '1969-12-31 23:59:59.5', array(1, NULL), map('a', 1),
+    df = spark.sql('''SELECT * FROM VALUES (1, true, 2Y, 3S, 4L, 1.5F, 2.5D, -1.25BD, '北京', X'00FF',
+        DATE '1969-12-31', TIMESTAMP '2026-03-01 02:00:00.000001', TIMESTAMP_NTZ '1969-12-31 23:59:59.5',
+        array(1, NULL), map('a', 1),
         named_struct('at', TIMESTAMP '2026-03-01', 'tags', array('x'))), (2{})'''.format(", NULL" * 15))
     spark.conf.set("spark.sql.session.timeZone", "Asia/Shanghai")
     tarn.spark.upsert(df, path, key="col1")
@@ -174,7 +175,7 @@ def test_five_writers_of_overlapping_new_keys_and_a_killed_executor(application,
         os.kill(executors_of(application)[0], signal.SIGKILL)
         print("retries:", [writer.result() for writer in running])
     model = Model(pa.Table.from_pylist(rows(0, 1, 0)).schema, ["id"], ["ver"], ["day"])
-    for write in sum(writes, []):
+    for write in (each for own in writes for each in own):
         model.upsert(rows(*write))
     assert_same_rows(tarn.query(f"FROM {hudi_query(path)}"), model.rows())
     if place == "minio":

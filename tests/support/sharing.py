@@ -15,7 +15,8 @@ import sys, delta_sharing, pyarrow as pa, pyarrow.parquet as pq
 profile, output = sys.argv[1:]
 (table,) = delta_sharing.SharingClient(profile).list_all_tables()
 frame = delta_sharing.load_as_pandas(f"{profile}#{table.share}.{table.schema}.{table.name}")
-pq.write_table(pa.Table.from_pandas(frame.map(lambda it: repr(it) if isinstance(it, list) else it), preserve_index=False), output)"""
+frame = frame.map(lambda it: repr(it) if isinstance(it, list) else it)
+pq.write_table(pa.Table.from_pandas(frame, preserve_index=False), output)"""
 
 
 class Recipient:

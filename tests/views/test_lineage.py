@@ -23,7 +23,8 @@ TABLE = "CREATE TABLE t (id INT PRIMARY KEY, x STRING)"
             "customers.name>x orders.day>x customers.name> orders.day>",
         ),
         (
-            "CREATE MATERIALIZED VIEW t AS SELECT (SELECT max(fee) FROM orders WHERE customer = c.id) x FROM customers c",
+            "CREATE MATERIALIZED VIEW t AS SELECT (SELECT max(fee) FROM orders WHERE customer = c.id) x "
+            "FROM customers c",
             "orders.fee>x orders.customer> customers.id>",
         ),
         (
@@ -39,7 +40,8 @@ TABLE = "CREATE TABLE t (id INT PRIMARY KEY, x STRING)"
         (f"{TABLE}; BEGIN; INSERT INTO t SELECT id, name FROM customers; ROLLBACK", ""),
         (f"{TABLE}; BEGIN; INSERT INTO t SELECT id, '' FROM customers; COMMIT", "customers.id>id"),
         (
-            "CREATE MATERIALIZED VIEW v AS SELECT count(day) FROM orders; CREATE TABLE t AS SELECT count(day) x FROM orders",
+            "CREATE MATERIALIZED VIEW v AS SELECT count(day) FROM orders; "
+            "CREATE TABLE t AS SELECT count(day) x FROM orders",
             "orders.day>x",
         ),
     ],
@@ -54,7 +56,8 @@ def test_it_is_followed_both_ways_from_a_file(sql, tarn):
     (tarn.folder / "in/calls.csv").write_text("id,seconds,note\n1,120,x\n")
     tarn("load", "calls", "in/calls.csv", "--transform", "SELECT id, seconds / 60 AS minutes FROM input")
     sql(
-        "CREATE TABLE bills AS SELECT id, minutes * 2 AS fee FROM calls; CREATE VIEW total AS SELECT sum(fee) s FROM bills"
+        "CREATE TABLE bills AS SELECT id, minutes * 2 AS fee FROM calls; "
+        "CREATE VIEW total AS SELECT sum(fee) s FROM bills"
     )
     folder = f"file://{tarn.folder}/in"
     assert sql("SELECT depth, source, source_column, kind FROM tarn_upstream('total', 's')") == [

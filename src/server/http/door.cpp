@@ -57,7 +57,7 @@ void read_body(const httplib::Request& given, const httplib::ContentReader& read
 
 // The library sets the status, by whether a range was asked for.
 void send_file(const Reply& reply, httplib::Response& response) {
-  constexpr std::size_t kPieceBytes = 4 << 20;
+  static constexpr std::size_t kPieceBytes = 4 << 20;
   const auto provide = [read_at = reply.read_at](std::size_t offset, std::size_t size, httplib::DataSink& sink) {
     try {
       const std::string piece =

@@ -4,7 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "server/http/console.h"
+#include "server/http/endpoints.h"
 #include "server/http/results.h"
+#include "server/http/sharing.h"
 #include "server/json_requests.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"

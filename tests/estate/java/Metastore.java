@@ -1,3 +1,4 @@
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
@@ -19,7 +20,7 @@ public final class Metastore {
     IHMSHandler handler =
         RetryingHMSHandler.getProxy(
             settings, new HiveMetaStore.HMSHandler("test", settings, false), false);
-    TServerSocket socket = new TServerSocket(new InetSocketAddress("127.0.0.1", 0));
+    TServerSocket socket = new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     System.out.println("ready " + socket.getServerSocket().getLocalPort());
     new TThreadPoolServer(
             new TThreadPoolServer.Args(socket)

@@ -13,12 +13,11 @@ interface Instant {
   instant: string;
   action: string;
   state: string;
-  completion_time: string | null;
   records: number | null;
   bytes: number | null;
 }
 
-const TIMELINE = `SELECT timestamp AS instant, action, lower(state) AS state, completion_time, nullif(Total_Records_Written, -1) AS records,
+const TIMELINE = `SELECT timestamp AS instant, action AS action, lower(state) AS state, nullif(Total_Records_Written, -1) AS records,
   nullif(Total_Bytes_Written, -1) AS bytes FROM hudi_query_timeline($1) ORDER BY 1 DESC LIMIT 100`;
 
 export function Timeline({ asset }: { asset: Asset }): JSX.Element {

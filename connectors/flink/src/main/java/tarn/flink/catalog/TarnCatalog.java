@@ -109,8 +109,11 @@ final class TarnCatalog extends ListingCatalog {
       schema.primaryKey(key);
     }
     Map<String, String> options = Map.of(FactoryUtil.CONNECTOR.key(), TarnTableFactory.IDENTIFIER);
-    return CatalogTable.of(
-        schema.build(), described.get("comment").textValue(), List.of(), options);
+    return CatalogTable.newBuilder()
+        .schema(schema.build())
+        .comment(described.get("comment").textValue())
+        .options(options)
+        .build();
   }
 
   private List<Field> fieldsOf(ObjectPath path) throws IOException {
