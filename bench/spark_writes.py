@@ -78,6 +78,7 @@ def main() -> None:
     for name in (os.environ.get("PEERS") or " ".join(writers)).split():
         for work in works:
             measure(spark, name, writers[name], work)
+    spark.stop()
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ export const count = (value: Amount): string => value?.toLocaleString(language.v
 
 export function bytes(value: Amount): string {
   if (value === null || value === undefined) return NONE;
-  const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), 5);
-  const scaled = value / 1024 ** power;
+  const power = Math.min(Math.floor(Math.log10(Math.max(value, 1)) / 3), 5);
+  const scaled = value / 1000 ** power;
   return `${scaled.toFixed(scaled < 10 && power > 0 ? 1 : 0)} ${["B", "KB", "MB", "GB", "TB", "PB"][power]}`;
 }
 

@@ -14,21 +14,40 @@ using catalog::Object;
 
 constexpr std::int64_t kUsageDays = 90;
 
-// Empty for what lies outside the lake, which is cached by time alone.
-std::string state_of(catalog::Names& names, const Object& object) {
-  if (!table::is_legal_name(object.database) || !table::is_legal_name(object.name)) return "";
-  if (const auto table = names.directory().find(names.directory().resolve_in(object.database, object.name))) {
-    const auto snapshot = table->snapshot();
-    return snapshot->path + snapshot->last_position() + snapshot->schema->fingerprint;
-  }
-  const auto view = names.catalog().find_view(object.database, object.name);
-  return view ? view->home + view->query + join(view->columns, ",") + join(view->outputs, ",") : "";
+// A file system's times are coarse, so a recent one may yet stand for another change.
+bool is_settled(std::int64_t modified_ms, std::int64_t now_ms) {
+  return now_ms - modified_ms > (modified_ms % 1000 == 0 ? 2500 : 50);
 }
 
 }  // namespace
 
 Endpoints::Endpoints(catalog::Estate& estate)
     : estate_(&estate), cache_(std::min<std::size_t>(estate.env().memory_bytes / 32, std::size_t{256} << 20)) {}
+
+// Empty for what lies outside the lake, which is cached by time alone.
+std::string Endpoints::state_of(catalog::Names& names, const Object& object) {
+  if (!table::is_legal_name(object.database) || !table::is_legal_name(object.name)) return "";
+  if (const auto table = names.directory().find(names.directory().resolve_in(object.database, object.name))) return state_of(*table);
+  const auto view = names.catalog().find_view(object.database, object.name);
+  return view ? view->home + view->query + join(view->columns, ",") + join(view->outputs, ",") : "";
+}
+
+// Listing the timeline would be most of a request's work.
+std::string Endpoints::state_of(table::Table& table) {
+  Env& env = *table.env();
+  std::unique_lock lock(mutex_);
+  const Settled known = settled_[table.path()];
+  lock.unlock();
+  const std::int64_t now_ms = env.clock->now_ms();
+  const auto info = known.folder.empty() ? std::nullopt : env.storage->stat(known.folder);
+  if (info && info->modified_ms == known.modified_ms) return known.state;
+  const auto snapshot = table.snapshot();
+  Settled seen{.state = snapshot->path + snapshot->last_position() + snapshot->schema->fingerprint};
+  if (!storage::is_remote_path(table.path())) seen.folder = storage::join_path(table.path(), snapshot->config->timeline_folder);
+  seen.modified_ms = info && seen.folder == known.folder && is_settled(info->modified_ms, now_ms) ? info->modified_ms : -1;
+  lock.lock();
+  return (settled_[table.path()] = seen).state;
+}
 
 Endpoints::Sources Endpoints::sources_of(const catalog::Realm& realm, const catalog::EndpointVersion& version) {
   Sources sources;

@@ -44,13 +44,23 @@ class Endpoints {
     SteadyTime free_at;  // When its bucket will be full again.
     SteadyTime audited;
   };
+  // A table's state, which holds until its timeline's folder is modified.
+  struct Settled {
+    std::string folder;
+    std::int64_t modified_ms = 0;
+    std::string state;
+  };
   using UseKey = std::tuple<std::string, std::string, std::int64_t, std::string>;  // Tenant, endpoint, version, user.
+
+  std::string state_of(catalog::Names& names, const catalog::Object& object);
+  std::string state_of(table::Table& table);
 
   catalog::Estate* estate_;
   Cache cache_;
   std::mutex mutex_;
   std::map<std::string, std::set<catalog::Object>> learned_;  // By the version's id.
   std::map<std::string, Caller> callers_;
+  std::map<std::string, Settled> settled_;  // By the table's path.
   std::map<UseKey, catalog::EndpointUse> uses_;
 };
 

@@ -1,5 +1,7 @@
 """CREATE ENDPOINT, and the routes that it publishes."""
 
+import time
+
 import pyarrow as pa
 import pytest
 from openapi_schema_validator import OAS31Validator
@@ -96,6 +98,8 @@ def test_the_cache_ends_with_a_commit_or_a_changed_view(shop):
 
     shop.sql(f"{BY_DAY}; CREATE ENDPOINT cheap AS FROM shop.cheap; CREATE ENDPOINT timed AS SELECT 1 AS id, now()")
     assert [ask(**DAY), ask(**DAY), ask(day="2026-03-02")] == [("miss", [1]), ("hit", [1]), ("miss", [2])]
+    time.sleep(0.1)  # From then on, a request looks only at when the timeline's folder was modified.
+    assert [ask(**DAY), ask(**DAY)] == [("hit", [1])] * 2
     shop.tarn(
         "sql", "-c", "UPDATE shop.orders SET day = '2026-03-01' WHERE id = 2; DELETE FROM shop.orders WHERE id = 1"
     )

@@ -24,7 +24,7 @@ function commonColumns(): Column<Listed>[] {
   const summary = (row: Listed): JSX.Element => (
     <>
       <AssetLink database={row.database} name={row.name} /> <Tags list={row.tags} />
-      <small>{row.description ?? row.comment}</small>
+      <small>{[row.comment, row.description].filter(Boolean).join(" · ")}</small>
     </>
   );
   return [

@@ -1,3 +1,4 @@
+import { parse, stringify } from "lossless-json";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { login, quoteName, quoteText, request } from "../api";
@@ -49,7 +50,7 @@ function Trial({ endpoint }: { endpoint: Endpoint }): JSX.Element {
     const path = `${endpoint.path}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
     setAnswer(undefined);
     const reply = await request(path);
-    setAnswer({ path, cache: reply.headers.get("Tarn-Cache"), body: (await reply.text()).replaceAll("},{", "},\n {") });
+    setAnswer({ path, cache: reply.headers.get("Tarn-Cache"), body: stringify(parse(await reply.text()), null, 2) ?? "" });
   };
   return (
     <div class="pair">

@@ -18,7 +18,7 @@ interface Point {
   y: number;
 }
 
-const WIDTH = 176;
+const WIDTH = 156;
 const HEIGHT = 54;
 
 function arrange(
@@ -28,7 +28,7 @@ function arrange(
   // By number, as a name could be one that the library takes for its own.
   const numbers = new Map(nodes.map((node, i) => [node.id, `n${i}`]));
   const graph = new graphlib.Graph();
-  graph.setGraph({ rankdir: "LR", ranksep: 52, nodesep: 20, marginx: 20, marginy: 24 });
+  graph.setGraph({ rankdir: "LR", ranksep: 44, nodesep: 20, marginx: 20, marginy: 24 });
   for (const number of numbers.values()) graph.setNode(number, { width: WIDTH, height: HEIGHT });
   for (const [from, to] of edges.map((edge) => edge.map((id) => numbers.get(id)))) {
     if (from && to && from !== to) graph.setEdge(from, to, {});

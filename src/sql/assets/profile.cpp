@@ -12,6 +12,8 @@ namespace {
 
 // Another system's rows would all cross the network.
 constexpr std::int64_t kMaxRemoteRows = 1'000'000;
+// Up to here, distinct values are counted and not estimated.
+constexpr std::int64_t kMaxExactRows = 1'000'000;
 constexpr std::int64_t kSampleRows = 1000;
 
 std::string relation_of(const catalog::Facts& facts) {
@@ -55,9 +57,9 @@ void profile(const Request& request, const catalog::Facts& facts) {
     query += column.kind == ColumnKind::Nested || column.type == "BLOB"
                  ? fmt::format(", count({}), -1, NULL, NULL", name)
                  : fmt::format(
-                       ", count({0}), least(count({0}), approx_count_distinct({0})), left(min({0})::VARCHAR, 200), "
+                       ", count({0}), least(count({0}), {1}{0})), left(min({0})::VARCHAR, 200), "
                        "left(max({0})::VARCHAR, 200)",
-                       name);
+                       name, facts.rows <= kMaxExactRows ? "count(DISTINCT " : "approx_count_distinct(");
   }
   const auto row = request.run(fmt::format("{} FROM {}", query, relation))->next_text(TextStyle::Plain).at(0);
   const auto number = [&](std::size_t i) { return std::stoll(row.at(i).value_or("0")); };

@@ -7,7 +7,7 @@ import { Card } from "../../parts/Layout";
 import { Empty, Loaded, useRows } from "../../parts/States";
 import type { Asset } from "./asset";
 
-const BOUNDS = [1, 8, 32, 64, 128].map((megabytes) => megabytes << 20);
+const BOUNDS = [1, 8, 32, 64, 128].map((megabytes) => megabytes * 1e6);
 
 const BY_SIZE = `SELECT len(list_filter([${BOUNDS.join(", ")}], bound -> bound <= base_bytes)) AS step, count(*) AS n
   FROM tarn_files($1) WHERE base_bytes > 0 GROUP BY 1`;
@@ -22,7 +22,7 @@ export function Files({ asset }: { asset: Asset }): JSX.Element {
     [asset.asset],
     5000,
   );
-  const labels = [...BOUNDS.map((bound) => `< ${bound >> 20} MB`), t("larger")];
+  const labels = [...BOUNDS.map((bound) => `< ${bound / 1e6} MB`), t("larger")];
   return (
     <div class="pair">
       <Card
