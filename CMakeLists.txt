@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.29)
+if(SKBUILD)
+  # pip may have cloned this, so nothing is set up yet.
+  execute_process(COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/tools/setup.sh" duckdb package COMMAND_ERROR_IS_FATAL ANY)
+endif()
 project(tarn VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,3 +26,6 @@ foreach(folder src/base src/storage src/format src/timeline src/slice src/index 
     add_subdirectory(${folder})
   endif()
 endforeach()
+if(NOT SKBUILD)
+  add_subdirectory(packaging)
+endif()

@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build connectors demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
+.PHONY: setup build connectors package demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
   bench-lookups bench-flink bench-spark bench-views bench-catalog
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
@@ -37,18 +37,22 @@ connectors/%.jar:
 	@tools/setup.sh java
 	JAVA_HOME="$$(realpath build/jdk)" build/mvn --batch-mode --quiet --file $(@D:/target=) clean package
 
+package: connectors
+	@tools/package.sh
+
 demo:
 	@tools/build.sh release tarn
 	build/release/bin/tarn demo
 
 test: setup build connectors
-	$(call run_tests,release)
+	$(call run_tests,release,-m "not long")
 
 test-full: export TARN_TEST_SEEDS ?= 300
-test-full: test
+test-full: test package
+	$(PYTHON) -m pytest -n 2 --dist loadgroup -m long
 	TARN_TEST_SECONDS=600 $(PYTHON) -m pytest -s tests/server -k "fifty_tables or flat_memory"
 	@tools/build.sh sanitize all
-	$(call run_tests,sanitize,-m "not spark" --ignore tests/python --ignore tests/spark --ignore tests/views)
+	$(call run_tests,sanitize,-m "not spark and not long" --ignore tests/python --ignore tests/spark --ignore tests/views)
 	@tools/build.sh threads tarn_tests
 	@# ThreadSanitizer cannot see Arrow's own allocator reuse a block, nor the atomics inside prebuilt libraries.
 	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \

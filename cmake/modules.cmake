@@ -10,6 +10,7 @@ target_link_libraries(tarn_options INTERFACE Arrow::arrow_shared ArrowCompute::a
 function(tarn_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(tarn_${name} STATIC ${sources})
+  set_property(GLOBAL APPEND PROPERTY TARN_MODULES tarn_${name})
   target_link_libraries(tarn_${name} PUBLIC tarn_options ${ARGN})
   if(NOT name MATCHES "^(base|sql)$")
     target_precompile_headers(tarn_${name} REUSE_FROM tarn_base)

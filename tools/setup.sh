@@ -12,6 +12,7 @@
 #   console the console's libraries, bundler and linters console/node_modules
 #   sharing Delta Sharing's stock client                build/sharing
 #   browser Chromium, from Debian if this runs as root
+#   package patchelf, and the oldest Python for wheels  build/package
 #   paimon  the benchmark's peer in Flink               build/paimon
 set -euo pipefail
 TOOLS=$(dirname "$(realpath "$0")")
@@ -48,6 +49,7 @@ HADOOP_ARTIFACTS=(org.apache.hadoop:hadoop-{client-minicluster,minikdc}:3.3.4 or
   com.google.code.gson:gson:2.13.2 org.glassfish.jaxb:jaxb-runtime:2.3.9)
 SHARING_CLIENT=delta-sharing==1.4.2
 S3A_ARTIFACT=org.apache.hadoop:hadoop-aws:3.3.4
+PACKAGING_TOOLS=(patchelf=0.17.2 python=3.11 pip)
 MAVEN_PLUGIN=org.apache.maven.plugins:maven-dependency-plugin:3.8.1
 
 mapfile -t PACKAGES < <(list_of "$TOOLS/environment.txt")
@@ -238,6 +240,13 @@ setup_sharing() {
   link_to "$folder" "$BUILD/sharing"
 }
 
+setup_package() {
+  local folder
+  folder=$TARN_CACHE/package-$(key_of "${PACKAGING_TOOLS[@]}")
+  install_once "$folder" create_environment "${PACKAGING_TOOLS[@]}"
+  link_to "$folder" "$BUILD/package"
+}
+
 setup_browser() {
   [[ -z ${TARN_CHROMIUM:-} ]] || return 0
   [[ -z $(type -P chromium chromium-browser google-chrome) ]] || return 0
@@ -254,6 +263,6 @@ setup_browser() {
 [[ $TARN_CACHE != *[[:space:]]* ]] || die "conda packages break in a path with a space: set TARN_CACHE to another folder"
 (($#)) || set -- duckdb python java minio servers clients flink hadoop console sharing browser
 for part; do
-  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink, hadoop, console, sharing, browser and paimon"
+  declare -F "setup_$part" >/dev/null || die "unknown part '$part': choose from env, duckdb, python, java, minio, servers, clients, flink, hadoop, console, sharing, browser, package and paimon"
   "setup_$part"
 done

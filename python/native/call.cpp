@@ -83,6 +83,15 @@ void end_thread_if_exiting() {
   throw nb::python_error();
 }
 
+bool holds_gil() {
+#ifdef Py_LIMITED_API
+  // From 3.12 on, a thread has a current state only while it holds the lock.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 }  // namespace
 
 Call::Call() {
@@ -136,7 +145,7 @@ void run_for_library(const Work& work) {
   if (running().is_exiting || !is_main_thread()) {
     Call call;
     std::optional<nb::gil_scoped_release> unlocked;
-    if (!running().is_exiting && PyGILState_Check() != 0) unlocked.emplace();
+    if (!running().is_exiting && holds_gil()) unlocked.emplace();
     if (const auto failure = attempt(work, call)) std::rethrow_exception(failure);
     return;
   }

@@ -2,15 +2,7 @@
 
 import atexit
 
-try:
-    from tarn import _native
-except ImportError as error:
-    if "GLIBCXX" in str(error) or "CXXABI" in str(error):
-        error.add_note("An older libstdc++ than tarn needs is loaded already: import tarn before pyarrow and the like.")
-    elif "cannot open shared object file" in str(error):
-        error.add_note("tarn loads its libraries from the cache that it was built with: run `make setup` and rebuild.")
-    raise
-
+from tarn import _native
 from tarn.errors import (
     CancelledError,
     CommitUnknownError,

@@ -1,10 +1,12 @@
 """Keeps an interrupt from hiding a commit that stands."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
-def committing[T](call: Callable[[list[Any]], None], wrap: Callable[[Any], T]) -> T:
+def committing(call: Callable[[list[Any]], None], wrap: Callable[[Any], T]) -> T:
     """Runs a native call that appends its result to a list, and returns that result wrapped.
 
     An interrupt that comes too late is still raised, so that the program stops, but it carries the result.

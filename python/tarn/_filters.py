@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tarn._parameters import plain_number
 from tarn.errors import InvalidError
@@ -13,8 +13,8 @@ from tarn.errors import InvalidError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-type Filter = Mapping[str, Any] | Sequence[tuple[str, str] | tuple[str, str, Any]]
-type Condition = tuple[str, str, list[bool | int | float | bytes]]
+Filter: TypeAlias = Mapping[str, Any] | Sequence[tuple[str, str] | tuple[str, str, Any]]
+Condition: TypeAlias = tuple[str, str, list[bool | int | float | bytes]]
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _NULL_TESTS = ("is null", "is not null")

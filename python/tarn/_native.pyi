@@ -1,9 +1,9 @@
 # The module that python/native/module.cpp defines. A call that commits appends its result to `outcome`.
-from typing import Any
+from typing import Any, TypeAlias
 
 from typing_extensions import disjoint_base
 
-type _Literal = bool | int | float | bytes
+_Literal: TypeAlias = bool | int | float | bytes
 
 def version() -> str: ...
 def open_lake(path: str, memory_bytes: int, threads: int, /) -> Lake: ...

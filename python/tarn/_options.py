@@ -3,12 +3,13 @@
 import datetime as dt
 import os
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from tarn.errors import InvalidError
 
-type Path = str | os.PathLike[str]
-type Names = str | Sequence[str]
-type Time = str | dt.datetime
+Path: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str]
+Time: TypeAlias = str | dt.datetime
 
 
 def as_names(names: Names) -> list[str]:

@@ -8,13 +8,13 @@ import datetime as dt
 import uuid
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 
 from tarn import _native
 from tarn.errors import InvalidError
 
-type Parameters = Sequence[Any] | Mapping[str, Any]
-type Bound = bool | int | float | bytes | None
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any]
+Bound: TypeAlias = bool | int | float | bytes | None
 
 _MAX_DIGITS = 38
 _BYTE_ESCAPES = {byte: f"\\x{byte:02X}" for byte in range(256)}

@@ -51,5 +51,6 @@ Command add_upgrade(CLI::App& tarn);
 Command add_run(CLI::App& tarn);
 Command add_serve(CLI::App& tarn);
 Command add_demo(CLI::App& tarn);
+Command add_completions(CLI::App& tarn);
 
 }  // namespace tarn::cli

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from tarn import _native
 from tarn._engine import shared_engine
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pyspark import Broadcast
     from pyspark.sql import SparkSession
 
-type Batches = Iterable[pa.RecordBatch]
+Batches: TypeAlias = Iterable["pa.RecordBatch"]
 
 SENT = "partition int, receipt binary, error binary"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import queue
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from tarn._engine import memory_bytes
 from tarn.errors import CommitUnknownError, UnavailableError
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 # The tasks' results, or why Spark has failed, or None for a cancel.
-type Outcome = list[bytes] | str | None
+Outcome: TypeAlias = list[bytes] | str | None
+T = TypeVar("T")
 
 _MAX_REASON = 3000
 
@@ -42,7 +43,7 @@ class Scheduler:
         self._requests.put((tasks, outcome))
         return outcome.result()
 
-    def drive[T](self, work: Callable[[], T]) -> T:
+    def drive(self, work: Callable[[], T]) -> T:
         """An interrupt is raised once the work has undone itself. If it came too late, it carries the result."""
         with ThreadPoolExecutor(1, "tarn") as thread:
             done = thread.submit(work)
