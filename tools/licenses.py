@@ -57,7 +57,9 @@ def npm_packages() -> Iterator[Component]:
     for path, package in json.loads((console / "package-lock.json").read_text())["packages"].items():
         if path and not package.get("dev") and (console / path).is_dir():
             texts = files_in(console / path, "licen[sc]e*")
-            yield Component(path.split("node_modules/")[-1], package["version"], package["license"], console / path, texts)
+            yield Component(
+                path.split("node_modules/")[-1], package["version"], package["license"], console / path, texts
+            )
 
 
 def collect(components: list[Component], folder: Path) -> None:

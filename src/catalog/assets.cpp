@@ -243,10 +243,11 @@ void Assets::move(const Object& from, const std::optional<std::pair<std::string,
     for (const auto& [object, known] : batch.list().entries) {
       if (!from.covers(object)) continue;
       batch.put(object, {.is_gone = true});
-      if (known->is_gone) continue;
-      batch.tell(object, "removed");
-      if (!to) continue;
+      if (!known->is_gone) batch.tell(object, "removed");
+      // A harvest may have missed its folder already.
+      if (!to || known->facts.name.empty()) continue;
       Asset asset = static_cast<const Asset&>(*known);
+      asset.is_gone = false;
       std::tie(asset.facts.database, asset.facts.name) = *to;
       asset.first_event = batch.tell(asset.facts.object(), "renamed", "from " + object.text());
       batch.put(asset.facts.object(), asset);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "catalog/definitions.h"
 #include "catalog/formats.h"
+#include "catalog/offerings.h"
 
 namespace tarn::catalog {
 
@@ -101,6 +102,7 @@ bool Catalog::add_remote(const Remote& remote) {
 bool Catalog::remove_remote(const std::string& name) {
   const bool was_there = store_.change("DELETE FROM remotes WHERE name = ?", {name}) > 0;
   if (!was_there) return false;
+  Definitions<Source>(store_).remove({}, name);
   assets_.move({name}, std::nullopt);
   access_.forget({name});
   return true;

@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Pipeline, name, files, parameter
                                                 due_ms, seen)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Field, name, type, is_required, is_null, fallback)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(EndpointVersion, number, id, parameters, columns, query, home, zone,
-                                                comment, sources, cache_seconds, page_rows, rate, rate_seconds,
+                                                comment, sources, lost, cache_seconds, page_rows, rate, rate_seconds,
                                                 created_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Endpoint, name, versions, last_number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SharedTable, table, schema, name)
@@ -137,6 +137,18 @@ void move_definitions(Store& store, const Object& from, const std::optional<Obje
       }
       std::erase_if(share.tables, [](const SharedTable& shared) { return shared.table.empty(); });
       return true;
+    });
+  }
+  // Nor must an endpoint lend it.
+  const Definitions<Endpoint> endpoints(store);
+  for (const Endpoint& each : endpoints.list()) {
+    endpoints.edit({}, each.name, [&](Endpoint& endpoint) {
+      bool has_changed = false;
+      for (EndpointVersion& version : endpoint.versions) {
+        if (std::ranges::count(version.sources, from.text()) > 0)
+          has_changed |= version.lost.insert(from.text()).second;
+      }
+      return has_changed;
     });
   }
   for (const char* end : {"source", "target"}) {

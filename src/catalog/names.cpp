@@ -158,6 +158,7 @@ void Names::replace_table(const TableName& name, const arrow::Schema& schema, co
     move_folder(name.path, {.path = trash});
     move_folder(staged, name);
     catalog_->assets().forget_profile({name.database, name.name});
+    remove_shared_files(*this, name.path);
     env.storage->remove(trash);
   });
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct EndpointVersion {
   std::string zone;
   std::string comment;
   std::vector<std::string> sources;
+  std::set<std::string> lost;  // Sources that were dropped or renamed since.
   std::int64_t cache_seconds = 0;
   std::int64_t page_rows = 1000;
   std::int64_t rate = 0;  // Requests of one user in the next, or 0 for any number.

@@ -51,7 +51,7 @@ std::vector<std::string> pairs_of(const std::string& word) {
 
 std::vector<std::string> stems_of(const std::string& word) {
   for (const std::string_view ending : {"ies", "ing", "ed", "es", "s", "y"}) {
-    if (word.ends_with(ending) && word.size() >= ending.size() + 4)
+    if (word.ends_with(ending) && word.size() >= ending.size() + (ending == "s" ? 3 : 4))
       return {word.substr(0, word.size() - ending.size())};
   }
   return {};

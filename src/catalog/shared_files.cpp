@@ -6,6 +6,7 @@
 #include <set>
 
 #include "catalog/credentials.h"
+#include "catalog/origins.h"
 #include "catalog/rights.h"
 
 namespace tarn::catalog {
@@ -63,11 +64,12 @@ std::vector<Share> shares_of(Names& names, const std::string& recipient) {
 
 std::string reader_folder(Names& names, const table::TableName& table, const std::string& recipient) {
   const auto rules = names.catalog().access().rules();
-  const Restriction limit =
-      Rights(rules, recipient, /*borrows_reading=*/true).restriction({table.database, table.name});
+  const Rights rights(rules, recipient, /*borrows_reading=*/true);
+  const Restriction limit = rights.restriction({table.database, table.name});
   const auto found = rules->principals.find(recipient);
   std::string text =
       fmt::format("{} {}", found == rules->principals.end() ? "" : found->second.id, rules->roles_of(recipient));
+  text += hidden_origin(names.catalog().store(), rights, {table.database, table.name});
   if (limit.columns) text += fmt::format(" columns {}", *limit.columns);
   if (limit.policies) text += fmt::format(" policies {}", *limit.policies);
   for (const auto& [column, mask] : limit.masks) text += fmt::format(" mask {:?} {:?}", column, mask.expression);

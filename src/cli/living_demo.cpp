@@ -102,7 +102,9 @@ void play_switches(const Lake& lake, const fs::path& inbox, const std::stop_toke
                                  sql::quote_string(draft.string())));
     fs::rename(draft, file(number));
     // Late discounts, so that there are logs to compact.
-    if (number % 5 == 0) connection.query(fmt::format("UPDATE network.calls SET fee = 0.05 WHERE id % 5000 = {} AND id < {}", number % 5000, kFirstCalls));
+    if (number % 5 == 0)
+      connection.query(fmt::format("UPDATE network.calls SET fee = 0.05 WHERE id % 5000 = {} AND id < {}",
+                                   number % 5000, kFirstCalls));
     fs::remove(file(number - kKeptFiles));
     for (int i = 0; i < 40 && !stop.stop_requested(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }

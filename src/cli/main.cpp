@@ -64,8 +64,9 @@ int run(int argc, char** argv) {
   tarn.get_formatter()->enable_footer_formatting(false);
 
   const std::vector<Command> commands = {
-      add_sql(tarn),      add_load(tarn),   add_ingest(tarn),  add_changes(tarn), add_lookup(tarn), add_diff(tarn),
-      add_maintain(tarn), add_doctor(tarn), add_upgrade(tarn), add_run(tarn),     add_serve(tarn),  add_demo(tarn), add_completions(tarn),
+      add_sql(tarn),   add_load(tarn),     add_ingest(tarn),      add_changes(tarn), add_lookup(tarn),
+      add_diff(tarn),  add_maintain(tarn), add_doctor(tarn),      add_upgrade(tarn), add_run(tarn),
+      add_serve(tarn), add_demo(tarn),     add_completions(tarn),
   };
   tarn.footer(kExamples);
 

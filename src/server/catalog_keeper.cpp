@@ -56,8 +56,10 @@ milliseconds CatalogKeeper::harvest_due_sources() {
             ->run(fmt::format("HARVEST {}{}", sql::quote_name(source.name), source.profiles ? " WITH PROFILES" : ""),
                   {}, goes_on());
       } catch (const Error& error) {
-        if (!workers_.is_stopping())
-          hub_->log(fmt::format("the harvest of {} has failed: {}", source.name, error.what()));
+        if (workers_.is_stopping()) continue;
+        hub_->log(fmt::format("the harvest of {} has failed: {}", source.name, error.what()));
+        sources.edit({}, source.name,
+                     [&](catalog::Source& now) { return std::exchange(now.failure, error.what()) != error.what(); });
       }
     }
   }

@@ -27,7 +27,8 @@ Endpoints::Endpoints(catalog::Estate& estate)
 // Empty for what lies outside the lake, which is cached by time alone.
 std::string Endpoints::state_of(catalog::Names& names, const Object& object) {
   if (!table::is_legal_name(object.database) || !table::is_legal_name(object.name)) return "";
-  if (const auto table = names.directory().find(names.directory().resolve_in(object.database, object.name))) return state_of(*table);
+  if (const auto table = names.directory().find(names.directory().resolve_in(object.database, object.name)))
+    return state_of(*table);
   const auto view = names.catalog().find_view(object.database, object.name);
   return view ? view->home + view->query + join(view->columns, ",") + join(view->outputs, ",") : "";
 }
@@ -42,9 +43,15 @@ std::string Endpoints::state_of(table::Table& table) {
   const auto info = known.folder.empty() ? std::nullopt : env.storage->stat(known.folder);
   if (info && info->modified_ms == known.modified_ms) return known.state;
   const auto snapshot = table.snapshot();
-  Settled seen{.state = snapshot->path + snapshot->last_position() + snapshot->schema->fingerprint};
-  if (!storage::is_remote_path(table.path())) seen.folder = storage::join_path(table.path(), snapshot->config->timeline_folder);
-  seen.modified_ms = info && seen.folder == known.folder && is_settled(info->modified_ms, now_ms) ? info->modified_ms : -1;
+  // In version 6 a commit can complete behind the last, and a purge changes the past.
+  const timeline::Instant* clean = snapshot->timeline->last_completed("clean");
+  Settled seen{.state =
+                   fmt::format("{} {} {} {} {}", snapshot->path, snapshot->last_position(), snapshot->commits.size(),
+                               clean != nullptr ? clean->time : "", snapshot->schema->fingerprint)};
+  if (!storage::is_remote_path(table.path()))
+    seen.folder = storage::join_path(table.path(), snapshot->config->timeline_folder);
+  seen.modified_ms =
+      info && seen.folder == known.folder && is_settled(info->modified_ms, now_ms) ? info->modified_ms : -1;
   lock.lock();
   return (settled_[table.path()] = seen).state;
 }

@@ -1,6 +1,7 @@
 #include "storage/hadoop_settings.h"
 
 #include <aws/core/utils/xml/XmlSerializer.h>
+#include <fmt/format.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -51,7 +52,8 @@ std::vector<std::string> name_node_urls(const std::string& authority) {
   for (const std::string& id : split_list(settings["dfs.ha.namenodes." + authority]))
     suffixes.push_back(fmt::format(".{}.{}", authority, id));
   for (const auto& [name, value] : settings) {
-    if (suffixes.empty() && name.starts_with(rpc_key) && (value == authority || name == rpc_key + ("." + authority)))
+    if (suffixes.empty() && name.starts_with(rpc_key) &&
+        (value == authority || name == fmt::format("{}.{}", rpc_key, authority)))
       suffixes.push_back(name.substr(rpc_key.size()));
   }
   if (suffixes.empty()) suffixes.emplace_back();

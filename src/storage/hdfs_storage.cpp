@@ -117,7 +117,8 @@ class HdfsStorage : public Storage {
     Json listing = place(directory).ask("list", "LISTSTATUS");
     for (const Json& status : listing["FileStatuses"]["FileStatus"]) {
       // A file lists itself, without a name.
-      if (status.at("pathSuffix") != "") entries.push_back({status.at("pathSuffix"), status.at("type") == "DIRECTORY"});
+      const std::string name = status.at("pathSuffix");
+      if (!name.empty()) entries.push_back({name, status.at("type") == "DIRECTORY"});
     }
     std::ranges::sort(entries, {}, &Entry::name);
     return entries;

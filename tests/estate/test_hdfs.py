@@ -60,6 +60,7 @@ def test_load_concurrent_upserts_failover_compaction_and_spark(tarn, hdfs, stock
     table.check()
 
 
+@pytest.mark.long
 def test_kerberos(tarn, tmp_path_factory):
     with Hdfs(tmp_path_factory.mktemp("kerberos"), kerberos=True) as secure:
         check_contract(secure.move_lake(tarn))

@@ -67,6 +67,7 @@ def test_a_default_table_takes_writes_and_services_after_one_consent(tarn, stock
     table.check(stock)
 
 
+@pytest.mark.long
 def test_version_6_under_hudi_015(tarn, old_stock):
     table = made_by_spark(tarn, old_stock, options={"hoodie.datasource.write.precombine.field": "ver"})
     old_stock.name_of(table.path)

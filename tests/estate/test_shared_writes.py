@@ -88,6 +88,7 @@ def test_both_write_while_tarn_is_killed(request, tarn, stock, mode, place):
 
 
 @pytest.mark.parametrize("seed", range(4 if IS_FULL else 1))
+@pytest.mark.long
 def test_spark_is_killed_with_the_lock_in_its_hands(tmp_path, stock, seed):
     tables = []
     for mode in ("optimistic", "non_blocking"):

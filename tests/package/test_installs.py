@@ -88,7 +88,16 @@ def test_a_cmake_project_finds_the_package(root, tmp_path):
     project = shutil.copytree(CHECKOUT / "examples/embedding", tmp_path / "project")
     cmake = shutil.which("cmake") or BUILD / "env/bin/cmake"
     compiler = shutil.which("g++") or next(BUILD.glob("env/bin/*-conda-linux-gnu-g++"))
-    run(cmake, "-S", project, "-B", "out", f"-DCMAKE_PREFIX_PATH={root}", f"-DCMAKE_CXX_COMPILER={compiler}", cwd=tmp_path)
+    run(
+        cmake,
+        "-S",
+        project,
+        "-B",
+        "out",
+        f"-DCMAKE_PREFIX_PATH={root}",
+        f"-DCMAKE_CXX_COMPILER={compiler}",
+        cwd=tmp_path,
+    )
     run(cmake, "--build", "out", cwd=tmp_path)
     assert run("out/embedding", "lake", cwd=tmp_path) == "updated 1\n"
     assert run("out/embedding", "project/main.cpp", cwd=tmp_path, status=1).startswith("tarn: ")

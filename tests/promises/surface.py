@@ -22,7 +22,9 @@ def flags(tarn):
 
 
 def sql(tarn):
-    functions = "SELECT DISTINCT function_name AS name FROM duckdb_functions() WHERE name SIMILAR TO '(tarn|hudi|mask).*'"
+    functions = (
+        "SELECT DISTINCT function_name AS name FROM duckdb_functions() WHERE name SIMILAR TO '(tarn|hudi|mask).*'"
+    )
     yield from (f"sql {name}()" for name in tarn.query(functions)["name"].to_pylist())
     for line in tarn("sql", "--format", "jsonl", "-c", "CALL help()").stdout.splitlines():
         yield f"sql CALL {next(iter(json.loads(line).values()))}"
@@ -33,7 +35,9 @@ def routes():
         for method, route in methods.items():
             if method != "parameters":
                 yield f"http {method.upper()} {path}"
-                yield from (f"http {method.upper()} {path} {p['name']}" for p in route.get("parameters", []) if "name" in p)
+                yield from (
+                    f"http {method.upper()} {path} {p['name']}" for p in route.get("parameters", []) if "name" in p
+                )
 
 
 def python_object(name, value):

@@ -13,7 +13,9 @@ from tarn import _native
 
 STUB = CHECKOUT / "python/tarn/_native.pyi"
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [page for page in (*CHECKOUT.glob("README*.md"), *CHECKOUT.glob("docs/**/*.md")) if EXAMPLE.search(page.read_text())]
+PAGES = [
+    page for page in (*CHECKOUT.glob("README*.md"), *CHECKOUT.glob("docs/**/*.md")) if EXAMPLE.search(page.read_text())
+]
 
 
 def test_other_libraries_are_imported_only_when_needed(python):

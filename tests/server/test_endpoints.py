@@ -151,3 +151,34 @@ def test_a_rate_limit_is_for_each_user_and_all_is_counted(on_each_catalog):
     call(server, "/v1/endpoints/e", n=1)
     wait_for(lambda: server.sql(usage) == [["admin", 1, 0, 0, 0], ["ann", 4, 1, 1, 1]])
     assert len(server.sql(usage, user="ann")) == 1
+
+
+def test_only_the_tables_that_it_was_made_on_are_lent(shop):
+    shop.sql("CREATE TABLE pay AS SELECT 9 AS id; CREATE TABLE n AS SELECT 1 AS id")
+    shop.sql("CREATE ENDPOINT v AS FROM shop.cheap; CREATE ENDPOINT n AS FROM n")
+    shop.add_user("bo", "EXECUTE ON ENDPOINT v", "EXECUTE ON ENDPOINT n")
+    assert [call(shop, f"/v1/endpoints/{name}", user="bo").json()[0]["id"] for name in "vn"] == [1, 1]
+    shop.sql("CREATE OR REPLACE VIEW shop.cheap AS FROM pay; DROP TABLE n; CREATE TABLE n AS FROM pay")
+    for name in "vn":
+        assert "must replace it" in call(shop, f"/v1/endpoints/{name}", 403, "bo").text
+    shop.sql("CREATE OR REPLACE ENDPOINT v AS FROM shop.cheap")
+    assert call(shop, "/v1/endpoints/v", user="bo").json() == [{"id": 9}]
+
+
+def test_a_failure_tells_a_caller_nothing_of_the_rows(shop):
+    shop.sql("CREATE ENDPOINT e (k INT) AS SELECT id FROM shop.orders WHERE item::INT = $k")
+    shop.add_user("bo", "EXECUTE ON ENDPOINT e")
+    assert "tea" in call(shop, "/v1/endpoints/e", 400, k=1).text
+    assert "tea" not in call(shop, "/v1/endpoints/e", 400, "bo", k=1).text
+
+
+def test_the_cache_keeps_neither_purged_rows_nor_what_a_timed_rule_decides(shop):
+    shop.sql("CREATE ENDPOINT e AS SELECT id FROM shop.orders")
+    shop.add_user("bo", "EXECUTE ON ENDPOINT e")
+    shop.sql("CREATE POLICY p ON shop.orders USING (day < current_date); DELETE FROM shop.orders WHERE id = 1")
+    assert [call(shop, "/v1/endpoints/e", user="bo").headers["Tarn-Cache"] for _ in range(3)] == ["miss"] * 3
+    shop.sql("CREATE TABLE c (id INT PRIMARY KEY) TBLPROPERTIES (type = 'cow'); INSERT INTO c VALUES (1), (2)")
+    shop.sql("DELETE FROM c WHERE id = 1; CREATE ENDPOINT c AS FROM c")
+    wait_for(lambda: call(shop, "/v1/endpoints/c").headers["Tarn-Cache"] == "hit")
+    shop.sql("CALL purge_deleted('c')")
+    assert call(shop, "/v1/endpoints/c").headers["Tarn-Cache"] == "miss"

@@ -161,3 +161,11 @@ def test_every_route_answers_as_the_document_says(shop):
 def test_another_sites_page_cannot_borrow_a_browsers_login(server):
     assert "another site" in server.fails("SELECT 1", headers={"Origin": "https://other.example"})
     assert server.sql("SELECT 1", headers={"Origin": server.url}) == [[1]]
+
+
+def test_a_read_only_script_cannot_leave_its_transaction(shop):
+    def run(script):
+        return shop.http("POST", "/v1/sql", json={"sql": script, "read_only": True})
+
+    assert run("COMMIT; DELETE FROM shop.orders; SELECT 1").status_code >= 400
+    assert run("BEGIN; SELECT 1; COMMIT; SELECT count(*) FROM shop.orders").json()["rows"] == [[2]]

@@ -157,3 +157,31 @@ def test_a_lake_on_s3_is_shared_too(tarn, minio):
         assert len(partner.rows()) == 5
         server.sql("CALL purge_deleted('t')")
         assert partner.download(link).status_code == 403
+
+
+def test_a_rule_on_a_views_source_ends_its_links_and_is_not_told(server):
+    source = "CREATE TABLE hidden AS SELECT 1 AS id, '199' AS phone"
+    partner = share(server, f"{source}; CREATE MATERIALIZED VIEW t AS FROM hidden")
+    (link,) = partner.links()
+    server.sql("CREATE MASK k ON hidden (phone) TO partner USING (mask(phone))")
+    refused = partner.query()
+    assert refused.status_code == 403 and "hidden" not in refused.text
+    assert partner.download(link).status_code >= 400
+    assert files(server) == []
+
+
+def test_a_restore_and_a_replacement_end_the_files(server):
+    partner = share(server)
+    server.sql("CALL create_savepoint(table => 't'); DELETE FROM t WHERE id = 1")
+    before = int(partner.query().headers["Delta-Table-Version"])
+    server.sql("CALL rollback_to_savepoint(table => 't')")
+    assert files(server) == []
+    assert int(partner.query().headers["Delta-Table-Version"]) > before
+    server.sql("CREATE OR REPLACE TABLE t AS SELECT 2 AS id")
+    assert files(server) == []
+
+
+def test_revoking_the_last_column_says_what_it_opens(server):
+    share(server)
+    server.sql("GRANT SELECT (id) ON t TO partner")
+    assert "all of its columns" in server.tarn("sql", "-c", "REVOKE SELECT (id) ON t FROM partner").stdout

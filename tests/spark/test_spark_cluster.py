@@ -131,7 +131,7 @@ def others(tmp_path_factory, minio):
         yield one, two
 
 
-@pytest.mark.parametrize("place", ["disk", "minio"])
+@pytest.mark.parametrize("place", [pytest.param("disk", marks=pytest.mark.long), "minio"])
 def test_five_writers_of_overlapping_new_keys_and_a_killed_executor(application, others, tarn, minio, place):
     if place == "minio":
         minio.move_lake(tarn)

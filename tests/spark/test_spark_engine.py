@@ -64,6 +64,7 @@ def test_the_command_loads_and_maintains_on_spark(tarn, submit):
     assert tarn.query("FROM t").num_rows == 4
 
 
+@pytest.mark.long
 def test_a_pipelines_step_runs_on_spark(tarn, submit):
     (tarn.folder / "p").mkdir()
     (tarn.folder / "p/s.sql").write_text("SELECT 1 AS id, 'a b' AS words")
@@ -92,6 +93,7 @@ def test_an_interrupt_cancels_the_application(tarn, submit):
     assert list(own.glob("inboxes/*")) == []
 
 
+@pytest.mark.long
 def test_the_server_sends_uploads_and_jobs_to_spark(tarn, submit):
     with Served(tarn, "--spark-submit", submit) as server:
         server.sql("CREATE TABLE t (id INT PRIMARY KEY, val STRING); INSERT INTO t VALUES (1, 'old')")

@@ -50,7 +50,11 @@ function Trial({ endpoint }: { endpoint: Endpoint }): JSX.Element {
     const path = `${endpoint.path}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
     setAnswer(undefined);
     const reply = await request(path);
-    setAnswer({ path, cache: reply.headers.get("Tarn-Cache"), body: stringify(parse(await reply.text()), null, 2) ?? "" });
+    setAnswer({
+      path,
+      cache: reply.headers.get("Tarn-Cache"),
+      body: stringify(parse(await reply.text()), null, 2) ?? "",
+    });
   };
   return (
     <div class="pair">

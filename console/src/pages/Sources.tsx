@@ -56,7 +56,7 @@ export function Sources(): JSX.Element {
           ],
           [t("Kind"), (row) => word(row.type)],
           [t("Assets"), (row) => count(row.assets), "number"],
-          [t("Schedule"), (row) => row.harvest === "ON DEMAND" ? "–" : <code>{row.harvest}</code>],
+          [t("Schedule"), (row) => (row.harvest === "ON DEMAND" ? "–" : <code>{row.harvest}</code>)],
           [t("Harvested"), (row) => (row.type === "lake" ? t("All the time") : <When time={row.harvested} />)],
           ["", tools, "tools"],
         ]}

@@ -53,7 +53,11 @@ export function Chart({ title, labels, series, kind = "bar", isStacked = false, 
         maintainAspectRatio: false,
         interaction: { mode: "index", intersect: false },
         scales: {
-          x: { stacked: isStacked, grid: { display: false }, ticks: { maxRotation: labels.length > 12 ? 0 : 40, autoSkip: labels.length > 12, autoSkipPadding: 16 } },
+          x: {
+            stacked: isStacked,
+            grid: { display: false },
+            ticks: { maxRotation: labels.length > 12 ? 0 : 40, autoSkip: labels.length > 12, autoSkipPadding: 16 },
+          },
           y: {
             stacked: isStacked,
             grid: { color: color("line") },

@@ -1,6 +1,7 @@
 // GET and POST /v1/endpoints/NAME.
 #include "base/error.h"
 #include "catalog/rights.h"
+#include "server/endpoint_reads.h"
 #include "server/http/endpoints.h"
 #include "server/http/results.h"
 #include "server/json_requests.h"
@@ -101,6 +102,33 @@ class Invocation {
   std::int64_t now_ms() const { return hub_.estate->env().clock->now_ms(); }
   std::string label() const { return fmt::format("/* ENDPOINT {} VERSION {} */", name_, version_.number); }
 
+  // Returns what the query has read.
+  std::set<catalog::Object> fill(Page& page, const std::shared_ptr<Client>& client, const Parameters& parameters) const
+      try {
+    Answer answer = client->run(label() + " " + sql::page_query(version_, limit_, offset_), parameters);
+    const auto rows = answer.rows_read();
+    page.reply = to_reply(client, std::move(answer), format_,
+                          given_.contains("escape_formulas") && given_.at("escape_formulas") == "true");
+    for (const auto more = std::exchange(page.reply.more, nullptr); more;) {
+      const std::string piece = more();
+      if (piece.empty()) break;
+      page.reply.body += piece;
+      if (std::ssize(page.reply.body) > hub_.options.max_request_bytes)
+        throw too_large("the page", hub_.options.max_request_bytes);
+    }
+    page.rows = *rows;
+    return client->session().last_reads();
+  } catch (const Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    // The cause can quote the query, and values that it does not publish.
+    const catalog::Account& account = visitor_.account;
+    if (error.kind() == ErrorKind::Cancelled ||
+        catalog::Rights(account.realm.access().rules(), account.user).is_administrator())
+      throw;
+    fail(error.kind(), "the endpoint's query has failed; an administrator who calls it is told why");
+  }
+
   std::shared_ptr<const Page> run(const Endpoints::Sources& sources, const std::string& key) const {
     sql::Visitor borrower = visitor_;
     borrower.account.borrows_reading = true;
@@ -113,22 +141,11 @@ class Invocation {
 
     const auto page = std::make_shared<Page>();
     page->expires_ms = now_ms() + (version_.cache_seconds * 1000);
-    Answer answer = client->run(label() + " " + sql::page_query(version_, limit_, offset_), parameters);
-    const auto rows = answer.rows_read();
-    page->reply = to_reply(client, std::move(answer), format_,
-                           given_.contains("escape_formulas") && given_.at("escape_formulas") == "true");
-    for (const auto more = std::exchange(page->reply.more, nullptr); more;) {
-      const std::string piece = more();
-      if (piece.empty()) break;
-      page->reply.body += piece;
-      if (std::ssize(page->reply.body) > hub_.options.max_request_bytes)
-        throw too_large("the page", hub_.options.max_request_bytes);
-    }
-    page->rows = *rows;
-    const std::set<catalog::Object>& reads = client->session().last_reads();
+    const std::set<catalog::Object> reads = fill(*page, client, parameters);
+    require_lent(visitor_.account, version_, reads);
     for (const catalog::Object& table : reads) page->reads += (page->reads.empty() ? "reads " : ", ") + table.text();
     if (hub_.endpoints.learn(version_, sources, reads) && version_.cache_seconds > 0 &&
-        page->reply.body.size() <= kMaxCachedBytes) {
+        page->reply.body.size() <= kMaxCachedBytes && !has_varying_rule(visitor_.account, reads)) {
       hub_.endpoints.cache().erase(key);
       hub_.endpoints.cache().put(key, page, page->reply.body.size() + key.size() + sizeof(Page));
     }

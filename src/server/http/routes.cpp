@@ -28,6 +28,11 @@ Parameters to_parameters(const json& given) {
 }
 
 // The last statement's answer is the reply.
+bool begins_transaction(const std::string& statement) {
+  const std::vector<sql::Token> tokens = sql::tokenize(statement);
+  return !tokens.empty() && (tokens[0].is("BEGIN") || tokens[0].is("START"));
+}
+
 Reply run_sql(const Call& call) {
   const json body = parse_object(call.body());
   const std::vector<Statement> statements = split_statements(text_member(body, "sql"));
@@ -39,9 +44,15 @@ Reply run_sql(const Call& call) {
   if (!max_rows.is_null() && (!max_rows.is_number_unsigned() || format != Format::Result))
     fail(ErrorKind::Invalid, "\"max_rows\" is a number, for a result in JSON");
   const bool is_read_only = body.value("read_only", json(false)) == true;
-  if (is_read_only) call.client->session().begin(/*is_read_only=*/true);
-  for (std::size_t i = 0; i + 1 < statements.size(); ++i) call.client->run(statements[i].text, parameters);
-  Answer answer = call.client->run(statements.back().text, parameters);
+  const auto run = [&](const Statement& statement) {
+    sql::Session& session = call.client->session();
+    if (is_read_only && !session.is_in_transaction()) session.begin(/*is_read_only=*/true);
+    return call.client->run(statement.text, parameters);
+  };
+  for (std::size_t i = 0; i + 1 < statements.size(); ++i) {
+    if (!is_read_only || !begins_transaction(statements[i].text)) run(statements[i]);
+  }
+  Answer answer = run(statements.back());
   if (call.client->session().is_in_transaction() && !is_read_only)
     fail(ErrorKind::Invalid, "a transaction must end in the request that begins it; it was rolled back");
   return to_reply(call.client, std::move(answer), format, call.request.parameter("escape_formulas") == "true",

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <type_traits>
 
 #include "base/error.h"
 #include "catalog/credentials.h"
 #include "catalog/shared_files.h"
 #include "server/client.h"
 #include "server/json_requests.h"
+#include "server/refusal.h"
 #include "server/sharing/links.h"
 #include "timeline/instant_time.h"
 
@@ -23,6 +25,7 @@ using catalog::SharedTable;
 using nlohmann::json;
 
 constexpr std::int64_t kMaxBodyBytes = 1 << 20;
+constexpr const char* kUnreadable = "the table cannot be read; its provider's log says why";
 constexpr const char* kJson = "application/json; charset=utf-8";
 
 std::string line(const json& value) { return value.dump(-1, ' ', true, json::error_handler_t::replace) + "\n"; }
@@ -34,6 +37,13 @@ Reply download(Hub& hub, const std::string& link) {
           .read_at = [file](std::int64_t offset, std::int64_t size_bytes) {
             return unwrap(file->ReadAt(offset, size_bytes), ErrorKind::Unavailable)->ToString();
           }};
+}
+
+// It only ever grows, as a version must.
+std::int64_t version_of(const timeline::Snapshot& snapshot) {
+  const timeline::Instant* restore = snapshot.timeline->last_completed("restore");
+  return timeline::parse_instant(std::max(snapshot.last_position(), restore != nullptr ? restore->position() : ""))
+      .value_or(0);
 }
 
 class Visit {
@@ -72,6 +82,17 @@ class Visit {
   }
 
  private:
+  // A partner must not learn the lake's names and paths.
+  template <class Work>
+  std::invoke_result_t<Work> discreetly(const Work& work) const try {
+    return work();
+  } catch (const Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    hub_.log(fmt::format("a share cannot be served: {}", error.what()));
+    throw Error(error.kind(), kUnreadable);
+  }
+
   std::string base_url() const {
     const std::string& given = hub_.options.public_url;
     const std::string root = given.empty()
@@ -153,10 +174,9 @@ class Visit {
   Reply about(const Share& share, const SharedTable& table, const std::string& what) {
     if (what == "changes") fail(ErrorKind::Invalid, "only the table's current version is shared, and no changes");
     if (what != "version" && what != "metadata" && what != "query") fail(ErrorKind::NotFound, "there is no such route");
-    const table::TableName name = names_.directory().resolve(table.table);
-    const auto snapshot = names_.directory().open(name)->snapshot();
-    // The time of its last commit only ever grows, as a version must.
-    const std::int64_t version = timeline::parse_instant(snapshot->last_position()).value_or(0);
+    const table::TableName name = discreetly([&] { return names_.directory().resolve(table.table); });
+    const auto snapshot = discreetly([&] { return names_.directory().open(name)->snapshot(); });
+    const std::int64_t version = version_of(*snapshot);
     refuse_history(version);
     Reply reply{.type = "application/x-ndjson; charset=utf-8",
                 .headers = {{"Delta-Table-Version", std::to_string(version)}}};
@@ -168,8 +188,10 @@ class Visit {
       copy = what == "query" ? hub_.copies.current(client.session(), visitor_.account, name, goes_on)
                              : Copy{.schema = sql::describe_shared(client.session(), name).schema};
     };
-    client.perform(fmt::format("READ SHARE {} TABLE {}", share.name, table.table), work,
-                   /*logs_success=*/what == "query");
+    discreetly([&] {
+      client.perform(fmt::format("READ SHARE {} TABLE {}", share.name, table.table), work,
+                     /*logs_success=*/what == "query");
+    });
     reply.headers["Delta-Sharing-Capabilities"] = "responseformat=parquet";
     reply.body = line({{"protocol", {{"minReaderVersion", 1}}}}) +
                  line({{"metaData",
@@ -200,10 +222,8 @@ Reply serve_sharing(Hub& hub, const Request& request) {
     const ErrorCodes codes = codes_of(error);
     std::string code = codes.name;
     std::ranges::transform(code, code.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-    // A partner must not learn the lake's paths.
     if (codes.http_status == 500) hub.log(fmt::format("a share cannot be served: {}", error.what()));
-    const char* message =
-        codes.http_status == 500 ? "the table cannot be read; its provider's log says why" : error.what();
+    const char* message = codes.http_status == 500 ? kUnreadable : error.what();
     return {.status = codes.http_status, .type = kJson, .body = line({{"errorCode", code}, {"message", message}})};
   }
 }

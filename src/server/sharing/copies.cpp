@@ -29,7 +29,9 @@ constexpr std::int64_t kRuledLifeMs = 600'000;
 
 std::string state_of(table::Table& table) {
   const auto snapshot = table.snapshot();
-  return catalog::short_digest(snapshot->last_position() + snapshot->schema->fingerprint);
+  // In version 6 a commit can complete behind the last.
+  return catalog::short_digest(
+      fmt::format("{} {} {}", snapshot->last_position(), snapshot->commits.size(), snapshot->schema->fingerprint));
 }
 
 std::optional<Copy> find_copy(Env& env, const std::string& folder, const std::string& state, std::int64_t life_ms) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "catalog/origins.h"
 #include "sql/access/guarded_files.h"
 
 namespace tarn::sql {
@@ -138,23 +139,8 @@ std::set<Object> Guard::take_reads() {
   return std::exchange(reads_, {});
 }
 
-// A materialized view holds what its author saw. A grant on its whole database must not lead around a rule on its
-// sources.
 std::string Guard::hidden_origin(const Object& table) const {
-  const auto held = rights();
-  if (held->has_by_name(Privilege::Select, table)) return "";
-  const catalog::Definitions<catalog::MaterializedView> views(account_.realm.names->catalog().store());
-  std::vector<Object> reached = {table};
-  for (std::size_t i = 0; i < reached.size(); ++i) {
-    const auto view = views.find(reached[i]).value_or(catalog::MaterializedView());
-    if (view.outlived_rules) return "a dropped table";
-    for (const std::string& name : view.origins()) {
-      const Object source = catalog::object_named(name);
-      if (!held->restriction(source).is_none()) return name;
-      if (std::ranges::count(reached, source) == 0) reached.push_back(source);
-    }
-  }
-  return "";
+  return catalog::hidden_origin(account_.realm.names->catalog().store(), *rights(), table);
 }
 
 void Guard::refuse_derived(const Object& table) const {

@@ -149,8 +149,10 @@ bool sees_event(const Lister& lister, const catalog::AssetList& list, const cata
   if (lister.guard.is_administrator()) return true;
   const KnownAsset* asset = list.find(event.object);
   // The rules of what has gone are forgotten, so its columns' names are not told.
-  if (asset == nullptr || event.number < asset->first_event)
-    return event.column.empty() && event.detail.empty() && lister.guard.sees(event.object);
+  if (asset == nullptr || event.number < asset->first_event) {
+    return event.column.empty() && event.detail.empty() && !event.object.database.starts_with(catalog::kFolderPrefix) &&
+           lister.guard.sees(event.object);
+  }
   const Sight sight(lister.guard, event.object, asset->facts);
   return sight.sees() && (event.column.empty() || sight.sees_column(event.column));
 }

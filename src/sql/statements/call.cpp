@@ -111,7 +111,8 @@ Reply run_call(const Request& request, Parser& parser) {
     return request.names().catalog().forget_consumer(call.job.table->path(), name);
   };
   const services::Report report = procedure->run(call);
-  if (procedure->name == "purge_deleted" && !call.job.dry_run) forget_copies(request.names(), call.job.table->path());
+  const bool removes_rows = procedure->name == "purge_deleted" || procedure->name == "rollback_to_savepoint";
+  if (removes_rows && !call.job.dry_run) forget_copies(request.names(), call.job.table->path());
   return to_rows(request, report);
 }
 

@@ -156,6 +156,13 @@ Reply change_offering(const Request& request, Parser& parser, bool grants) {
   return has_changed ? done() : done({"There was no such grant."});
 }
 
+bool has_offerings(const catalog::Rights& rights) {
+  return std::ranges::any_of(rights.rules()->grants, [&](const Grant& grant) {
+    return (grant.privilege == Privilege::Share || grant.privilege == Privilege::Execute) &&
+           rights.has_role(grant.grantee);
+  });
+}
+
 // Whether what follows is a list of roles.
 bool names_roles(const Parser& parser) {
   if (parser.sees("ATTACH") || parser.sees("CREATE")) return false;
@@ -193,6 +200,12 @@ Reply run_grant_statement(const Request& request, Parser& parser) {
     if (grant.privilege < Privilege::Read && left.has(grant.privilege, grant.object, grant.field)) {
       return done({fmt::format("{} still has {} on {}, by a wider grant, a role or as an administrator.", grant.grantee,
                                to_string(grant.privilege), grant.object.text())});
+    }
+    if (has_removed && grant.privilege == Privilege::Select && !grant.field.empty() &&
+        !left.has_some(Privilege::Select, grant.object) && has_offerings(left)) {
+      return done(
+          {fmt::format("{} has no column grant on {} left, so a share or endpoint shows them all of its columns.",
+                       grant.grantee, grant.object.text())});
     }
   }
   return has_removed ? done() : done({"There was no such grant."});

@@ -20,7 +20,8 @@ public final class Metastore {
     IHMSHandler handler =
         RetryingHMSHandler.getProxy(
             settings, new HiveMetaStore.HMSHandler("test", settings, false), false);
-    TServerSocket socket = new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+    TServerSocket socket =
+        new TServerSocket(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     System.out.println("ready " + socket.getServerSocket().getLocalPort());
     new TThreadPoolServer(
             new TThreadPoolServer.Args(socket)

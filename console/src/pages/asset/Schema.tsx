@@ -67,7 +67,14 @@ export function Schema({ asset }: { asset: Asset }): JSX.Element {
   const profile: Column<Row>[] = [
     [t("Filled"), (row) => <Filled row={row} />],
     [t("Distinct, roughly"), (row) => count(row.distinct_count), "number"],
-    [t("Range"), (row) => <span class="range" title={`${row.minimum ?? ""}\n${row.maximum ?? ""}`}>{row.minimum === null ? "–" : `${row.minimum} … ${row.maximum}`}</span>],
+    [
+      t("Range"),
+      (row) => (
+        <span class="range" title={`${row.minimum ?? ""}\n${row.maximum ?? ""}`}>
+          {row.minimum === null ? "–" : `${row.minimum} … ${row.maximum}`}
+        </span>
+      ),
+    ],
   ];
   return (
     <Card>
