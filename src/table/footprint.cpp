@@ -20,7 +20,7 @@ std::string_view cut(std::string_view& bytes, std::size_t size) {
 template <class T>
 T get(std::string_view& bytes) {
   T value;
-  std::memcpy(&value, cut(bytes, sizeof value).data(), sizeof value);
+  cut(bytes, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -120,7 +120,9 @@ def test_tarn_joins_a_hive_table(tarn, stock, metastore, stored):
         f"CREATE TABLE {name} {stored} PARTITIONED BY (lot, city) LOCATION '{folder}' AS {TYPED}",
         f"ALTER TABLE {name} ADD COLUMNS (later STRING)",
         f"ALTER TABLE {name} ADD PARTITION (lot = 9, city = 'far') LOCATION '{tarn.folder}/elsewhere'",
-        f"INSERT INTO {name} PARTITION (lot = 9, city = 'far') VALUES (9, {'NULL, ' * 11}'new')",
+        f"""INSERT INTO {name} PARTITION (lot = 9, city = 'far')
+            SELECT 9, tiny, real, money, Text, bytes, day, `at`, flag, items, pairs, inside, 'new'
+            FROM ({TYPED}) WHERE id = 0""",
     )
     table = KeptTable(tarn)
     table.upsert([1, 2, 9])

@@ -83,7 +83,7 @@ def test_a_table_without_a_key_gets_each_row_once(flink, server, tarn):
     trigger = tarn.folder / "fail"
     job = flink.start(
         """CREATE TEMPORARY TABLE numbers (id BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '1000',
-            'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '7000')""",
+            'fields.id.kind' = 'sequence', 'fields.id.start' = '1', 'fields.id.end' = '12000')""",
         f"INSERT INTO plain SELECT hazard(id, '{trigger}', 0) FROM numbers",
     )
     for least in (1, 1500, 2500):
@@ -92,7 +92,7 @@ def test_a_table_without_a_key_gets_each_row_once(flink, server, tarn):
     server.kill()
     server.start()
     assert flink.end_of(job) == "FINISHED"
-    assert server.sql("SELECT count(*), count(DISTINCT id), min(id), max(id) FROM plain") == [[7000, 7000, 1, 7000]]
+    assert server.sql("SELECT count(*), count(DISTINCT id), min(id), max(id) FROM plain") == [[12000, 12000, 1, 12000]]
     assert list((tarn.folder / "lake/default/plain/.hoodie/.tarn/parts").iterdir()) == []
 
 

@@ -13,7 +13,7 @@ from support.command import Tarn
 
 
 def anonymous(entry):
-    return entry.replace(uid=0, gid=0, uname="", gname="")
+    return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":

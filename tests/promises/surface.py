@@ -84,8 +84,9 @@ def cpp():
     source = "".join(f"#include <tarn/{header.name}>\n" for header in (CHECKOUT / "include/tarn").iterdir())
     dump = ["-fsyntax-only", "-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=tarn", "-x", "c++", "-"]
     text = subprocess.check_output([BUILD / "env/bin/clang-22", *unit.flags, *dump], input=source, text=True)
-    for document in re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL):
-        yield from declarations(json.loads(document), "tarn")
+    for node in map(json.loads, re.findall(r"^\{$.*?^\}$", text, re.MULTILINE | re.DOTALL)):
+        if node.get("name") == "tarn":
+            yield from declarations(node, "tarn")
 
 
 def surface(tarn):

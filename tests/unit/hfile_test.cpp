@@ -33,7 +33,7 @@ TEST(HFile, RefusesACutFile) {
 TEST(HFile, AChangedByteGivesAnErrorOrTheSameCells) {
   const HFile file = sample(20);
   const std::string bytes = write_hfile(file);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   int refused = 0;
   for (std::size_t place = 0; place < bytes.size(); ++place) {
     std::string damaged = bytes;
