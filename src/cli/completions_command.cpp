@@ -20,7 +20,7 @@ constexpr auto kExamples = R"--(Examples:
 
 // Each takes the cases for the subcommands, the subcommands' names and the global flags. Other words are files.
 constexpr auto kBash = R"(_tarn() {{
-  local word flags= words='{1}' current=${{COMP_WORDS[COMP_CWORD]}}
+  local word flags='{2}' words='{1}' current=${{COMP_WORDS[COMP_CWORD]}}
   for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
     case $word in
 {0}      *) continue ;;
@@ -28,13 +28,13 @@ constexpr auto kBash = R"(_tarn() {{
     words=
     break
   done
-  [[ $current != -* ]] || words="$flags {2}"
+  [[ $current != -* ]] || words=$flags
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }}
 complete -o default -F _tarn tarn
 )";
 constexpr auto kZsh = R"(#compdef tarn
-local word flags= names='{1}'
+local word flags='{2}' names='{1}'
 for word in ${{words[2,CURRENT-1]}}; do
     case $word in
 {0}      *) continue ;;
@@ -42,7 +42,7 @@ for word in ${{words[2,CURRENT-1]}}; do
     names=
     break
 done
-[[ $PREFIX != -* ]] || names="$flags {2}"
+[[ $PREFIX != -* ]] || names=$flags
 compadd -- ${{=names}} || _files
 )";
 

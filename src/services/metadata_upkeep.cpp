@@ -76,6 +76,9 @@ void add_unlisted(const Job& job, const timeline::Snapshot& snapshot, FileSizes 
     for (const timeline::FileSlice& slice : partition.slices) {
       for (const std::string& name : slice.file_names()) {
         if (listed[key].contains(name) && listed[timeline::kAllPartitions].contains(key)) continue;
+        // A slice of version 6 also has the logs of pending and failed writes, which no commit names.
+        const auto log = std::ranges::find(slice.logs, name, &timeline::DataFile::name);
+        if (snapshot.config->version < 8 && log != slice.logs.end() && log->size_bytes < 0) continue;
         const auto info = job.storage().stat(snapshot.file_path(path, {name}));
         if (info) timeline::list_file(changes, path, name, info->size_bytes);
       }

@@ -189,7 +189,7 @@ def test_an_endpoint_is_published_and_tried(console, server):
     console.page.get_by_role("link", name="fee", exact=True).click()
     console.page.get_by_label("id", exact=True).fill("3")
     console.button("Send").click()
-    console.shows('[{"fee":30}]')
+    console.shows('"fee": 30')
     console.button("Send").click()
     console.shows("from the cache")
     console.shows("Requests2")

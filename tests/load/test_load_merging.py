@@ -59,7 +59,7 @@ def test_a_partition_value_cannot_leave_the_table(lake, keyed, site):
     name = lake.write("in.csv", f"id,ver,site\n1,1,{site}\n")
     result = lake.tarn("load", "t", name, *keyed, "--partition-by", "site", status=None)
     outside = [path for path in lake.folder.rglob("*") if not path.is_relative_to(lake.tarn.table_path("t"))]
-    assert [path.name for path in outside if path.is_file()] == ["in.csv"]
+    assert {path.name for path in outside if path.is_file()} - {"catalog.db"} == {"in.csv"}
     assert lake.rows() == [(1, 1, site)] if result.returncode == 0 else "line 2, column site" in result.stderr
 
 

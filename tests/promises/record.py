@@ -21,6 +21,8 @@ if __name__ == "__main__":
         tarn = Tarn(Path(folder))
         release = Path(__file__).parent / tarn("--version").stdout.split()[1]
         tarn("sql", "-f", release.resolve() / "statements.sql")
+        (tarn.folder / "gone.csv").write_text("id,ver,day\n8,5,d0\n")
+        tarn("load", "shop.orders", "gone.csv", "--op", "delete")  # With an ordering value, so it is remembered.
         tarn("changes", "shop.orders", "--consumer", "warehouse")
         # One change that the consumer and the view have yet to see, with offsets.
         (tarn.folder / "late.csv").write_text("id,ver,customer,fee,day\n9,5,2,9,d1\n")
