@@ -147,7 +147,7 @@ const KnownAsset* AssetList::find(const Object& object) const {
 
 std::shared_ptr<const AssetList> Assets::all() {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<const AssetList> known = known_;
+  std::shared_ptr<const AssetList> known = known_;
   lock.unlock();
   const std::int64_t version = fact(*store_, "assets");
   if (version == known->version) return known;

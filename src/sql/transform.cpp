@@ -1,6 +1,7 @@
 // Engine::transform: a query over a stream of Arrow batches.
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <duckdb/function/table/arrow.hpp>
 #include <duckdb/main/connection.hpp>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "catalog/definitions.h"
@@ -74,12 +75,10 @@ class Scanner {
     } else if (is_any(token, {"JOIN", "REFERENCES", "PIVOT", "UNPIVOT", "SUMMARIZE"}) ||
                (token.is("USING") && scope.is_query && !scope.is_in_from)) {
       scope.is_in_from = scope.wants_table = true;
-    } else if (token.is("USING") && !sees(i + 1, "(") && !sees(i + 1, "SAMPLE")) {
+    } else if (token.is(",") || (token.is("USING") && !sees(i + 1, "(") && !sees(i + 1, "SAMPLE"))) {
       scope.wants_table = scope.is_in_from;
     } else if (ends_from(token) || (token.is("WHEN") && (sees(i + 1, "MATCHED") || sees(i + 2, "MATCHED")))) {
       scope.is_in_from = false;
-    } else if (token.is(",")) {
-      scope.wants_table = scope.is_in_from;
     } else if (wanted && sees(i + 1, ":")) {  // An alias that comes first.
       scope.wants_table = true;
       ++i;

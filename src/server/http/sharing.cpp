@@ -62,6 +62,7 @@ class Visit {
     if (is(1, "profile")) return profile();
     if (is(1, "shares")) {
       std::vector<json> items;
+      items.reserve(shares_.size());
       for (const Share& share : shares_) items.emplace_back(json{{"name", share.name}});
       return page(items);
     }

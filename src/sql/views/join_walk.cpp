@@ -34,7 +34,7 @@ class Walk {
 
   Rel run() {
     while (true) {
-      const Rel next = join_in(nearest());
+      Rel next = join_in(nearest());
       if (joined_.size() == inputs_.size()) return next;
       rows_ = workspace_.hold(next);
       if (count_of(rows_) == 0) return nullptr;
