@@ -21,7 +21,7 @@ include(cmake/modules.cmake)
 # Each folder includes only those before it.
 foreach(folder src/base src/storage src/format src/timeline src/slice src/index src/table src/changes src/metastore
                src/services src/spread src/catalog src/sources src/lookup src/connectors src/sql src/jobs src/api
-               src/server src/cli python tests/unit tests/sim bench examples)
+               src/server src/cli python tests/unit tests/sim tests/fuzz bench examples)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

@@ -2,7 +2,7 @@
 SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build connectors package demo test test-full lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
+.PHONY: setup build connectors package demo test test-full fuzz lint format bench bench-scale bench-writers bench-upkeep bench-ingest bench-serving \
   bench-lookups bench-flink bench-spark bench-views bench-catalog
 
 export TARN_CACHE := $(shell source tools/cache.sh && echo "$$TARN_CACHE")
@@ -48,7 +48,7 @@ test: setup build connectors
 	$(call run_tests,release,-m "not long")
 
 test-full: export TARN_TEST_SEEDS ?= 300
-test-full: test package
+test-full: test package fuzz
 	$(PYTHON) -m pytest -n 2 --dist loadgroup -m long
 	TARN_TEST_SECONDS=600 $(PYTHON) -m pytest -s tests/server -k "fifty_tables or flat_memory"
 	@tools/build.sh sanitize all
@@ -58,6 +58,9 @@ test-full: test package
 	ARROW_DEFAULT_MEMORY_POOL=system TARN_TEST_SEEDS=1 \
 	  TSAN_OPTIONS="ignore_noninstrumented_modules=1 suppressions=$(CURDIR)/tools/thread_suppressions.txt" \
 	  build/threads/bin/tarn_tests --gtest_brief=1
+
+fuzz: build
+	PYTHONPATH=tools $(PYTHON) tests/fuzz/fuzz.py $(TARGETS) --seconds $(or $(SECONDS_EACH),600)
 
 lint:
 	@tools/lint.sh

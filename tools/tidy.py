@@ -8,9 +8,12 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+from tidy_batches import join, pack
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = (CHECKOUT / "build/env").resolve()
@@ -72,14 +75,51 @@ def cache_key(unit: Unit, root: Path) -> str:
     return digest.hexdigest()
 
 
-def tidy(unit: Unit, stamp: Path) -> bool:
-    command = [str(ENVIRONMENT / "bin/clang-tidy"), "--quiet", str(unit.source), "--", *unit.flags]
-    result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout + result.stderr, flush=True)
-        return False
-    stamp.touch()
-    return True
+def run(source: Path, like: Unit, options: list[str], flags: list[str]) -> subprocess.CompletedProcess[str]:
+    command = [str(ENVIRONMENT / "bin/clang-tidy"), "--quiet", *options, str(source), "--", *like.flags, *flags]
+    return subprocess.run(command, cwd=like.directory, capture_output=True, text=True, check=False)
+
+
+def suspects(units: list[Unit], root: Path) -> list[Unit]:
+    """Checks the units as one. None is suspect if that passes, and all are if the failure names none."""
+    text, owners = join([unit.source for unit in units])
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.write(text)
+        joined.flush()
+        folders = sorted({f"-iquote{unit.source.parent}" for unit in units})
+        result = run(Path(joined.name), units[0], [f"--config-file={root / '.clang-tidy'}"], folders)
+    if result.returncode == 0:
+        return []
+    lines = re.findall(rf"^{re.escape(joined.name)}:(\d+):\d+: error", result.stdout, re.MULTILINE)
+    named = {owners[int(line) - 1] for line in lines}
+    return [unit for unit in units if unit.source in named] or units
+
+
+def tidy(units: list[Unit], root: Path, stamps: dict[Path, Path]) -> bool:
+    """Only a source that fails by itself fails the check, since joined sources may disturb each other."""
+    alone = suspects(units, root) if len(units) > 1 else units
+    if not alone:
+        for unit in units:
+            stamps[unit.source].touch()
+        return True
+    passed = True
+    for unit in alone:
+        result = run(unit.source, unit, [], [])
+        if result.returncode == 0:
+            stamps[unit.source].touch()
+        else:
+            print(result.stdout + result.stderr, flush=True)
+            passed = False
+    rest = [unit for unit in units if unit not in alone]
+    return tidy(rest, root, stamps) and passed
+
+
+def in_batches(units: list[Unit]) -> list[list[Unit]]:
+    alike: dict[tuple[str, ...], dict[Path, Unit]] = {}
+    for unit in units:
+        alike.setdefault(tuple(unit.flags), {})[unit.source] = unit
+    batches = [[group[source] for source in batch] for group in alike.values() for batch in pack(list(group))]
+    return sorted(batches, key=len, reverse=True)
 
 
 def main() -> int:
@@ -96,11 +136,11 @@ def main() -> int:
         parser.error("the build compiles no such source")
 
     options.cache.mkdir(parents=True, exist_ok=True)
-    stamped = [(unit, options.cache / cache_key(unit, root)) for unit in units]
-    todo = [(unit, stamp) for unit, stamp in stamped if not stamp.exists()]
+    stamps = {unit.source: options.cache / cache_key(unit, root) for unit in units}
+    todo = [unit for unit in units if not stamps[unit.source].exists()]
     print(f"clang-tidy: {len(todo)} to check, {len(units) - len(todo)} unchanged", flush=True)
     with ThreadPoolExecutor(int(os.environ.get("JOBS", 0)) or os.process_cpu_count()) as pool:
-        results = list(pool.map(lambda job: tidy(*job), todo))
+        results = list(pool.map(lambda batch: tidy(batch, root, stamps), in_batches(todo)))
     return 0 if all(results) else 1
 
 

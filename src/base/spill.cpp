@@ -18,6 +18,7 @@
 #include "base/error.h"
 #include "base/mapping.h"
 #include "base/memory.h"
+#include "base/variables.h"
 
 namespace tarn {
 namespace {
@@ -27,10 +28,7 @@ constexpr std::int64_t kSharedFileBytes = 128 << 20;
 
 std::int64_t aligned(std::int64_t size_bytes) { return (size_bytes + 63) / 64 * 64; }
 
-std::string spill_folder() {
-  const char* folder = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): tarn never sets variables.
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
+std::string spill_folder() { return variable("TMPDIR", "/tmp"); }
 
 [[noreturn]] void fail_to_spill(int code = errno) {
   throw Error(ErrorKind::Unavailable,

@@ -5,11 +5,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/error.h"
+#include "base/variables.h"
 #include "catalog/names.h"
 #include "catalog/webhook.h"
 
@@ -22,11 +22,6 @@ constexpr const char* kProducer = "urn:tarn:" TARN_VERSION;
 constexpr const char* kSpecification = "https://openlineage.io/spec";
 // A receiver that is down must not slow every commit.
 constexpr std::int64_t kRestMs = 30'000;
-
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): tarn sets none.
-  return value == nullptr || *value == '\0' ? otherwise : value;
-}
 
 Json facet(const char* version, const char* type, Json fields) {
   fields["_producer"] = kProducer;

@@ -29,11 +29,19 @@ enum Detail : std::uint8_t {
 
 std::string iconv_name(const std::string& charset) {
   static const std::map<std::string, std::string> names = {
-      {"latin1", "CP1252"}, {"latin2", "ISO-8859-2"}, {"latin5", "ISO-8859-9"}, {"latin7", "ISO-8859-13"},
-      {"ucs2", "UTF-16BE"}, {"utf16", "UTF-16BE"},    {"utf16le", "UTF-16LE"},  {"utf32", "UTF-32BE"},
-      {"koi8r", "KOI8-R"},  {"koi8u", "KOI8-U"},      {"ujis", "EUC-JP"},       {"euckr", "CP949"}};
+      {"latin1", "CP1252"}, {"latin2", "ISO-8859-2"}, {"latin5", "ISO-8859-9"},  {"latin7", "ISO-8859-13"},
+      {"ucs2", "UTF-16BE"}, {"utf16", "UTF-16BE"},    {"utf16le", "UTF-16LE"},   {"utf32", "UTF-32BE"},
+      {"koi8r", "KOI8-R"},  {"koi8u", "KOI8-U"},      {"ujis", "EUC-JP"},        {"euckr", "CP949"},
+          {"eucjpms", "EUC-JP-MS"}, {"macroman", "MACINTOSH"}, {"macce", "MAC-CENTRALEUROPE"}};
   const auto found = names.find(charset);
   return found == names.end() ? charset : found->second;
+}
+
+// Where Shift JIS has a yen sign, an overline and a wide backslash, MySQL reads ASCII.
+void restore_ascii(std::string& text) {
+  for (const auto& [jis, ascii] : {std::pair<std::string_view, std::string_view>{"¥", "\\"}, {"‾", "~"}, {"＼", "\\"}}) {
+    for (std::size_t at = 0; (at = text.find(jis, at)) != std::string::npos;) text.replace(at, jis.size(), ascii);
+  }
 }
 
 std::string_view read_text(ByteReader& in) { return in.take(read_packed(in)); }
@@ -279,6 +287,7 @@ std::string_view BinlogTable::to_utf8(std::string_view text, const std::string& 
     --left;
   }
   scratch_.resize(to - scratch_.data());
+  if (charset == "sjis") restore_ascii(scratch_);
   return scratch_;
 }
 

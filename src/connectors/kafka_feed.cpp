@@ -215,8 +215,7 @@ class Consumer {
   [[noreturn]] void refuse_offset(int partition, const std::string& why) const {
     fail(ErrorKind::Invalid,
          "{}, partition {}, does not have the job's offset {}: {}. Messages were lost to retention, or the topic was "
-         "made "
-         "again; to go on without them, use a new --job",
+         "made again; to go on without them, use a new --job",
          topic_.name, partition, partitions_.at(partition).next, why);
   }
 

@@ -5,7 +5,11 @@
 #include <mariadb/errmsg.h>
 #include <mariadb/mysql.h>
 #include <mariadb/mysqld_error.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
+
+#include <array>
 // It needs mysql.h first.
 #include <mariadb/mariadb_rpl.h>
 
@@ -132,6 +136,12 @@ Mysql::Mysql(const Address& address)
                          url.path.empty() ? nullptr : url.path.c_str(), port, nullptr, 0) == nullptr)
     refuse();
   socket_ = mysql_get_socket(connection);
+  // A peer that has vanished is noticed in a minute. The library's read timeout would also end slow queries.
+  for (const auto& [level, option, value] : {std::array<int, 3>{SOL_SOCKET, SO_KEEPALIVE, 1},
+                                             {IPPROTO_TCP, TCP_KEEPIDLE, 30},
+                                             {IPPROTO_TCP, TCP_KEEPINTVL, 10},
+                                             {IPPROTO_TCP, TCP_KEEPCNT, 3}})
+    setsockopt(socket_, level, option, &value, sizeof value);
   const auto mode = url.query.find("ssl-mode");
   if (mode != url.query.end() && lower(mode->second) == "required" && mysql_get_ssl_cipher(connection) == nullptr)
     fail(ErrorKind::Denied, "{}: the server does not offer TLS", address.text);
@@ -209,9 +219,6 @@ void Mysql::start_stream(const std::string& file, std::uint32_t offset, std::uin
   mariadb_rpl_optionsv(request.get(), MARIADB_RPL_START, static_cast<std::uint64_t>(offset));
   mariadb_rpl_optionsv(request.get(), MARIADB_RPL_SERVER_ID, server_id);
   if (mariadb_rpl_open(request.get()) != 0) refuse();
-  // Heartbeats come many times a second, so silence means that the connection is dead.
-  unsigned timeout_seconds = 60;
-  mysql_optionsv(connection_.get(), MYSQL_OPT_READ_TIMEOUT, &timeout_seconds);
 }
 
 // The library's own parser knows MariaDB's events, and fails on some of MySQL's.

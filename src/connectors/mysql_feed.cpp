@@ -55,6 +55,7 @@ class MysqlCapture : public Capture {
     for (const auto& row : control_.query("SELECT id, character_set_name FROM information_schema.collations"))
       charsets_[std::stoul(row[0])] = row[1];
     choose_tables();
+    check_log_filters();
     copy_new_tables();
     begin_stream();
     Mysql stream(control_.address());
@@ -82,19 +83,34 @@ class MysqlCapture : public Capture {
     std::vector<Candidate> found;
     for (const auto& row : control_.query(
              "SELECT table_schema, table_name, constraint_name FROM information_schema.tables LEFT JOIN (SELECT "
-             "table_schema, table_name, constraint_name FROM information_schema.table_constraints WHERE "
-             "constraint_type = "
-             "'PRIMARY KEY') k USING (table_schema, table_name) WHERE table_type = 'BASE TABLE' AND table_schema NOT "
-             "IN "
-             "('mysql', 'sys', 'performance_schema') ORDER BY 1, 2"))
+             "table_schema, table_name, constraint_name FROM information_schema.table_constraints "
+             "WHERE constraint_type = 'PRIMARY KEY') k USING (table_schema, table_name) "
+             "WHERE table_type = 'BASE TABLE' "
+             "AND table_schema NOT IN ('mysql', 'sys', 'performance_schema') ORDER BY 1, 2"))
       found.push_back(
           {{row[0], row[1]}, row[2].empty() && options().key.empty() ? "it needs a primary key, or --key" : ""});
     return found;
   }
 
+  std::vector<std::string> log_status() {
+    return control_.query(is_before_8_2_ ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS").at(0);
+  }
+
   std::int64_t mark() override {
-    const TextRows status = control_.query(is_before_8_2_ ? "SHOW MASTER STATUS" : "SHOW BINARY LOG STATUS");
-    return to_position(status.at(0).at(0), std::stoull(status[0].at(1)));
+    const auto status = log_status();
+    return to_position(status.at(0), std::stoull(status.at(1)));
+  }
+
+  void check_log_filters() {
+    const auto status = log_status();
+    const std::vector<std::string> only = split_list(status.at(2));
+    const std::vector<std::string> ignored = split_list(status.at(3));
+    for (const auto& [path, table] : tables()) {
+      if (only.empty() ? std::ranges::count(ignored, path.schema) == 0 : std::ranges::count(only, path.schema) > 0)
+        continue;
+      fail(ErrorKind::Invalid, "{}: {} is not logged; start the server with another --binlog-{}-db",
+           control_.address().text, path.schema, only.empty() ? "ignore" : "do");
+    }
   }
 
   void check_server() {
@@ -106,6 +122,7 @@ class MysqlCapture : public Capture {
     const std::string version = settings["version"];
     if (version.starts_with("5.") || version.find("MariaDB") != std::string::npos)
       fail(ErrorKind::Unsupported, "{} is {}, and capture needs MySQL 8 or later", where, version);
+    folds_names_ = control_.value("SELECT @@lower_case_table_names") != "0";
     is_before_8_2_ = version.starts_with("8.0") || version.starts_with("8.1");
     if (settings["log_bin"] != "ON")
       fail(ErrorKind::Invalid, "{}: log_bin is OFF; start the server with --log-bin", where);
@@ -144,8 +161,7 @@ class MysqlCapture : public Capture {
     }
     fail(ErrorKind::Invalid,
          "{}: binary log {} no longer has offset {}, so changes are lost; raise binlog_expire_logs_seconds, and drop "
-         "the "
-         "lake's table to copy it again",
+         "the lake's table to copy it again",
          control_.address().text, position() >> 32, position() & kOffsetMask);
   }
 
@@ -190,6 +206,8 @@ class MysqlCapture : public Capture {
         in.take(42);
         committed_ms_ = static_cast<std::int64_t>((read_little(in, 7) & ((std::uint64_t{1} << 55) - 1)) / 1000);
         is_in_transaction_ = true;
+        savepoints_.clear();
+        last_rows_.clear();
         break;
       case kQuery:
         return read_statement(in);
@@ -223,6 +241,22 @@ class MysqlCapture : public Capture {
       outlet().batch().add_problem(change, std::make_shared<const Shape>(table.path), place(), why);
   }
 
+  bool is_same(const std::string& typed, const std::string& stored) const {
+    return folds_names_ ? lower(typed) == lower(stored) : typed == stored;
+  }
+
+  // Rows that were undone stay in the log if their transaction also did what cannot be undone.
+  void check_rollback(std::string_view sql) {
+    constexpr std::string_view kSavepoint = "SAVEPOINT ";
+    constexpr std::string_view kRollbackTo = "ROLLBACK TO ";
+    if (sql.starts_with(kSavepoint)) savepoints_[lower(sql.substr(kSavepoint.size()))] = read_to_;
+    if (!sql.starts_with("ROLLBACK")) return;
+    const std::int64_t since = sql.starts_with(kRollbackTo) ? savepoints_[lower(sql.substr(kRollbackTo.size()))] : 0;
+    for (const auto& [path, end] : last_rows_) {
+      if (end > since) refuse(tables().at(path), "the log has rows that were rolled back");
+    }
+  }
+
   void read_statement(ByteReader& in) {
     using Kind = LoggedStatement::Kind;
     in.take(8);
@@ -233,13 +267,14 @@ class MysqlCapture : public Capture {
     in.byte();
     const std::string_view sql = in.take(in.remaining());
     const LoggedStatement statement(sql, home);
+    check_rollback(sql);
     if (statement.begins) is_xa_ = sql.starts_with("XA");
     if (statement.begins || statement.kind == Kind::End) has_begun_ = statement.begins;
     is_in_transaction_ = has_begun_;
     if (!has_begun_ && statement.kind != Kind::End) check_catalog_soon();
     for (const auto& [path, table] : tables()) {
       const auto is_named = [&](const TablePath& name) {
-        return name.schema == path.schema && (name.name.empty() || name.name == path.name);
+        return is_same(name.schema, path.schema) && (name.name.empty() || is_same(name.name, path.name));
       };
       if (std::ranges::none_of(statement.tables, is_named)) continue;
       if (statement.kind == Kind::Empties) {
@@ -299,6 +334,7 @@ class MysqlCapture : public Capture {
       return refuse(table, "it was logged while binlog_row_image was not FULL");
     BinlogTable& decoder = *mapped.decoder;
     see(table, decoder.shape());
+    last_rows_[table.path] = read_to_;
     outlet().note_time(committed_ms_);
     try {
       while (in.remaining() > 0) {
@@ -318,9 +354,12 @@ class MysqlCapture : public Capture {
   const Outlet::Watch watch_;
   Charsets charsets_;
   std::unordered_map<std::uint64_t, Mapped> mapped_;
+  std::map<std::string, std::int64_t> savepoints_;  // These two are positions within this transaction.
+  std::map<TablePath, std::int64_t> last_rows_;
   std::int64_t read_to_ = 0;
   std::int64_t committed_ms_ = 0;
   bool is_before_8_2_ = false;
+  bool folds_names_ = false;
   bool has_checksums_ = false;
   bool has_maps_ = false;  // Of a statement whose rows are still to come.
   bool is_in_transaction_ = false;

@@ -1,10 +1,10 @@
 // PostgreSQL's changes, from a logical slot in version 1 of pgoutput's protocol.
-#include <ranges>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/capture.h"
+#include "connectors/pgoutput.h"
 #include "connectors/postgres.h"
 #include "format/bytes.h"
 
@@ -38,14 +38,7 @@ std::int64_t parse_lsn(const std::string& text) {
   return (std::stoll(text, nullptr, 16) << 32) | std::stoll(text.substr(text.find('/') + 1), nullptr, 16);
 }
 
-std::uint16_t big16(ByteReader& in) { return __builtin_bswap16(in.little<std::uint16_t>()); }
 std::int64_t read_lsn(ByteReader& in) { return static_cast<std::int64_t>(in.big64()); }
-
-std::string read_name(ByteReader& in) {
-  std::string name;
-  while (const std::uint8_t byte = in.byte()) name += static_cast<char>(byte);
-  return name;
-}
 
 class PostgresCapture : public Capture {
  public:
@@ -74,7 +67,7 @@ class PostgresCapture : public Capture {
     stream.start_stream(
         fmt::format("START_REPLICATION SLOT {0} LOGICAL {1} (proto_version '1', publication_names '{0}')", slot_,
                     lsn_text(position())));
-    follow(stream);
+    read_stream(stream);
   }
 
  private:
@@ -169,9 +162,31 @@ class PostgresCapture : public Capture {
       fail(ErrorKind::Invalid, "run ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')", slot_);
     }
     const std::set<TablePath> known = published();
-    for (const TablePath& path : tables() | std::views::keys) {
+    for (const auto& [path, table] : tables()) {
+      check_published_whole(table);
       if (!known.contains(path))
         run_as_owner(fmt::format("ALTER PUBLICATION {} ADD TABLE {}", slot_, control_.quote_table(path)));
+    }
+  }
+
+  // An owner's own publication may send only a part, or name the partitions in place of their table.
+  void check_published_whole(const Followed& table) {
+    // Through JSON, since PostgreSQL before 15 has no filters.
+    const auto row =
+        control_
+            .query(fmt::format("SELECT relkind = 'p' AND NOT pubviaroot, coalesce(to_json(r) ->> 'prqual', to_json(r) "
+                               "->> 'prattrs') IS NOT NULL "
+                               "FROM pg_class c JOIN pg_publication p ON pubname = '{}' "
+                               "LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = c.oid WHERE c.oid = {}",
+                               slot_, table.id))
+            .at(0);
+    if (row[0] == "t")
+      fail(ErrorKind::Invalid, "for {}, run ALTER PUBLICATION {} SET (publish_via_partition_root)", table.path.text(),
+           slot_);
+    if (row[1] == "t") {
+      fail(ErrorKind::Invalid,
+           "the publication {} has a row filter or a column list for {}; publish all of it, and use --transform", slot_,
+           table.path.text());
     }
   }
 
@@ -207,7 +222,7 @@ class PostgresCapture : public Capture {
     for (Followed* table : fresh) copy(*table, snapshot, parse_lsn(made.at(0).at(1)));
   }
 
-  void follow(Postgres& stream) {
+  void read_stream(Postgres& stream) {
     for (Clock::time_point status_due; true;) {
       const std::string_view message = stream.receive(kWaitMs);
       std::int64_t reached = position();
@@ -252,7 +267,7 @@ class PostgresCapture : public Capture {
       case 'B':
         is_in_transaction_ = true;
         commit_lsn_ = read_lsn(in);
-        committed_ms_ = (read_lsn(in) / 1000) + kEpochMs;
+        committed_ms_ = (static_cast<std::int64_t>(in.big64()) / 1000) + kEpochMs;
         break;
       case 'C':
         is_in_transaction_ = false;
@@ -282,16 +297,9 @@ class PostgresCapture : public Capture {
       if (table.id == oid) relation.table = &table;
     }
     if (relation.table == nullptr) return;
-    read_name(in);
-    read_name(in);
-    in.byte();
     Shape shape{.table = relation.table->path, .key = relation.table->key};
-    for (int count = big16(in); count > 0; --count) {
-      in.byte();
-      std::string name = read_name(in);
-      const std::uint32_t type = in.big32();
-      shape.columns.push_back(control_.column(std::move(name), type, static_cast<std::int32_t>(in.big32())));
-    }
+    for (pgoutput::Column& column : pgoutput::read_columns(in))
+      shape.columns.push_back(control_.column(std::move(column.name), column.type, column.modifier));
     relation.shape = std::make_shared<const Shape>(std::move(shape));
   }
 
@@ -301,36 +309,13 @@ class PostgresCapture : public Capture {
     return relation.table != nullptr && commit_lsn_ >= relation.table->start ? &relation : nullptr;
   }
 
-  static std::int64_t read_tuple(ByteReader& in, std::size_t columns, std::vector<Cell>& cells) {
-    const std::int64_t start = std::ssize(cells);
-    if (big16(in) != columns)
-      fail(ErrorKind::Corrupt, "a row in PostgreSQL's stream does not have its table's columns");
-    for (std::size_t i = 0; i < columns; ++i) {
-      const std::uint8_t kind = in.byte();
-      cells.push_back(kind == 't' ? text_cell(in.take(in.big32()))
-                                  : Cell{kind == 'u' ? Cell::Kind::Unchanged : Cell::Kind::Null});
-    }
-    return start;
-  }
-
   void read_row(Change change, ByteReader& message) {
     const Relation* relation = wanted(message.big32());
     if (relation == nullptr) return;
     see(*relation->table, relation->shape);
     outlet().note_time(committed_ms_);
-    EventBatch& batch = outlet().batch();
-    ByteReader in(batch.arena.copy(message.take(message.remaining())));
-    const std::size_t columns = relation->shape->columns.size();
-    std::int64_t before = -1;
-    if (in.byte() != 'N' && change == Change::Upsert) {
-      before = read_tuple(in, columns, batch.cells);
-      in.byte();
-    }
-    const std::int64_t row = read_tuple(in, columns, batch.cells);
-    for (std::size_t i = 0; i < columns && before >= 0; ++i) {
-      Cell& cell = batch.cells[row + i];
-      if (cell.kind == Cell::Kind::Unchanged && batch.cells[before + i].has_value()) cell = batch.cells[before + i];
-    }
+    const auto [row, before] = pgoutput::read_change(change, message.take(message.remaining()),
+                                                     relation->shape->columns.size(), outlet().batch());
     add_row(change, relation->shape, row, before);
     outlet().within_transaction();
   }

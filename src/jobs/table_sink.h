@@ -23,7 +23,6 @@ class TableSink {
 
   connectors::Progress progress() const;
   const Offsets& offsets() const { return offsets_; }
-  bool has_rows_staged() const { return transaction_ != nullptr; }
 
   // Adds to what the next commit writes. Bad events are left out.
   void stage(const connectors::EventBatch& batch, std::vector<std::uint32_t> events, std::vector<BadEvent>& bad);

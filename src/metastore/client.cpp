@@ -145,7 +145,10 @@ std::optional<Node> Client::get_table(const std::string& database, const std::st
   constexpr int kNoSuchTable = 2;
   const std::vector<Node> names = {binary(1, database), binary(2, name)};
   try {
-    const auto result = call("get_table_req", {structure(1, names)}, kNoSuchTable);
+    // Hive 3 will not even describe an insert-only table to a client that does not claim to know them.
+    constexpr int kInsertOnlyTables = 2;
+    const Node claims = structure(3, {list(1, Type::I32, {format::thrift::i32(0, kInsertOnlyTables)})});
+    const auto result = call("get_table_req", {structure(1, {names[0], names[1], claims})}, kNoSuchTable);
     return result ? std::optional(field(*result, 1)) : std::nullopt;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Unsupported) throw;

@@ -103,10 +103,11 @@ void TextStream::fill(std::size_t size) {
 
 void TextStream::grow() {
   constexpr std::size_t kMaxRecordBytes = 64 << 20;
-  if (text_.size() >= kMaxRecordBytes) {
+  constexpr std::size_t kLineEndBytes = 2;
+  if (text_.size() > kMaxRecordBytes + kLineEndBytes) {
     refuse(name_, line_, "the row is longer than 64 MB; is a quote or bracket left open?");
   }
-  fill(text_.size() * 2 + 1);
+  fill(std::min(text_.size() * 2, kMaxRecordBytes + kLineEndBytes) + 1);
 }
 
 TextBlock TextStream::take(std::size_t size) {

@@ -89,13 +89,13 @@ void LaneWriter::flush() {
   held_lanes_.clear();
   held_bytes_ = 0;
 
-  const std::string name = unfinished_.emplace_back(env_->random->nonce());
+  const std::string name = unfinished_.emplace_back(env_->random->nonce() + ".tmp");
   const auto file = env_->storage->create(join_path(inbox_, name));
   Appender out(*file);
   auto options = arrow::ipc::IpcWriteOptions::Defaults();
   options.use_threads = false;
-  if (storage::is_remote_path(inbox_))
-    options.codec = unwrap(arrow::util::Codec::Create(arrow::Compression::LZ4_FRAME));
+  // Also on a local disk, where filling the page cache costs more than this.
+  options.codec = unwrap(arrow::util::Codec::Create(arrow::Compression::LZ4_FRAME));
   for (const auto& [lane, number] : numbers_) {
     const std::vector<std::uint32_t>& rows = members[number];
     if (rows.empty()) continue;

@@ -25,6 +25,21 @@
 namespace tarn::sql {
 namespace {
 
+std::int64_t text_bytes(duckdb::DataChunk& chunk) {
+  std::int64_t bytes = 0;
+  for (duckdb::Vector& column : chunk.data) {
+    if (column.GetType().InternalType() != duckdb::PhysicalType::VARCHAR) continue;
+    duckdb::UnifiedVectorFormat format;
+    column.ToUnifiedFormat(chunk.size(), format);
+    const auto* texts = duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(format);
+    for (duckdb::idx_t row = 0; row < chunk.size(); ++row) {
+      const duckdb::idx_t at = format.sel->get_index(row);
+      if (format.validity.RowIsValid(at)) bytes += static_cast<std::int64_t>(texts[at].GetSize());
+    }
+  }
+  return bytes;
+}
+
 constexpr std::int64_t kBatchRows = 120 << 10;
 
 // A write makes several copies of the batch in hand.
@@ -179,10 +194,11 @@ std::shared_ptr<arrow::RecordBatch> Rows::next_batch() {
     const auto types = cast_ ? cast_->GetTypes() : result_->types;
     const auto extensions = duckdb::ArrowTypeExtensionData::GetExtensionTypes(*session_->connection().context, types);
     duckdb::ArrowAppender appender(types, STANDARD_VECTOR_SIZE, result_->client_properties, extensions);
-    while (appender.RowCount() < batch_rows_) {
+    // The count comes from the last batch, whose rows may have been far shorter.
+    for (std::int64_t room = batch_bytes(batch_limit_bytes_); appender.RowCount() < batch_rows_ && room > 0;) {
       const auto chunk = fetch();
       if (!chunk) break;
-
+      room -= text_bytes(*chunk);
       appender.Append(cast(*chunk), 0, chunk->size(), chunk->size());
     }
     if (appender.RowCount() == 0) return nullptr;

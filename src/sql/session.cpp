@@ -187,7 +187,11 @@ void Session::run_as_statement(std::string_view statement, const std::function<v
     throw;
   }
   step_back();
-  if (logs_success) record(statement, nullptr);
+  try {
+    if (logs_success) record(statement, nullptr);
+  } catch (const Error& error) {
+    fail(ErrorKind::CommitUnknown, "the statement ran, but is not yet in the audit log: {}", error.what());
+  }
 }
 
 std::shared_ptr<Rows> Session::run(std::string_view statement, const Parameters& parameters,

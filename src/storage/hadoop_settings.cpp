@@ -6,20 +6,15 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "storage/storage.h"
 #include "tarn/options.h"
 
 namespace tarn::storage {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): tarn sets none.
-  return value == nullptr ? "" : value;
-}
 
 Properties read_settings() {
   std::string folder = variable("HADOOP_CONF_DIR");

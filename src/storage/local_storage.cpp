@@ -61,7 +61,8 @@ class LocalOutput : public OutputFile {
       bytes.remove_prefix(written);
       unflushed_bytes_ += written;
     }
-    if (unflushed_bytes_ >= kFlushBytes) start_flush();
+    // Scratch files are never synced, and mostly go before they reach the disk.
+    if (unflushed_bytes_ >= kFlushBytes && !path_.ends_with(".tmp")) start_flush();
   }
 
   void close() override {

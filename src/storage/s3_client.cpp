@@ -14,10 +14,10 @@
 #include <aws/s3/model/PutObjectRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
-#include <cstdlib>
 #include <sstream>
 
 #include "base/error.h"
+#include "base/variables.h"
 #include "storage/object_store.h"
 
 namespace tarn::storage {
@@ -27,11 +27,6 @@ namespace model = Aws::S3::Model;
 using Status = Aws::Http::HttpResponseCode;
 
 constexpr std::size_t kSchemeBytes = std::string_view("s3://").size();
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): tarn never sets variables.
-  return value == nullptr ? "" : value;
-}
 
 std::string bucket_of(const std::string& path) {
   return path.substr(kSchemeBytes, path.find('/', kSchemeBytes) - kSchemeBytes);

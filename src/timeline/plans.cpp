@@ -226,15 +226,6 @@ std::string format_savepoint(const Savepoint& savepoint) {
                                               {"version", 1}});
 }
 
-Savepoint parse_savepoint(std::string_view bytes) {
-  const Json record = read_container(bytes);
-  Savepoint savepoint{value_of<std::string>(record, "savepointedBy"), value_of<std::string>(record, "comments"),
-                      value_of<std::int64_t>(record, "savepointedAt")};
-  for (const auto& [partition, files] : member(record, "partitionMetadata").items())
-    savepoint.files[partition] = value_of<std::vector<std::string>>(files, "savepointDataFile");
-  return savepoint;
-}
-
 std::string format_restore_plan(const Restore& restore) {
   return write_container(restore_plan_schema(), {{"instantsToRollback", to_json(restore.victims)},
                                                  {"version", 2},

@@ -55,7 +55,6 @@ struct Savepoint {
   Listing files;
 };
 std::string format_savepoint(const Savepoint& savepoint);
-Savepoint parse_savepoint(std::string_view bytes);
 
 struct Restore {
   std::string savepoint;

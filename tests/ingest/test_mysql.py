@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from support.feeds import rows
+from support.servers import Mysql
 
 # The type, a literal, and the lake's value.
 VALUES = [
@@ -29,6 +30,8 @@ VALUES = [
     ("point", "point(0, 0)", b"\0\0\0\0\1\1\0\0\0" + bytes(16)),
     ("varchar(9) CHARACTER SET latin1", "'é€'", "é€"),
     ("text CHARACTER SET gbk", "'数据'", "数据"),
+    ("varchar(9) CHARACTER SET sjis", "'数\\\\~'", "数\\~"),
+    ("varchar(9) CHARACTER SET macroman", "'é'", "é"),
     ("varchar(9) CHARACTER SET utf16", "'a😀'", "a😀"),
     ("binary(3)", "x'ff'", b"\xff\0\0"),
     ("longblob", "x'00ff'", b"\0\xff"),
@@ -142,3 +145,21 @@ def test_changes_that_cannot_be_followed_stop_the_job(tarn, mysql, statements, w
         mysql(statement)
     assert words in ingest(tarn, mysql, status=1).stderr
     assert rows(tarn, columns="id, n") == [(1, 1)]
+
+
+def test_only_the_rows_before_a_savepoint_outlive_a_rollback_to_it(tarn, mysql):
+    mysql("CREATE TABLE t (id INT PRIMARY KEY)")
+    ingest(tarn, mysql)
+    for statement in ["BEGIN", "INSERT INTO t VALUES (1)", "SAVEPOINT s", "INSERT INTO t VALUES (2)", "ROLLBACK TO s"]:
+        mysql(statement)
+    mysql("COMMIT")
+    ingest(tarn, mysql)
+    assert rows(tarn, columns="id") == [(1,)]
+
+
+@pytest.mark.long
+def test_a_database_that_is_not_logged_is_refused(tarn):
+    with Mysql(binlog_do_db="another") as server:
+        database = server.database()
+        database("CREATE TABLE t (id INT PRIMARY KEY)")
+        assert "--binlog-do-db" in ingest(tarn, database, status=1).stderr

@@ -146,6 +146,21 @@ def test_lost_changes_are_an_error(tarn, postgres, slot, loss, words):
     assert words in ingest(tarn, postgres, "--slot", slot, status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("slot", "published", "words"),
+    [
+        ("leaves", "t", "publish_via_partition_root"),
+        ("filtered", "t WHERE (id > 5) WITH (publish_via_partition_root)", "row filter"),
+        ("listed", "t (id) WITH (publish_via_partition_root)", "column list"),
+    ],
+)
+def test_a_publication_of_a_part_is_refused(tarn, postgres, slot, published, words):
+    postgres("CREATE TABLE t (id INT PRIMARY KEY, n INT) PARTITION BY RANGE (id)")
+    postgres("CREATE TABLE leaf PARTITION OF t DEFAULT")
+    postgres(f"CREATE PUBLICATION {slot} FOR TABLE {published}")
+    assert words in ingest(tarn, postgres, "--slot", slot, status=1).stderr
+
+
 def test_a_server_that_is_not_set_up_or_not_there(tarn):
     with Postgres(wal_level="replica") as server:
         database = server.database()

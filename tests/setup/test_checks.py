@@ -51,6 +51,26 @@ def test_tidy_result_is_shared_between_clones_until_a_header_changes(tmp_path):
         assert "bugprone-integer-division" in output
 
 
+def test_joined_sources_fail_only_for_their_own_faults(tmp_path):
+    root = make_project(tmp_path / "project")
+    database = root / "build/compile_commands.json"
+    (entry,) = json.loads(database.read_text())
+    # The first two cannot be joined.
+    sources = {"a": "static int twin() { return 1; }\n", "b": "static int twin() { return 2; }\n", "c": FAULTY_HEADER}
+    for name, text in sources.items():
+        (root / f"{name}.cpp").write_text(text)
+    entries = [json.loads(json.dumps(entry).replace("main.cpp", f"{name}.cpp")) for name in sources]
+    database.write_text(json.dumps(entries))
+
+    status, output = tidy(root, tmp_path / "cache")
+    assert status == 1
+    assert "c.cpp:1:" in output
+    assert "twin" not in output
+
+    (root / "c.cpp").write_text(CLEAN_HEADER)
+    assert tidy(root, tmp_path / "cache") == (0, "clang-tidy: 1 to check, 2 unchanged\n")
+
+
 def test_tidy_runs_again_when_its_settings_change(tmp_path):
     root = make_project(tmp_path / "project")
     assert tidy(root, tmp_path / "cache")[0] == 0

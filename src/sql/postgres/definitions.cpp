@@ -105,9 +105,8 @@ const std::map<std::string, std::string>& postgres_views() {
            all("' '", "confupdtype confdeltype confmatchtype") + " FROM pg_tarn_keys"},
       {"pg_description",
        "SELECT c_table AS objoid, 1259 AS classoid, position::INTEGER AS objsubid, comment AS description FROM "
-       "pg_tarn_columns "
-       "WHERE comment IS NOT NULL UNION SELECT c_table, 1259, 0, table_comment FROM pg_tarn_columns WHERE "
-       "table_comment IS NOT NULL "
+       "pg_tarn_columns WHERE comment IS NOT NULL "
+       "UNION SELECT c_table, 1259, 0, table_comment FROM pg_tarn_columns WHERE table_comment IS NOT NULL "
        "UNION SELECT pg_oid(database), 2615, 0, comment FROM tarn_databases() WHERE comment IS NOT NULL"},
       {"pg_type", type_view()},
       {"pg_database",

@@ -2,6 +2,7 @@ package tarn.flink.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -10,10 +11,15 @@ import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodySubscribers;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -73,7 +79,21 @@ public final class Client {
 
   /** For a wait of a second. A longer silence means that the connection is dead. */
   public <T> T poll(String path, Reader<T> reader) throws IOException {
-    return read(request(path).timeout(POLL_TIMEOUT), reader);
+    // A request's own timeout covers only the headers.
+    CompletableFuture<HttpResponse<InputStream>> whole =
+        http.sendAsync(
+            request(path).build(),
+            info ->
+                BodySubscribers.mapping(BodySubscribers.ofByteArray(), ByteArrayInputStream::new));
+    try {
+      return reader.read(accepted(whole.get(POLL_TIMEOUT.toSeconds(), TimeUnit.SECONDS)));
+    } catch (InterruptedException e) {
+      throw interrupted();
+    } catch (ExecutionException | TimeoutException e) {
+      throw new IOException(e);
+    } finally {
+      whole.cancel(true);
+    }
   }
 
   public <T> T postArrow(String path, byte[] rows, Reader<T> reader) throws IOException {
@@ -168,12 +188,14 @@ public final class Client {
   }
 
   private HttpResponse<InputStream> send(HttpRequest.Builder request) throws IOException {
-    HttpResponse<InputStream> reply;
     try {
-      reply = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+      return accepted(http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream()));
     } catch (InterruptedException e) {
       throw interrupted();
     }
+  }
+
+  private HttpResponse<InputStream> accepted(HttpResponse<InputStream> reply) throws IOException {
     if (reply.statusCode() == 200) {
       return reply;
     }
