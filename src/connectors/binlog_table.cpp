@@ -29,17 +29,19 @@ enum Detail : std::uint8_t {
 
 std::string iconv_name(const std::string& charset) {
   static const std::map<std::string, std::string> names = {
-      {"latin1", "CP1252"}, {"latin2", "ISO-8859-2"}, {"latin5", "ISO-8859-9"},  {"latin7", "ISO-8859-13"},
-      {"ucs2", "UTF-16BE"}, {"utf16", "UTF-16BE"},    {"utf16le", "UTF-16LE"},   {"utf32", "UTF-32BE"},
-      {"koi8r", "KOI8-R"},  {"koi8u", "KOI8-U"},      {"ujis", "EUC-JP"},        {"euckr", "CP949"},
-          {"eucjpms", "EUC-JP-MS"}, {"macroman", "MACINTOSH"}, {"macce", "MAC-CENTRALEUROPE"}};
+      {"latin1", "CP1252"},      {"latin2", "ISO-8859-2"},  {"latin5", "ISO-8859-9"},
+      {"latin7", "ISO-8859-13"}, {"ucs2", "UTF-16BE"},      {"utf16", "UTF-16BE"},
+      {"utf16le", "UTF-16LE"},   {"utf32", "UTF-32BE"},     {"koi8r", "KOI8-R"},
+      {"koi8u", "KOI8-U"},       {"ujis", "EUC-JP"},        {"euckr", "CP949"},
+      {"eucjpms", "EUC-JP-MS"},  {"macroman", "MACINTOSH"}, {"macce", "MAC-CENTRALEUROPE"}};
   const auto found = names.find(charset);
   return found == names.end() ? charset : found->second;
 }
 
 // Where Shift JIS has a yen sign, an overline and a wide backslash, MySQL reads ASCII.
 void restore_ascii(std::string& text) {
-  for (const auto& [jis, ascii] : {std::pair<std::string_view, std::string_view>{"¥", "\\"}, {"‾", "~"}, {"＼", "\\"}}) {
+  for (const auto& [jis, ascii] :
+       {std::pair<std::string_view, std::string_view>{"¥", "\\"}, {"‾", "~"}, {"＼", "\\"}}) {
     for (std::size_t at = 0; (at = text.find(jis, at)) != std::string::npos;) text.replace(at, jis.size(), ascii);
   }
 }
@@ -84,6 +86,7 @@ std::string BinlogTable::Column::declared() const {
 
 BinlogTable::BinlogTable(TablePath path, std::vector<std::string> key, ByteReader in, const Charsets& charsets) {
   for (const unsigned char type : read_text(in)) columns_.push_back({.type = type});
+  if (columns_.empty()) fail(ErrorKind::Corrupt, "a table in the binary log has no columns");
   read_sizes(ByteReader(read_text(in)));
   in.take((columns_.size() + 7) / 8);
   while (in.remaining() > 0) {
@@ -107,10 +110,13 @@ void BinlogTable::read_sizes(ByteReader in) {
       case MYSQL_TYPE_GEOMETRY:
       case MYSQL_TYPE_JSON:
       case kVectorType:
+        column.size = in.byte();
+        break;
       case MYSQL_TYPE_TIME2:
       case MYSQL_TYPE_DATETIME2:
       case MYSQL_TYPE_TIMESTAMP2:
         column.size = in.byte();
+        if (column.size > 6) fail(ErrorKind::Corrupt, "a time in the binary log has {} decimals", column.size);
         break;
       case MYSQL_TYPE_VARCHAR:
         column.size = in.little<std::uint16_t>();
@@ -171,6 +177,8 @@ void BinlogTable::read_details(int kind, ByteReader in, const Charsets& charsets
     for (Column& column : columns_) {
       if (column.type != (kind == kSetLabels ? MYSQL_TYPE_SET : MYSQL_TYPE_ENUM)) continue;
       for (std::uint64_t count = read_packed(in); count > 0; --count) column.labels.emplace_back(read_text(in));
+      if (kind == kSetLabels && column.labels.size() > 64)
+        fail(ErrorKind::Corrupt, "a SET in the binary log has more than 64 members");
     }
   }
 }

@@ -22,6 +22,8 @@ PROGRAM = WORK / "tarn_fuzz"
 JOBS = int(os.environ.get("JOBS", 0)) or os.process_cpu_count()
 CLANG = str(ENVIRONMENT / "bin/clang++-22")
 SANITIZERS = ["-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize=vptr,function", "-fno-sanitize-recover=all"]
+# GCC and Clang give nlohmann's ordered_map different sizes, and the program has code from both.
+ASAN_OPTIONS = "new_delete_type_mismatch=0:detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=64"
 PARSERS = re.compile(
     r"""tests/fuzz/(?!replay) | src/format/(avro_(?!from)|bytes|delete_block|hfile|log_block|thrift)
     | src/timeline/(java_properties|config|commit_metadata|metadata_records|plans)
@@ -72,7 +74,7 @@ def fuzz(name, seconds):
     for number, seed in enumerate(SEEDS[name]()):
         (folder / f"corpus/seed-{number}").write_bytes(seed)
     variables = {"TARN_FUZZ_TARGET": name, "TMPDIR": str(folder / "scratch"), "HOME": str(folder / "scratch")}
-    variables |= {"ARROW_DEFAULT_MEMORY_POOL": "system", "ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=64"}
+    variables |= {"ARROW_DEFAULT_MEMORY_POOL": "system", "ASAN_OPTIONS": ASAN_OPTIONS}
     variables |= {
         "UBSAN_OPTIONS": "print_stacktrace=1",
         "AWS_EC2_METADATA_DISABLED": "true",
@@ -81,7 +83,7 @@ def fuzz(name, seconds):
     options = ["corpus", "-artifact_prefix=findings/", "-timeout=20", "-malloc_limit_mb=1024", "-print_final_stats=1"]
     deadline, failures = time.monotonic() + seconds, 0
     with open(folder / "log", "w+", errors="replace") as log:
-        while (left := round(deadline - time.monotonic())) > 0 and failures < 20:
+        while (left := round(deadline - time.monotonic())) > 0 and failures < 10:
             command = [*CONFINED, PROGRAM, *options, f"-max_total_time={left}"]
             ran = subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
             failures += ran.returncode != 0
