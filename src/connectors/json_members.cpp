@@ -27,14 +27,19 @@ bool is_bare_value(std::string_view token) {
          token == "NaN" || token == "Infinity" || token == "-Infinity";
 }
 
-Cell to_cell(json::value value, Arena& arena) {
-  const std::string_view token = without_trailing_space(value.raw_json_token());
+Cell to_cell(json::value value, std::string_view document, Arena& arena) {
+  const auto checked = [&](std::string_view part) {
+    // Where brackets do not match, simdjson runs off the end, and its lengths wrap around.
+    if (part.size() > document.size()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+    return without_trailing_space(part);
+  };
+  const std::string_view token = checked(value.raw_json_token());
   if (token.starts_with('"')) {
     return text_cell(token.find('\\') == std::string_view::npos ? token.substr(1, token.size() - 2)
                                                                 : arena.copy(value.get_string().value()));
   }
   if (token.starts_with('{') || token.starts_with('['))
-    return {Cell::Kind::Bare, without_trailing_space(value.raw_json().value())};
+    return {Cell::Kind::Bare, checked(value.raw_json().value())};
   if (token == "null") return {};
   if (!is_bare_value(token)) fail(ErrorKind::Invalid, "invalid JSON: {} is not a value", sources::shown(token));
   return {Cell::Kind::Bare, token};
@@ -67,12 +72,12 @@ void JsonSplitter::split(std::string_view json, Arena& arena, Members& members) 
     json::document document =
         state_->parser.iterate(json.begin(), json.size(), json.size() + simdjson::SIMDJSON_PADDING);
     if (json.starts_with('[')) {
-      for (json::value element : document.get_array()) members.push_back({{}, to_cell(element, arena)});
+      for (json::value element : document.get_array()) members.push_back({{}, to_cell(element, json, arena)});
     } else {
       for (json::field field : document.get_object()) {
         std::string_view name = field.escaped_key();
         if (name.find('\\') != std::string_view::npos) name = arena.copy(field.unescaped_key().value());
-        members.push_back({name, to_cell(field.value(), arena)});
+        members.push_back({name, to_cell(field.value(), json, arena)});
       }
     }
     if (!document.at_end()) refuse(json);
