@@ -34,16 +34,19 @@ constexpr auto kBash = R"(_tarn() {{
 complete -o default -F _tarn tarn
 )";
 constexpr auto kZsh = R"(#compdef tarn
-local word flags='{2}' names='{1}'
-for word in ${{words[2,CURRENT-1]}}; do
+_tarn() {{
+  local word flags='{2}' names='{1}'
+  for word in ${{words[2,CURRENT-1]}}; do
     case $word in
 {0}      *) continue ;;
     esac
     names=
     break
-done
-[[ $PREFIX != -* ]] || names=$flags
-compadd -- ${{=names}} || _files
+  done
+  [[ $PREFIX != -* ]] || names=$flags
+  compadd -- ${{=names}} || _files
+}}
+if [[ $funcstack[1] == _tarn ]]; then _tarn "$@"; else compdef _tarn tarn; fi
 )";
 
 std::vector<const CLI::App*> subcommands_of(const CLI::App& tarn) { return tarn.get_subcommands(nullptr); }

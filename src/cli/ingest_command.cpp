@@ -11,6 +11,7 @@
 #include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "sources/script_text.h"
 
 namespace tarn::cli {
 namespace {
@@ -80,19 +81,11 @@ class Report {
   Clock::time_point printed_at_;
 };
 
-// A bad line is named and not shown, since it may hold a secret.
 void read_settings(const std::string& path, Properties& settings) {
   std::ifstream file(path);
   if (!file) fail(ErrorKind::NotFound, "cannot read {}", path);
-  int number = 0;
-  for (std::string line; std::getline(file, line);) {
-    if (++number == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-    const std::string_view text = trim(line);
-    if (text.empty() || text.starts_with('#')) continue;
-    const std::size_t equals = text.find('=');
-    if (equals == std::string_view::npos) fail(ErrorKind::Invalid, "{}, line {}: expected NAME=VALUE", path, number);
-    settings.emplace(trim(text.substr(0, equals)), trim(text.substr(equals + 1)));
-  }
+  sources::read_settings(sources::script_text({std::istreambuf_iterator<char>(file), {}}, path), path,
+                         [&](const std::string& name, const std::string& value) { settings.emplace(name, value); });
 }
 
 int run_ingest(const IngestFlags& flags, const GlobalFlags& global) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tarn::sources {
 namespace {
@@ -37,6 +38,23 @@ std::string script_text(std::string bytes, const std::string& origin) {
   // The parser would stop at a zero byte, and run a statement without the rest of its WHERE clause.
   if (bytes.find('\0') != std::string::npos) refuse(origin, "it holds a zero byte, so it is not SQL text");
   return bytes;
+}
+
+void read_settings(const std::string& text, const std::string& origin,
+                   const std::function<void(const std::string& name, const std::string& value)>& take) {
+  int number = 0;
+  for (const std::string& untrimmed : split(text, text.find('\n') == std::string::npos ? '\r' : '\n')) {
+    ++number;
+    const std::string_view line = trim(untrimmed);
+    if (line.empty() || line.starts_with('#')) continue;
+    try {
+      const std::size_t equals = line.find('=');
+      if (equals == std::string_view::npos) fail(ErrorKind::Invalid, "expected NAME=VALUE");
+      take(std::string(trim(line.substr(0, equals))), std::string(trim(line.substr(equals + 1))));
+    } catch (const Error& error) {
+      fail(error.kind(), "{}, line {}: {}", origin, number, error.what());
+    }
+  }
 }
 
 }  // namespace tarn::sources

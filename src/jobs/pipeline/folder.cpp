@@ -69,19 +69,9 @@ void apply(const std::string& name, const std::string& value, catalog::Pipeline&
 }
 
 void read_settings(const fs::path& file, catalog::Pipeline& pipeline) {
-  int number = 0;
-  for (const std::string& line : fs::exists(file) ? split(read_text(file), '\n') : std::vector<std::string>()) {
-    ++number;
-    const std::string_view text = trim(line);
-    if (text.empty() || text.starts_with('#')) continue;
-    try {
-      const std::size_t equals = text.find('=');
-      if (equals == std::string_view::npos) fail(ErrorKind::Invalid, "expected NAME=VALUE");
-      apply(std::string(trim(text.substr(0, equals))), std::string(trim(text.substr(equals + 1))), pipeline);
-    } catch (const Error& error) {
-      fail(error.kind(), "{}, line {}: {}", file.string(), number, error.what());
-    }
-  }
+  if (!fs::exists(file)) return;
+  sources::read_settings(read_text(file), file.string(),
+                         [&](const std::string& name, const std::string& value) { apply(name, value, pipeline); });
 }
 
 }  // namespace
