@@ -81,6 +81,7 @@ def fuzz(name, seconds):
         "PATH": os.environ["PATH"],
     }
     options = ["corpus", "-artifact_prefix=findings/", "-timeout=20", "-malloc_limit_mb=1024", "-print_final_stats=1"]
+    options += ["-entropic_scale_per_exec_time=1"]
     deadline, failures = time.monotonic() + seconds, 0
     with open(folder / "log", "w+", errors="replace") as log:
         while (left := round(deadline - time.monotonic())) > 0 and failures < 10:

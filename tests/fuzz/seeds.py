@@ -82,7 +82,9 @@ def statements():
     found = [re.sub(r"\bcdr\b", "t", it).replace(", ${LAYOUT}", "") for it in some(found)]
     for path in TESTS.glob("promises/*/statements.sql"):
         found += re.sub(r"shop\.(orders|customers)", "t", path.read_text()).replace("shop.", "").split(";\n")
-    return [it.encode() for it in found]
+    found += ["MAP<STRING, STRUCT<a: DECIMAL(9,2) NOT NULL, `b`: ARRAY<INT>>> COMMENT 'c'"]
+    found += ["SELECT c.oid::regclass, x OPERATOR(pg_catalog.~) 'a' FROM pg_catalog.pg_class c WHERE y = ANY('{1}')"]
+    return [start + it.encode() for it in found for start in (b"", b";")]
 
 
 def message(kind, body=b""):

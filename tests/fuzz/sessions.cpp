@@ -1,4 +1,5 @@
 // Statements and PostgreSQL's protocol, against a scratch lake. Statements really run, so fuzz.py confines these.
+#include <arrow/type.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,7 +14,10 @@
 #include "server/postgres/copy_format.h"
 #include "server/postgres/scram.h"
 #include "server/postgres/values.h"
+#include "sql/dialect.h"
 #include "sql/postgres/dialect.h"
+#include "sql/statements/spark_clauses.h"
+#include "sql/statements/type_syntax.h"
 #include "targets.h"
 
 namespace tarn::fuzz {
@@ -123,11 +127,20 @@ void decode_value(std::string_view bytes) {
 
 }  // namespace
 
+// Running is a thousand times slower than parsing, so it is only for what begins with a semicolon.
 void statements(std::string_view bytes) {
   find_placeholders(bytes);
+  attempt([&] { sql::to_duckdb_dialect(bytes); });
+  attempt([&] { sql::take_spark_clauses(bytes); });
+  attempt([&] {
+    sql::Parser parser(bytes);
+    sql::parse_attributes(parser, arrow::field("column", sql::parse_type(parser)));
+  });
   attempt([&] { sql::from_postgres_dialect(bytes, {}); });
+  const std::vector<Statement> script = split_statements(bytes);
+  if (!bytes.starts_with(';')) return;
   Connection& connection = recent<Sql>().connection;
-  for (const Statement& statement : split_statements(bytes)) attempt([&] { run_briefly(connection, statement.text); });
+  for (const Statement& statement : script) attempt([&] { run_briefly(connection, statement.text); });
   connection.query("ROLLBACK");
 }
 
