@@ -38,8 +38,7 @@ Cell to_cell(json::value value, std::string_view document, Arena& arena) {
     return text_cell(token.find('\\') == std::string_view::npos ? token.substr(1, token.size() - 2)
                                                                 : arena.copy(value.get_string().value()));
   }
-  if (token.starts_with('{') || token.starts_with('['))
-    return {Cell::Kind::Bare, checked(value.raw_json().value())};
+  if (token.starts_with('{') || token.starts_with('[')) return {Cell::Kind::Bare, checked(value.raw_json().value())};
   if (token == "null") return {};
   if (!is_bare_value(token)) fail(ErrorKind::Invalid, "invalid JSON: {} is not a value", sources::shown(token));
   return {Cell::Kind::Bare, token};

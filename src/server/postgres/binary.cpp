@@ -38,10 +38,15 @@ Number parse(std::string_view text, std::uint32_t oid, int base = 10) {
   return value;
 }
 
+std::int64_t fitted(__int128 microseconds, std::uint32_t oid) {
+  if (microseconds != static_cast<std::int64_t>(microseconds)) refuse(oid);
+  return static_cast<std::int64_t>(microseconds);
+}
+
 std::int64_t parse_days(std::string_view date, bool is_bc) {
   const std::vector<std::string> parts = split(date, '-');
   if (parts.size() != 3) refuse(kDate);
-  const auto typed = parse<std::int64_t>(parts[0], kDate);
+  const std::int64_t typed = parse<int>(parts[0], kDate);
   const std::int64_t years = (is_bc ? 1 - typed : typed) - 2000;
   const std::chrono::sys_days day = std::chrono::year(2000 + static_cast<int>(years % 400)) /
                                     parse<int>(parts[1], kDate) / parse<int>(parts[2], kDate);
@@ -56,10 +61,10 @@ std::int64_t parse_microseconds(std::string_view time) {
   parts.resize(3, "0");
   std::string fraction(time.substr(std::min(time.find('.'), time.size() - 1) + 1));
   fraction.resize(6, '0');
-  std::int64_t total = 0;
+  __int128 total = 0;
   for (const std::string& part : parts) total = (total * 60) + parse<std::int64_t>(part, kTime);
   total = (total * 1'000'000) + parse<std::int64_t>(fraction, kTime);
-  return is_negative ? -total : total;
+  return fitted(is_negative ? -total : total, kTime);
 }
 
 std::int64_t parse_moment(const std::string& text, bool is_date) {
@@ -71,8 +76,8 @@ std::int64_t parse_moment(const std::string& text, bool is_date) {
   if (is_date) return days;
   if (parts.size() < 2) refuse(kTimestamp);
   const std::size_t zone = parts[1].find_first_of("+-");
-  return (days * kDayUs) + parse_microseconds(parts[1].substr(0, zone)) -
-         (zone == std::string::npos ? 0 : parse_microseconds(parts[1].substr(zone)));
+  const std::int64_t offset = zone == std::string::npos ? 0 : parse_microseconds(parts[1].substr(zone));
+  return fitted((__int128{days} * kDayUs) + parse_microseconds(parts[1].substr(0, zone)) - offset, kTimestamp);
 }
 
 std::string time_text(std::int64_t us) {
@@ -102,7 +107,7 @@ Writer interval_bytes(const std::string& text) {
   std::int64_t months = 0;
   std::int64_t days = 0;
   for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
-    const auto count = parse<std::int64_t>(words[i], kInterval);
+    const std::int64_t count = parse<int>(words[i], kInterval);
     (words[i + 1].starts_with("day") ? days : months) += words[i + 1].starts_with("year") ? count * 12 : count;
   }
   return Writer().number(words.size() % 2 == 1 ? parse_microseconds(words.back()) : 0, 8).int32(days).int32(months);

@@ -56,7 +56,8 @@ void Parser::expect_end() const {
 }
 
 void Parser::unexpected(std::string_view wanted) const {
-  const char* place = at_end() ? tokens_.back().text.end() : peek()->text.begin();
+  const char* end = tokens_.empty() ? statement_.begin() : tokens_.back().text.end();
+  const char* place = at_end() ? end : peek()->text.begin();
   fail(ErrorKind::Invalid, "syntax error at {}: expected {}{}",
        at_end() ? "the end of the statement" : fmt::format("\"{}\"", peek()->text.substr(0, 40)), wanted,
        point_at(statement_, place - statement_.begin()));
