@@ -1,5 +1,7 @@
 """Fixtures for every suite."""
 
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -44,7 +46,18 @@ def old_spark():
 
 
 @pytest.hookimpl(tryfirst=True)
+def mark_slow_tests(items):
+    listed = set(Path(__file__).with_name("slow_tests.txt").read_text().splitlines())
+    seen = set()
+    for item in items:
+        name = f"{item.path.name}::{getattr(item, 'originalname', item.name)}"
+        if name in listed and (name in seen or not hasattr(item, "callspec")):
+            item.add_marker(pytest.mark.long)
+        seen.add(name)
+
+
 def pytest_collection_modifyitems(items):
+    mark_slow_tests(items)
     for item in items:
         if {"spark", "old_spark"} & set(getattr(item, "fixturenames", ())):
             item.add_marker(pytest.mark.spark)

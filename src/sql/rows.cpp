@@ -6,6 +6,7 @@
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
+#include <cstring>
 #include <duckdb/common/arrow/arrow_appender.hpp>
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/execution/executor.hpp>
@@ -24,6 +25,17 @@
 
 namespace tarn::sql {
 namespace {
+
+// Under a null, DuckDB leaves whatever the memory last held, which may be another user's value.
+void clear_nulls(arrow::ArrayData& data) {
+  for (const auto& child : data.child_data) clear_nulls(*child);
+  const int width = data.type->byte_width();
+  if (width <= 0 || data.GetNullCount() == 0) return;
+  auto* values = const_cast<std::uint8_t*>(data.buffers[1]->data());
+  for (std::int64_t row = 0; row < data.length; ++row) {
+    if (data.IsNull(row)) std::memset(values + ((data.offset + row) * width), 0, width);
+  }
+}
 
 std::int64_t text_bytes(duckdb::DataChunk& chunk) {
   std::int64_t bytes = 0;
@@ -204,6 +216,7 @@ std::shared_ptr<arrow::RecordBatch> Rows::next_batch() {
     if (appender.RowCount() == 0) return nullptr;
     ArrowArray exported = appender.Finalize();
     auto batch = unwrap(arrow::ImportRecordBatch(&exported, columns));
+    for (const auto& column : batch->column_data()) clear_nulls(*column);
     const std::int64_t bytes_per_row = (arrow::util::TotalBufferSize(*batch) / batch->num_rows()) + 1;
     batch_rows_ = std::clamp<std::int64_t>(batch_bytes(batch_limit_bytes_) / bytes_per_row, 1, kBatchRows);
     return batch;

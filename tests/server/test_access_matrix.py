@@ -358,3 +358,12 @@ def test_plans_and_statistics_are_the_same_whatever_is_hidden(tmp_path, rule):
     assert told("a", f"('{SECRET}', 'south', 2, '{SECRET}')") == told(
         "b", "('k', 'east', 3, 'x'), ('l', 'east', 4, 'y')"
     )
+
+
+def test_nothing_lies_under_a_null_in_arrow(server):
+    query = "SELECT n, [n] AS listed FROM (SELECT CASE WHEN range < 2048 THEN -1::BIGINT END AS n FROM range(9000))"
+    reply = server.http("POST", "/v1/sql?format=arrow", json={"sql": query})
+    for batch in pa.ipc.open_stream(reply.content):
+        for column in (batch["n"], batch["listed"].values):
+            bare = pa.Array.from_buffers(column.type, len(column), [None, column.buffers()[1]])
+            assert bare.equals(column.fill_null(0))
