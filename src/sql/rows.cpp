@@ -1,5 +1,6 @@
 #include "sql/rows.h"
 
+#include <arrow/array/data.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
