@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::catalog {
 namespace {

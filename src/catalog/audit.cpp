@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "catalog/formats.h"
 
@@ -18,7 +19,7 @@ constexpr std::size_t kMaxWaiting = 10'000;
 void make_storable(std::string& text) {
   if (text.size() > kMaxTextBytes) {
     std::size_t size = kMaxTextBytes;
-    while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
+    while (size > 0 && !starts_character(text[size])) --size;
     text = text.substr(0, size) + "...";
   }
   arrow::util::InitializeUTF8();

@@ -1,4 +1,4 @@
-// Passwords as SCRAM-SHA-256 verifiers (RFC 7677), and the randomness for secrets.
+// Passwords as SCRAM-SHA-256 verifiers (RFC 7677), and the form of tokens.
 #pragma once
 
 #include <optional>
@@ -13,16 +13,6 @@ inline constexpr std::string_view kTokenPrefix = "tarn_";
 
 // The part of a token that is no secret. Other text is taken for an id already.
 std::string token_id(std::string_view token);
-
-// So many unguessable bytes, in hexadecimal.
-std::string random_text(std::size_t bytes);
-
-std::string to_base64(std::string_view bytes);
-std::optional<std::string> from_base64(std::string_view text);
-std::string sha256(std::string_view bytes);
-std::string short_digest(std::string_view bytes);               // 128 bits of that, in hexadecimal.
-std::string sign(std::string_view key, std::string_view text);  // HMAC-SHA-256, in hexadecimal.
-bool equal_in_constant_time(std::string_view a, std::string_view b);
 
 // A name has one salt in every tenant, whether or not there is such a user. So a SCRAM exchange, which must give the
 // salt first, shows no one which users exist, and its proof can be tried on each namesake.

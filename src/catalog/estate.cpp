@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::catalog {
 namespace {

@@ -18,6 +18,7 @@ namespace tarn::catalog {
 struct Realm {
   AccessStore& access() const { return names->catalog().access(); }
   bool is_root() const { return tenant.name.empty(); }
+  Store& store() const { return names->catalog().store(); }
 
   Tenant tenant;
   std::shared_ptr<Names> names;
@@ -39,7 +40,7 @@ class Estate {
 
   const Realm& root() const { return root_; }
   Env& env() const { return *root_.names->directory().env(); }
-  JobQueue jobs() const { return {root_.names->catalog().store(), *env().clock}; }
+  JobQueue jobs() const { return {root_.store(), *env().clock}; }
 
   Realm realm(const std::string& tenant);  // Throws NotFound.
   std::vector<Realm> realms();             // The root comes first.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::catalog {
 

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::catalog {
 namespace {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/error.h"
 
 namespace tarn::catalog {
@@ -41,7 +42,7 @@ std::vector<std::string> words_of(std::string_view text) {
 std::vector<std::string> pairs_of(const std::string& word) {
   std::vector<std::size_t> starts;
   for (std::size_t i = 0; i <= word.size(); ++i) {
-    if (i == word.size() || (word[i] & 0xC0) != 0x80) starts.push_back(i);
+    if (i == word.size() || starts_character(word[i])) starts.push_back(i);
   }
   std::vector<std::string> pairs;
   for (std::size_t i = 0; i + 2 < starts.size(); ++i)

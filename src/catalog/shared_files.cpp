@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "catalog/origins.h"
 #include "catalog/rights.h"
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "catalog/backend.h"
 #include "storage/storage.h"
 #include "timeline/head.h"
@@ -15,14 +16,8 @@ namespace {
 // SQLite needs a file system, so each user keeps the catalog of a lake on S3 or HDFS.
 std::string local_folder(const std::string& lake) {
   if (!storage::is_remote_path(lake)) return lake + "/.tarn";
-  // NOLINTBEGIN(concurrency-mt-unsafe): tarn never sets variables.
-  const char* state = std::getenv("XDG_STATE_HOME");
-  const char* home = std::getenv("HOME");
-  // NOLINTEND(concurrency-mt-unsafe)
-  const std::string folder =
-      state != nullptr && *state == '/' ? state : fmt::format("{}/.local/state", home != nullptr ? home : "");
   const std::size_t colon = lake.find("://");
-  return fmt::format("{}/tarn/{}/{}/.tarn", folder, lake.substr(0, colon), lake.substr(colon + 3));
+  return fmt::format("{}/tarn/{}/{}/.tarn", state_home(), lake.substr(0, colon), lake.substr(colon + 3));
 }
 
 std::string pointer_file(const Home& home) { return home.folder + "/catalog.postgres"; }

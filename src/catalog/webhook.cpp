@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/variables.h"
+
 namespace tarn::catalog {
 
 namespace {
@@ -27,12 +29,9 @@ std::string post_json(const std::string& url, const std::string& body, const std
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_POSTFIELDS, body.c_str());
   set(CURLOPT_WRITEFUNCTION, &discard);
-  // NOLINTBEGIN(concurrency-mt-unsafe): tarn sets none.
-  if (const char* authorities = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authorities);
-  const char* direct = std::getenv("no_proxy");
-  if (direct == nullptr) direct = std::getenv("NO_PROXY");
-  // NOLINTEND(concurrency-mt-unsafe)
-  set(CURLOPT_NOPROXY, fmt::format("localhost,127.0.0.0/8,::1,{}", direct == nullptr ? "" : direct).c_str());
+  if (const std::string authorities = variable("SSL_CERT_FILE"); !authorities.empty())
+    set(CURLOPT_CAINFO, authorities.c_str());
+  set(CURLOPT_NOPROXY, ("localhost,127.0.0.0/8,::1," + variable("no_proxy", variable("NO_PROXY"))).c_str());
   if (!bearer_token.empty()) {
     set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     set(CURLOPT_XOAUTH2_BEARER, bearer_token.c_str());

@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "sql/tokens.h"
 #include "tarn/error.h"
@@ -48,7 +49,7 @@ std::vector<std::string> suggestions(Connection& connection, const std::string& 
 std::string common_prefix(const std::vector<std::string>& sorted) {
   const std::string& first = sorted.front();
   auto end = std::ranges::mismatch(first, sorted.back()).in1;
-  while (end != first.begin() && end != first.end() && (*end & 0xC0) == 0x80) --end;  // Not inside a character.
+  while (end != first.begin() && end != first.end() && !starts_character(*end)) --end;
   return {first.begin(), end};
 }
 

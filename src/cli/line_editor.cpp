@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "cli/display_text.h"
 #include "cli/interrupt.h"
@@ -31,9 +32,7 @@ bool more_input_waits() {
   return poll(&readable, 1, 0) > 0;
 }
 
-int character_count(std::string_view text) {
-  return static_cast<int>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
+int character_count(std::string_view text) { return static_cast<int>(std::ranges::count_if(text, starts_character)); }
 
 }  // namespace
 

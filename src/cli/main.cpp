@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/byte_size.h"
+#include "base/variables.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -106,10 +107,7 @@ std::int64_t parse_size(const char* flag, const std::string& text) {
   return *bytes;
 }
 
-std::string GlobalFlags::lake_path() const {
-  const char* variable = std::getenv("TARN_LAKE");
-  return lake.value_or(variable != nullptr && *variable != '\0' ? variable : "./lake");
-}
+std::string GlobalFlags::lake_path() const { return lake.value_or(variable("TARN_LAKE", "./lake")); }
 
 }  // namespace tarn::cli
 

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "base/variables.h"
 
 namespace tarn::cli {
 namespace {
@@ -17,10 +18,8 @@ namespace fs = std::filesystem;
 constexpr int kEntriesKept = 1000;
 
 fs::path history_file() {
-  const char* state = std::getenv("XDG_STATE_HOME");
-  if (state != nullptr && *state == '/') return fs::path(state) / "tarn/history";
-  const char* home = std::getenv("HOME");
-  return home != nullptr && *home == '/' ? fs::path(home) / ".local/state/tarn/history" : fs::path();
+  const bool has_home = variable("XDG_STATE_HOME").starts_with('/') || variable("HOME").starts_with('/');
+  return has_home ? fs::path(state_home()) / "tarn/history" : fs::path();
 }
 
 // Errs towards forgetting: a password in a URL can hold any character, so any @ after a scheme counts.

@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/variables.h"
 
 namespace tarn::connectors {
 namespace {
@@ -130,9 +131,8 @@ Mysql::Mysql(const Address& address)
   mysql_optionsv(connection, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_optionsv(connection, MYSQL_PLUGIN_DIR, plugin_folder().c_str());
   set_security(connection, url.query);
-  const char* password =
-      address.password ? address.password->c_str() : std::getenv("MYSQL_PWD");  // NOLINT(concurrency-mt-unsafe)
-  if (mysql_real_connect(connection, host.c_str(), url.user.c_str(), password,
+  const std::optional<std::string> password = address.password ? address.password : find_variable("MYSQL_PWD");
+  if (mysql_real_connect(connection, host.c_str(), url.user.c_str(), password ? password->c_str() : nullptr,
                          url.path.empty() ? nullptr : url.path.c_str(), port, nullptr, 0) == nullptr)
     refuse();
   socket_ = mysql_get_socket(connection);

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/binlog_events.h"
 #include "connectors/binlog_table.h"
-#include "connectors/binlog_values.h"
 #include "connectors/capture.h"
 #include "connectors/logged_statement.h"
 #include "connectors/mysql.h"
@@ -14,25 +14,8 @@
 namespace tarn::connectors {
 namespace {
 
+using namespace binlog;
 using format::ByteReader;
-
-enum EventType : std::uint8_t {
-  kQuery = 2,
-  kRotate = 4,
-  kFormat = 15,
-  kXid = 16,
-  kTableMap = 19,
-  kIncident = 26,
-  kHeartbeat = 27,
-  kWriteRows = 30,
-  kUpdateRows = 31,
-  kDeleteRows = 32,
-  kGtid = 33,
-  kAnonymousGtid = 34,
-  kXaPrepare = 38,
-  kPartialUpdateRows = 39,
-  kCompressed = 40,
-};
 
 constexpr std::int64_t kOffsetMask = 0xFFFF'FFFF;
 
@@ -71,7 +54,8 @@ class MysqlCapture : public Capture {
 
  private:
   struct Mapped {
-    std::string bytes;
+    TablePath path;
+    std::string columns;
     Followed* table = nullptr;  // Null for one that the job does not follow.
     std::optional<BinlogTable> decoder;
     std::string problem;  // Why there is no decoder.
@@ -165,29 +149,15 @@ class MysqlCapture : public Capture {
          control_.address().text, position() >> 32, position() & kOffsetMask);
   }
 
-  // What follows an event's header, without the checksum.
-  std::string_view body_of(std::string_view event, int type) {
-    constexpr std::size_t kHeaderBytes = 19;
-    constexpr std::size_t kChecksumBytes = 4;
-    if (type == kFormat) has_checksums_ = event.at(event.size() - kChecksumBytes - 1) != 0;
-    if (!has_checksums_) return event.substr(kHeaderBytes);
-    const std::string_view checked = event.substr(0, event.size() - kChecksumBytes);
-    if (type != kFormat && format::crc32(checked) != ByteReader(event.substr(checked.size())).little<std::uint32_t>())
+  void decode(std::string_view bytes) {
+    const auto [type, offset, body, is_damaged] = open_event(bytes, has_checksums_);
+    if (is_damaged)
       fail(ErrorKind::Corrupt, "binary log {} is damaged after offset {}", read_to_ >> 32, read_to_ & kOffsetMask);
-    return checked.substr(kHeaderBytes);
-  }
-
-  void decode(std::string_view event) {
-    ByteReader header(event);
-    header.take(4);
-    const int type = header.byte();
-    header.take(8);
-    const std::int64_t end = (read_to_ & ~kOffsetMask) | header.little<std::uint32_t>();
+    const std::int64_t end = (read_to_ & ~kOffsetMask) | offset;
     if (type == kHeartbeat) return;
-    ByteReader in(body_of(event, type));
     if (type == kRotate) {
-      const auto offset = in.little<std::uint64_t>();
-      read_to_ = to_position(in.take(in.remaining()), offset);
+      const Rotation next = read_rotation(body);
+      read_to_ = to_position(next.file, next.offset);
       return;
     }
     if (type == kFormat) {
@@ -196,28 +166,27 @@ class MysqlCapture : public Capture {
     }
     if (end < read_to_) fail(ErrorKind::Unsupported, "binary log {} is larger than 4 GB", read_to_ >> 32);
     read_to_ = end;
-    apply(type, in);
+    apply(type, body);
   }
 
-  void apply(int type, ByteReader& in) {
+  void apply(int type, std::string_view body) {
     switch (type) {
       case kGtid:
       case kAnonymousGtid:
-        in.take(42);
-        committed_ms_ = static_cast<std::int64_t>((read_little(in, 7) & ((std::uint64_t{1} << 55) - 1)) / 1000);
+        committed_ms_ = read_commit_ms(body);
         is_in_transaction_ = true;
         savepoints_.clear();
         last_rows_.clear();
         break;
       case kQuery:
-        return read_statement(in);
+        return apply_statement(read_query(body));
       case kTableMap:
-        return read_table_map(in);
+        return map_table(read_table_map(body));
       case kWriteRows:
       case kUpdateRows:
       case kDeleteRows:
       case kPartialUpdateRows:
-        return read_rows(type, in);
+        return apply_rows(type, binlog::read_rows(type, body));
       case kCompressed:
       case kIncident:
         for (auto& [path, table] : tables()) {
@@ -257,15 +226,9 @@ class MysqlCapture : public Capture {
     }
   }
 
-  void read_statement(ByteReader& in) {
+  void apply_statement(const Query& query) {
     using Kind = LoggedStatement::Kind;
-    in.take(8);
-    const int name_bytes = in.byte();
-    in.take(2);
-    in.take(in.little<std::uint16_t>());
-    const std::string home(in.take(name_bytes));
-    in.byte();
-    const std::string_view sql = in.take(in.remaining());
+    const auto& [home, sql] = query;
     const LoggedStatement statement(sql, home);
     check_rollback(sql);
     if (statement.begins) is_xa_ = sql.starts_with("XA");
@@ -287,57 +250,38 @@ class MysqlCapture : public Capture {
     }
   }
 
-  void read_table_map(ByteReader& in) {
+  void map_table(const TableMap& map) {
     constexpr std::size_t kMaxRemembered = 10'000;
     if (mapped_.size() > kMaxRemembered && !has_maps_) mapped_.clear();
     has_maps_ = true;
-    Mapped& mapped = mapped_[read_little(in, 6)];
-    in.take(2);
-    const std::string_view bytes(in.position(), in.remaining());
-    if (mapped.bytes == bytes) return;
-    mapped = {std::string(bytes)};
-    TablePath path;
-    for (std::string* name : {&path.schema, &path.name}) {
-      *name = in.take(read_packed(in));
-      in.byte();
-    }
+    const TablePath& path = map.path;
+    Mapped& mapped = mapped_[map.id];
+    if (mapped.path == path && mapped.columns == map.columns) return;
+    mapped = {path, std::string(map.columns)};
     if (!tables().contains(path)) return;
     mapped.table = &tables().at(path);
     try {
-      mapped.decoder.emplace(path, mapped.table->key, in, charsets_);
+      mapped.decoder.emplace(path, mapped.table->key, ByteReader(map.columns), charsets_);
     } catch (const Error& error) {
       mapped.problem = error.what();
     }
   }
 
-  // Whether each row of the event has all its columns.
-  static bool has_full_rows(ByteReader& in, int images) {
-    const std::uint64_t columns = read_packed(in);
-    bool is_full = true;
-    for (; images > 0; --images) {
-      const std::string_view bits = in.take((columns + 7) / 8);
-      for (std::uint64_t i = 0; i < columns; ++i) is_full = is_full && (bits[i / 8] & (1 << (i % 8))) != 0;
-    }
-    return is_full;
-  }
-
-  void read_rows(int type, ByteReader& in) {
-    Mapped& mapped = mapped_[read_little(in, 6)];
-    has_maps_ = (in.little<std::uint16_t>() & 1) == 0;  // The flag ends a statement.
+  void apply_rows(int type, const Rows& rows) {
+    Mapped& mapped = mapped_[rows.table_id];
+    has_maps_ = !rows.ends_statement;
     if (!is_wanted(mapped.table)) return;
     Followed& table = *mapped.table;
-    in.take(in.little<std::uint16_t>() - 2);
     if (!mapped.decoder) return refuse(table, mapped.problem);
     if (is_xa_) return refuse(table, "XA transactions are not supported");
     if (type == kPartialUpdateRows) return refuse(table, "it was logged under binlog_row_value_options");
-    if (!has_full_rows(in, type == kUpdateRows ? 2 : 1))
-      return refuse(table, "it was logged while binlog_row_image was not FULL");
+    if (!rows.are_full) return refuse(table, "it was logged while binlog_row_image was not FULL");
     BinlogTable& decoder = *mapped.decoder;
     see(table, decoder.shape());
     last_rows_[table.path] = read_to_;
     outlet().note_time(committed_ms_);
     try {
-      while (in.remaining() > 0) {
+      for (ByteReader in(rows.images); in.remaining() > 0;) {
         const std::int64_t before = type == kUpdateRows ? decoder.read_row(in, outlet().batch()) : -1;
         const std::int64_t row = decoder.read_row(in, outlet().batch());
         add_row(type == kDeleteRows ? Change::Delete : Change::Upsert, decoder.shape(), row, before);

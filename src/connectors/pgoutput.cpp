@@ -1,12 +1,16 @@
 #include "connectors/pgoutput.h"
 
 #include "base/error.h"
+#include "format/bytes.h"
 
 namespace tarn::connectors::pgoutput {
 namespace {
 
 using format::ByteReader;
 
+constexpr std::int64_t kEpochMs = 946'684'800'000;  // PostgreSQL counts from the year 2000.
+
+std::int64_t signed64(ByteReader& in) { return static_cast<std::int64_t>(in.big64()); }
 std::uint16_t big16(ByteReader& in) { return __builtin_bswap16(in.little<std::uint16_t>()); }
 
 std::string read_name(ByteReader& in) {
@@ -28,7 +32,42 @@ std::int64_t read_tuple(ByteReader& in, std::size_t columns, std::vector<Cell>& 
 
 }  // namespace
 
-std::vector<Column> read_columns(ByteReader& in) {
+Message read_message(std::string_view bytes) {
+  using Kind = Message::Kind;
+  ByteReader in(bytes);
+  const std::uint8_t frame = in.byte();
+  if (frame == 'k') return {.kind = Kind::KeepAlive, .lsn = signed64(in)};
+  if (frame != 'w') return {};
+  in.take(24);
+  const auto about_relation = [&](Kind kind) {
+    return Message{.kind = kind, .relation = in.big32(), .body = in.take(in.remaining())};
+  };
+  switch (in.byte()) {
+    case 'B':
+      return {.kind = Kind::Begin, .lsn = signed64(in), .committed_ms = (signed64(in) / 1000) + kEpochMs};
+    case 'C':
+      in.take(9);
+      return {.kind = Kind::Commit, .lsn = signed64(in)};
+    case 'R':
+      return about_relation(Kind::Relation);
+    case 'I':
+    case 'U':
+      return about_relation(Kind::Upsert);
+    case 'D':
+      return about_relation(Kind::Delete);
+    case 'T': {
+      Message message{.kind = Kind::Truncate};
+      std::uint32_t count = in.big32();
+      for (in.byte(); count > 0; --count) message.truncated.push_back(in.big32());
+      return message;
+    }
+    default:
+      return {};
+  }
+}
+
+std::vector<Column> read_columns(std::string_view relation_body) {
+  ByteReader in(relation_body);
   read_name(in);
   read_name(in);
   in.byte();

@@ -23,12 +23,11 @@ constexpr const char* kSession =
 using namespace oid;
 
 std::uint32_t element_of(std::uint32_t array) {
-  static const std::map<std::uint32_t, std::uint32_t> elements = {
-      {1000, kBool},        {1005, kInt2},   {1007, kInt4},    {1009, kText}, {1014, kChar},
-      {1015, kVarchar},     {1016, kInt8},   {1021, kFloat4},  {1182, kDate}, {1115, kTimestamp},
-      {1185, kTimestampTz}, {1022, kFloat8}, {1231, kNumeric}, {2951, kUuid}};
-  const auto found = elements.find(array);
-  return found == elements.end() ? 0 : found->second;
+  for (const std::uint32_t element : {kBool, kInt2, kInt4, kInt8, kFloat4, kFloat8, kNumeric, kText, kChar, kVarchar,
+                                      kDate, kTimestamp, kTimestampTz, kUuid}) {
+    if (array_of(element) == array) return element;
+  }
+  return 0;
 }
 
 SourceColumn built_in(std::uint32_t type, std::int32_t modifier) {

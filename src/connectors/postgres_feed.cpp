@@ -11,10 +11,9 @@
 namespace tarn::connectors {
 namespace {
 
-using format::ByteReader;
+using pgoutput::Message;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::int64_t kEpochMs = 946'684'800'000;  // PostgreSQL counts from the year 2000.
 constexpr int kWaitMs = 10;
 constexpr std::chrono::milliseconds kStatusPeriod(250);
 
@@ -37,8 +36,6 @@ std::string lsn_text(std::int64_t lsn) { return fmt::format("{:X}/{:X}", lsn >> 
 std::int64_t parse_lsn(const std::string& text) {
   return (std::stoll(text, nullptr, 16) << 32) | std::stoll(text.substr(text.find('/') + 1), nullptr, 16);
 }
-
-std::int64_t read_lsn(ByteReader& in) { return static_cast<std::int64_t>(in.big64()); }
 
 class PostgresCapture : public Capture {
  public:
@@ -225,15 +222,9 @@ class PostgresCapture : public Capture {
   void read_stream(Postgres& stream) {
     for (Clock::time_point status_due; true;) {
       const std::string_view message = stream.receive(kWaitMs);
-      std::int64_t reached = position();
-      if (!message.empty()) {
-        ByteReader in(message.substr(1));
-        const std::int64_t lsn = read_lsn(in);
-        if (message[0] == 'k') reached = lsn;
-        if (message[0] == 'w') reached = decode(message.substr(25)).value_or(reached);
-      }
+      const auto sent = message.empty() ? std::nullopt : apply(pgoutput::read_message(message));
       if (is_in_transaction_) continue;
-      const bool goes_on = reach(reached);
+      const bool goes_on = reach(sent.value_or(position()));
       if (goes_on && Clock::now() < status_due) continue;
       send_status(stream);
       if (!goes_on) return await_acknowledgement();
@@ -260,45 +251,46 @@ class PostgresCapture : public Capture {
     for (int i = 0; i < kTries && control_.value(sql) != "t";) ++i;
   }
 
-  // Gives the position after a commit.
-  std::optional<std::int64_t> decode(std::string_view message) {
-    ByteReader in(message.substr(1));
-    switch (message.at(0)) {
-      case 'B':
+  // Gives how far the log has been sent, if the message says so.
+  std::optional<std::int64_t> apply(const Message& message) {
+    switch (message.kind) {
+      case Message::Kind::Begin:
         is_in_transaction_ = true;
-        commit_lsn_ = read_lsn(in);
-        committed_ms_ = (static_cast<std::int64_t>(in.big64()) / 1000) + kEpochMs;
+        commit_lsn_ = message.lsn;
+        committed_ms_ = message.committed_ms;
         break;
-      case 'C':
+      case Message::Kind::Commit:
         is_in_transaction_ = false;
-        in.take(9);
-        return read_lsn(in);
-      case 'R':
-        read_relation(in);
+        [[fallthrough]];
+      case Message::Kind::KeepAlive:
+        return message.lsn;
+      case Message::Kind::Relation:
+        describe(message.relation, message.body);
         break;
-      case 'I':
-      case 'U':
-      case 'D':
-        read_row(message[0] == 'D' ? Change::Delete : Change::Upsert, in);
+      case Message::Kind::Upsert:
+      case Message::Kind::Delete:
+        apply_row(message.kind == Message::Kind::Delete ? Change::Delete : Change::Upsert, message);
         break;
-      case 'T':
-        read_truncate(in);
+      case Message::Kind::Truncate:
+        for (const std::uint32_t oid : message.truncated) {
+          if (const Relation* relation = wanted(oid))
+            outlet().batch().add_problem(Change::Truncate, relation->shape, place(), "TRUNCATE");
+        }
         break;
-      default:
+      case Message::Kind::Other:
         break;
     }
     return std::nullopt;
   }
 
-  void read_relation(ByteReader& in) {
-    const std::uint32_t oid = in.big32();
+  void describe(std::uint32_t oid, std::string_view body) {
     Relation& relation = relations_[oid];
     for (auto& [path, table] : tables()) {
       if (table.id == oid) relation.table = &table;
     }
     if (relation.table == nullptr) return;
     Shape shape{.table = relation.table->path, .key = relation.table->key};
-    for (pgoutput::Column& column : pgoutput::read_columns(in))
+    for (pgoutput::Column& column : pgoutput::read_columns(body))
       shape.columns.push_back(control_.column(std::move(column.name), column.type, column.modifier));
     relation.shape = std::make_shared<const Shape>(std::move(shape));
   }
@@ -309,23 +301,15 @@ class PostgresCapture : public Capture {
     return relation.table != nullptr && commit_lsn_ >= relation.table->start ? &relation : nullptr;
   }
 
-  void read_row(Change change, ByteReader& message) {
-    const Relation* relation = wanted(message.big32());
+  void apply_row(Change change, const Message& message) {
+    const Relation* relation = wanted(message.relation);
     if (relation == nullptr) return;
     see(*relation->table, relation->shape);
     outlet().note_time(committed_ms_);
-    const auto [row, before] = pgoutput::read_change(change, message.take(message.remaining()),
-                                                     relation->shape->columns.size(), outlet().batch());
+    const auto [row, before] =
+        pgoutput::read_change(change, message.body, relation->shape->columns.size(), outlet().batch());
     add_row(change, relation->shape, row, before);
     outlet().within_transaction();
-  }
-
-  void read_truncate(ByteReader& in) {
-    std::uint32_t count = in.big32();
-    for (in.byte(); count > 0; --count) {
-      if (const Relation* relation = wanted(in.big32()))
-        outlet().batch().add_problem(Change::Truncate, relation->shape, place(), "TRUNCATE");
-    }
   }
 
   const std::string slot_;

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "sources/utf8.h"
@@ -244,16 +245,6 @@ void append_duration(std::int64_t microseconds, int digits, std::string& out) {
   if (digits == 0 || (digits < 0 && fraction == 0)) return;
   append_digits(fraction, 6, out += '.');
   out.resize(digits < 0 ? out.find_last_not_of('0') + 1 : out.size() - 6 + digits);
-}
-
-std::string to_hex(std::string_view bytes) {
-  std::string text;
-  text.reserve(bytes.size() * 2);
-  for (const unsigned char byte : bytes) {
-    text += "0123456789abcdef"[byte >> 4];
-    text += "0123456789abcdef"[byte & 15];
-  }
-  return text;
 }
 
 }  // namespace tarn::connectors

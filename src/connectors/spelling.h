@@ -19,6 +19,4 @@ void append_moment(std::int64_t microseconds, std::string& out, int digits = -1)
 // As -838:59:59.5, with `digits` decimals; or, if that is -1, with as many as it needs.
 void append_duration(std::int64_t microseconds, int digits, std::string& out);
 
-std::string to_hex(std::string_view bytes);
-
 }  // namespace tarn::connectors

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "format/avro_schema.h"
@@ -172,7 +173,7 @@ std::string schema_for_table(const arrow::Schema& columns, std::string_view tabl
     const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
     if (letter || (c >= '0' && c <= '9' && !name.empty())) {
       name += c;
-    } else if ((c & 0xC0) != 0x80) {
+    } else if (starts_character(c)) {
       name += "__";
     }
   }

@@ -31,7 +31,7 @@ Properties positions_of(table::Directory& directory, const Pipeline& pipeline) {
 
 void ViewKeeper::refresh_in(const catalog::Realm& realm, const ProgressCallback& progress,
                             std::vector<ViewRefresh>& outcomes) {
-  const catalog::Definitions<MaterializedView> stored(realm.names->catalog().store());
+  const catalog::Definitions<MaterializedView> stored(realm.store());
   table::Directory& directory = realm.names->directory();
   Clock& clock = *directory.env()->clock;
   const std::vector<MaterializedView> all = stored.list();
@@ -81,7 +81,7 @@ std::vector<ViewRefresh> ViewKeeper::refresh_due(const ProgressCallback& progres
 void queue_due_runs(catalog::Estate& estate) {
   Clock& clock = *estate.env().clock;
   for (const catalog::Realm& realm : estate.realms()) {
-    catalog::Store& store = realm.names->catalog().store();
+    catalog::Store& store = realm.store();
     const catalog::Definitions<Pipeline> stored(store);
     for (const Pipeline& pipeline : stored.list()) {
       const bool is_time = pipeline.schedule.is_timed() && pipeline.due_ms <= clock.now_ms();
@@ -105,7 +105,7 @@ void queue_due_runs(catalog::Estate& estate) {
 std::optional<catalog::Run> run_queued(sql::Engines& engines, const Tools& tools,
                                        const std::function<bool()>& goes_on) {
   for (const catalog::Realm& realm : engines.estate().realms()) {
-    catalog::Store& store = realm.names->catalog().store();
+    catalog::Store& store = realm.store();
     const catalog::Runs runs(store, *engines.estate().env().clock);
     auto run = runs.claim();
     if (!run) continue;

@@ -43,7 +43,7 @@ milliseconds CatalogKeeper::harvest_lakes() {
 milliseconds CatalogKeeper::harvest_due_sources() {
   Clock& clock = *hub_->estate->env().clock;
   for (const catalog::Realm& realm : hub_->estate->realms()) {
-    const catalog::Definitions<catalog::Source> sources(realm.names->catalog().store());
+    const catalog::Definitions<catalog::Source> sources(realm.store());
     for (const catalog::Source& source : sources.list()) {
       // Whoever moves the time on does the work.
       const auto take = [&](catalog::Source& now) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::server {
 namespace {
@@ -123,8 +123,7 @@ void Endpoints::store_counts() {
     for (const auto& [key, use] : uses) {
       if (std::get<0>(key) == realm.tenant.id) own.emplace_back(use).day = utc.day_at(now_ms);
     }
-    if (!own.empty())
-      catalog::add_uses(realm.names->catalog().store(), own, utc.day_at(now_ms - (kUsageDays * catalog::kDayMs)));
+    if (!own.empty()) catalog::add_uses(realm.store(), own, utc.day_at(now_ms - (kUsageDays * catalog::kDayMs)));
   }
 }
 

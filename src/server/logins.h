@@ -8,6 +8,7 @@
 #include <string>
 
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "catalog/estate.h"
 #include "server/metrics.h"
 #include "sql/session.h"

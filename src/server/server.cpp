@@ -7,6 +7,7 @@
 #include "api/lake_state.h"
 #include "base/error.h"
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::server {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "api/on_spark.h"
 #include "base/error.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "services/upkeep.h"
 #include "table/heartbeat.h"
 #include "table/service_policy.h"

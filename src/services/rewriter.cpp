@@ -31,13 +31,7 @@ void read_slice(Env& env, const timeline::Snapshot& snapshot, const FileSlice& s
     if (same == slices.end() || !is_indexed(snapshot)) return std::nullopt;
     return index::KeyIndex(env, snapshot, slice.partition).find_in_base(same - slices.begin(), hashes);
   };
-  const slice::SliceReader reader(env, snapshot, slice, find_in_base);
-  for (int first = 0; first < reader.part_count(); first += env.cpu.threads()) {
-    std::vector<CopiedRows> parts(std::min(env.cpu.threads(), reader.part_count() - first));
-    env.cpu.for_each(parts.size(),
-                     [&](std::size_t i) { parts[i] = CopiedRows(reader, first + static_cast<int>(i), snapshot); });
-    for (CopiedRows& part : parts) sink(std::move(part));
-  }
+  table::copy_parts(env, slice::SliceReader(env, snapshot, slice, find_in_base), snapshot, sink);
 }
 
 Rewriter::Rewriter(const Job& job, const timeline::Snapshot& snapshot, table::Output& pending, std::int64_t total_rows)

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/encoding.h"
+
 namespace tarn::sources {
 
 bool is_ascii(std::string_view text) {
@@ -45,20 +47,7 @@ std::string escape_invalid(std::string_view text) {
   return result;
 }
 
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : escape_invalid(text)) {
-    if (c == '"' || c == '\\') result += '\\';
-    if (c == '\n') {
-      result += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      result += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      result += c;
-    }
-  }
-  return result + '"';
-}
+std::string json_string(std::string_view text) { return quote_json(escape_invalid(text)); }
 
 std::string shown(std::string_view text) {
   constexpr std::size_t kMaxBytes = 60;

@@ -22,8 +22,6 @@ using catalog::Object;
 using catalog::StoredEdge;
 using std::to_string;
 
-catalog::Store& store_of(const Lister& lister) { return lister.realm.names->catalog().store(); }
-
 // Counts, queries and errors can tell of rows that a rule hides.
 bool sees_whole(const Lister& lister, const Object& object) {
   return lister.guard.has(Privilege::Select, object) && lister.guard.restriction(object).is_none();
@@ -32,7 +30,7 @@ bool sees_whole(const Lister& lister, const Object& object) {
 ListedRows materialized_views(const Lister& lister) {
   ListedRows rows;
   table::Directory& directory = lister.realm.names->directory();
-  for (const auto& view : Definitions<catalog::MaterializedView>(store_of(lister)).list()) {
+  for (const auto& view : Definitions<catalog::MaterializedView>(lister.realm.store()).list()) {
     const auto table = lister.guard.sees(view.object) ? views::table_of(directory, view) : nullptr;
     if (!table) continue;
     const auto record = views::Record::of(*table->snapshot(), view.id);
@@ -53,7 +51,7 @@ ListedRows materialized_views(const Lister& lister) {
 
 ListedRows checks(const Lister& lister) {
   ListedRows rows;
-  for (const auto& check : Definitions<catalog::Check>(store_of(lister)).list()) {
+  for (const auto& check : Definitions<catalog::Check>(lister.realm.store()).list()) {
     if (!sees_whole(lister, check.object)) continue;
     rows.push_back({check.object.database, check.object.name, check.name, check.is_blocking ? "blocking" : "warning",
                     check.rule, check.author.user});
@@ -63,11 +61,11 @@ ListedRows checks(const Lister& lister) {
 
 ListedRows check_results(const Lister& lister) {
   std::set<std::pair<Object, std::string>> own;
-  for (const auto& check : Definitions<catalog::Check>(store_of(lister)).list()) {
+  for (const auto& check : Definitions<catalog::Check>(lister.realm.store()).list()) {
     if (is_author_or_administrator(lister.guard, check.author)) own.emplace(check.object, check.name);
   }
   ListedRows rows;
-  for (const catalog::CheckResult& result : catalog::check_results(store_of(lister))) {
+  for (const catalog::CheckResult& result : catalog::check_results(lister.realm.store())) {
     if (!sees_whole(lister, result.object)) continue;
     const bool is_shown = lister.guard.is_administrator() || own.contains({result.object, result.name});
     rows.push_back({time_of(result.time_ms), result.object.database, result.object.name, result.name, result.severity,
@@ -78,7 +76,7 @@ ListedRows check_results(const Lister& lister) {
 
 ListedRows pipelines(const Lister& lister) {
   ListedRows rows;
-  for (const auto& pipeline : Definitions<catalog::Pipeline>(store_of(lister)).list()) {
+  for (const auto& pipeline : Definitions<catalog::Pipeline>(lister.realm.store()).list()) {
     if (!is_author_or_administrator(lister.guard, pipeline.author)) continue;
     rows.push_back({pipeline.name, pipeline.schedule.cron, pipeline.schedule.zone, time_of(pipeline.due_ms),
                     join(pipeline.watched, ", "), pipeline.author.user});
@@ -89,7 +87,7 @@ ListedRows pipelines(const Lister& lister) {
 template <bool kWithSteps>
 ListedRows runs(const Lister& lister) {
   ListedRows rows;
-  const catalog::Runs all(store_of(lister), *lister.lake.directory().env()->clock);
+  const catalog::Runs all(lister.realm.store(), *lister.lake.directory().env()->clock);
   for (const catalog::Run& run : all.list()) {
     if (!is_author_or_administrator(lister.guard, {run.actor})) continue;
     if (!kWithSteps) {
@@ -121,7 +119,7 @@ bool add_edge(const Lister& lister, const StoredEdge& edge, ListedRows& rows) {
 
 ListedRows lineage(const Lister& lister) {
   ListedRows rows;
-  for (const StoredEdge& edge : catalog::all_edges(store_of(lister))) add_edge(lister, edge, rows);
+  for (const StoredEdge& edge : catalog::all_edges(lister.realm.store())) add_edge(lister, edge, rows);
   return rows;
 }
 
@@ -141,7 +139,7 @@ ListedRows follow(const Lister& lister) {
   for (std::deque<std::pair<End, int>> open = {{start, 1}}; !open.empty(); open.pop_front()) {
     const auto [at, depth] = open.front();
     for (const StoredEdge& edge :
-         (kIsUpstream ? catalog::edges_into : catalog::edges_from)(store_of(lister), at.first)) {
+         (kIsUpstream ? catalog::edges_into : catalog::edges_from)(lister.realm.store(), at.first)) {
       const End from(edge.source, edge.source_field);
       const End to(edge.target, edge.field);
       if ((kIsUpstream ? to : from) != at || (at.second.empty() && !from.second.empty()) ||

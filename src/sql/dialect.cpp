@@ -47,10 +47,6 @@ Edit time_travel(std::span<const Token> tokens) {
   return {at, fmt::format("{}AT (TIMESTAMP => {})", alias, quote_string(time.value()))};
 }
 
-bool is_any(const Token& token, std::initializer_list<std::string_view> spellings) {
-  return std::ranges::any_of(spellings, [&](std::string_view spelling) { return token.is(spelling); });
-}
-
 // Where the operand at `at` ends: names, literals, calls and parentheses, joined by `||`, `.` or `::`.
 std::size_t operand_end(std::span<const Token> tokens, std::size_t at) {
   int depth = 0;

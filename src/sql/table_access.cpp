@@ -3,12 +3,10 @@
 #include <arrow/type.h>
 
 #include "base/error.h"
-#include "changes/change_range.h"
 #include "sql/access/row_rules.h"
 #include "sql/lake_context.h"
 #include "sql/statements/change_rights.h"
 #include "sql/trace.h"
-#include "table/pins.h"
 
 namespace tarn::sql {
 namespace {
@@ -21,7 +19,9 @@ table::TableName resolve(Session& session, const std::string& table) {
 }  // namespace
 
 bool is_administrator(Session& session) { return session.guard().is_administrator(); }
-void require_root_administrator(Session& session) { session.guard().require_root_administrator(); }
+void require_root_administrator(Session& session, const char* purpose) {
+  session.guard().require_root_administrator(purpose);
+}
 
 std::pair<std::string, std::string> split_table_name(const std::string& table) {
   const std::size_t dot = table.find('.');
@@ -79,25 +79,6 @@ Reading authorize_reading(Session& session, const std::string& table) {
   const catalog::Object object(name.database, name.name);
   catalog::Restriction restriction = session.guard().require_reading(object);
   return {session.lake().directory().open(name), object, std::move(restriction)};
-}
-
-FeedRange feed_range(Env& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since,
-                     bool is_kept) {
-  const changes::ChangeRange range(snapshot, since, "");
-  // Also with no new commit, since a restore may have undone those that were read.
-  changes::require_history(env, range);
-  if (is_kept) changes::refuse_other_table(range);
-  return {changes::start_position(range), range.until};
-}
-
-void move_consumer(Session& session, const std::string& table, const std::string& name, const std::string& position) {
-  if (name.size() > 400) fail(ErrorKind::Invalid, "the consumer's name is too long");
-  const auto followed = authorize_reading(session, table).table;
-  const auto snapshot = followed->snapshot();
-  const std::string to = feed_range(*followed->env(), snapshot, position, false).since;
-  catalog::Catalog& catalog = session.lake().names->catalog();
-  catalog.move_consumer(followed->path(), name, catalog.position(followed->path(), name), to);
-  table::pin_consumer(*followed->env(), *snapshot, name, to);
 }
 
 }  // namespace tarn::sql

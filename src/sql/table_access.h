@@ -12,7 +12,7 @@
 namespace tarn::sql {
 
 bool is_administrator(Session& session);
-void require_root_administrator(Session& session);
+void require_root_administrator(Session& session, const char* purpose);
 
 // `name` or `database.name`, as both.
 std::pair<std::string, std::string> split_table_name(const std::string& table);
@@ -39,17 +39,5 @@ struct Reading {
 
 // Throws unless the user may read some of the table.
 Reading authorize_reading(Session& session, const std::string& table);
-
-struct FeedRange {
-  std::string since;  // As positions. Either is empty before the first commit.
-  std::string until;
-};
-
-// From `since`, which may be "earliest", "latest" or a time too, to the table's last commit.
-// Throws if that history is lost. With `is_kept`, `since` came from here, and this throws if the table is another.
-FeedRange feed_range(Env& env, const std::shared_ptr<const timeline::Snapshot>& snapshot, const std::string& since,
-                     bool is_kept);
-// Makes the consumer if it is new.
-void move_consumer(Session& session, const std::string& table, const std::string& name, const std::string& position);
 
 }  // namespace tarn::sql

@@ -77,6 +77,10 @@ bool Token::is(std::string_view spelling) const {
   return (kind == TokenKind::Word || kind == TokenKind::Symbol) && equals_ignoring_case(text, spelling);
 }
 
+bool is_any(const Token& token, std::initializer_list<std::string_view> spellings) {
+  return std::ranges::any_of(spellings, [&](std::string_view spelling) { return token.is(spelling); });
+}
+
 std::string Token::value() const {
   if (kind != TokenKind::String && kind != TokenKind::QuotedName) return std::string(text);
   const std::size_t open = text[0] == '$' ? text.find('$', 1) + 1 : text.find(text.back()) + 1;

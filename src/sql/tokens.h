@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,8 @@ struct Token {
   // Without its quotes.
   std::string value() const;
 };
+
+bool is_any(const Token& token, std::initializer_list<std::string_view> spellings);
 
 // Comments and white space are left out. A quote or comment that never ends is one Unclosed token.
 std::vector<Token> tokenize(std::string_view sql);

@@ -4,6 +4,8 @@
 
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
+#include "base/encoding.h"
+
 namespace tarn::sql {
 namespace {
 
@@ -11,26 +13,12 @@ using duckdb::idx_t;
 using Id = duckdb::LogicalTypeId;
 using Texts = std::vector<std::optional<std::string>>;
 
-std::string json_string(std::string_view text) {
-  std::string out = "\"";
-  for (const char c : text) {
-    if (const std::size_t named = std::string_view("\"\\\n\r\t").find(c); named != std::string_view::npos) {
-      out.append(1, '\\').append(1, "\"\\nrt"[named]);
-    } else if (static_cast<unsigned char>(c) < 0x20) {
-      out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      out += c;
-    }
-  }
-  return out + '"';
-}
-
 std::string scalar_json(std::string text, const duckdb::LogicalType& type) {
   const ColumnKind kind = column_kind(type);
   const bool is_finite = kind == ColumnKind::Number && text.find('n') == std::string::npos;
   // DuckDB leaves out the zero of a decimal that has no digits before its point.
   if (is_finite && (text.starts_with('.') || text.starts_with("-."))) text.insert(text.find('.'), "0");
-  return is_finite || kind == ColumnKind::Boolean || type.IsJSONType() ? text : json_string(text);
+  return is_finite || kind == ColumnKind::Boolean || type.IsJSONType() ? text : quote_json(text);
 }
 
 // Before 1972 a zone's offset can have seconds, which DuckDB leaves out, so that its text means another instant.
@@ -65,7 +53,7 @@ Texts struct_json(duckdb::ClientContext& context, duckdb::Vector& values, idx_t 
   std::vector<std::string> members(count);
   const auto& children = duckdb::StructVector::GetEntries(values);
   for (idx_t field = 0; field < children.size(); ++field) {
-    const std::string label = named ? json_string(duckdb::StructType::GetChildName(values.GetType(), field)) + ":" : "";
+    const std::string label = named ? quote_json(duckdb::StructType::GetChildName(values.GetType(), field)) + ":" : "";
     const Texts child = to_text(context, *children[field], count, TextStyle::Json);
     for (idx_t i = 0; i < count; ++i)
       members[i].append(field > 0 ? "," : "").append(label).append(child[i].value_or("null"));
@@ -92,7 +80,7 @@ Texts list_json(duckdb::ClientContext& context, duckdb::Vector& values, idx_t co
     std::string& text = texts[i].emplace(is_map ? "{" : "[");
     for (idx_t item = list.offset; item < list.offset + list.length; ++item) {
       if (item > list.offset) text += ',';
-      if (is_map) text += json_string(keys[item].value_or("")) + ":";
+      if (is_map) text += quote_json(keys[item].value_or("")) + ":";
       text += items[item].value_or("null");
     }
     text += is_map ? '}' : ']';

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "storage/hadoop_settings.h"
 
 namespace tarn::storage {
@@ -65,8 +66,8 @@ class WebHdfs::Connection {
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     set(CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
     set(CURLOPT_WRITEFUNCTION, &receive);
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): tarn sets none.
-    if (const char* authorities = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authorities);
+    if (const std::string authorities = variable("SSL_CERT_FILE"); !authorities.empty())
+      set(CURLOPT_CAINFO, authorities.c_str());
   }
 
   Answer perform(const char* method, const std::string& url, std::string_view upload, bool logs_in) {

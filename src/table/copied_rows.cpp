@@ -40,4 +40,14 @@ std::size_t CopiedRows::place_of(int column) {
   return column < timeline::kPartitionPath ? column : column - (timeline::kMetaColumnCount - timeline::kPartitionPath);
 }
 
+void copy_parts(Env& env, const slice::SliceReader& reader, const timeline::Snapshot& snapshot,
+                const std::function<void(CopiedRows)>& sink) {
+  for (int first = 0; first < reader.part_count(); first += env.cpu.threads()) {
+    std::vector<CopiedRows> parts(std::min(env.cpu.threads(), reader.part_count() - first));
+    env.cpu.for_each(parts.size(),
+                     [&](std::size_t i) { parts[i] = CopiedRows(reader, first + static_cast<int>(i), snapshot); });
+    for (CopiedRows& part : parts) sink(std::move(part));
+  }
+}
+
 }  // namespace tarn::table

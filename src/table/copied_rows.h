@@ -4,6 +4,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "slice/slice_reader.h"
@@ -23,5 +24,9 @@ struct CopiedRows {
   std::vector<std::uint32_t> positions;
   std::int64_t bytes_per_row = 1;
 };
+
+// Reads as many of the slice's parts at once as there are threads, and hands them over in order.
+void copy_parts(Env& env, const slice::SliceReader& reader, const timeline::Snapshot& snapshot,
+                const std::function<void(CopiedRows)>& sink);
 
 }  // namespace tarn::table

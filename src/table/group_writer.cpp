@@ -288,21 +288,15 @@ Written GroupWriter::rewrite(std::uint32_t place, const GroupChange& change,
   const bool logs_changes = cdc_mode(*snapshot_->config) != CdcMode::Off;
   KeyedRowsBuilder before(types_of(*snapshot_->schema, key_and_data_columns(*snapshot_->schema)));
   Written written;
-  for (int first = 0; first < reader.part_count(); first += env.cpu.threads()) {
-    std::vector<CopiedRows> parts(std::min(env.cpu.threads(), reader.part_count() - first));
-    env.cpu.for_each(parts.size(),
-                     [&](std::size_t i) { parts[i] = CopiedRows(reader, first + static_cast<int>(i), *snapshot_); });
-    for (CopiedRows& part : parts) {
-      std::vector<std::uint32_t> dropped;
-      const std::vector<std::uint32_t> kept = sieve.sift(part.keys, part.positions, stat, dropped);
-      if (logs_changes)
-        before.add({part.columns.begin() + timeline::kRecordKey, part.columns.end()}, part.keys, dropped);
-      for (auto& column : part.columns) column = kept.size() == part.keys.size() ? column : slice::take(column, kept);
-      for (const std::uint32_t row : kept) written.keys.append(part.keys.hashes()[row], part.keys.version(row));
-      queue.add(part.columns, part.bytes_per_row);
-      context_->meter.advance(0, 0);
-    }
-  }
+  copy_parts(env, reader, *snapshot_, [&](CopiedRows part) {
+    std::vector<std::uint32_t> dropped;
+    const std::vector<std::uint32_t> kept = sieve.sift(part.keys, part.positions, stat, dropped);
+    if (logs_changes) before.add({part.columns.begin() + timeline::kRecordKey, part.columns.end()}, part.keys, dropped);
+    for (auto& column : part.columns) column = kept.size() == part.keys.size() ? column : slice::take(column, kept);
+    for (const std::uint32_t row : kept) written.keys.append(part.keys.hashes()[row], part.keys.version(row));
+    queue.add(part.columns, part.bytes_per_row);
+    context_->meter.advance(0, 0);
+  });
   const std::vector<std::uint32_t> incoming = sieve.incoming(stat);
   changes_->gather(incoming, [&](arrow::ArrayVector columns, std::int64_t bytes_per_row) {
     const std::int64_t count = columns[0]->length();

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support.servers import wait_for
+from support.stalling_relay import StallingRelay
 
 ROWS = 3000
 
@@ -108,3 +109,14 @@ def test_a_source_starts_where_it_is_told_and_fails_on_lost_history(flink, serve
     server.sql(f"CALL rollback_to_savepoint(table => 'a', instant_time => '{first}')")
     assert flink.end_of(job) == "FAILED"
     assert "restore" in flink.cluster.failures(job)[0]
+
+
+@pytest.mark.long
+def test_a_reply_that_stands_still_is_taken_up_again(flink, server):
+    server.sql("CREATE TABLE a AS SELECT range AS id, md5(range::VARCHAR) AS text FROM range(300000)")
+    with StallingRelay(server.http_port, after_bytes=2 << 20) as relay:
+        table = flink.table("far", "id BIGINT, text STRING", ", 'table-name' = 'a', 'reconnect-timeout' = '10 s'")
+        table = table.replace(server.url, f"http://127.0.0.1:{relay.port}")
+        found = flink.batch(table, "SELECT count(*), sum(id) FROM far")
+        assert relay.has_stalled
+    assert found == [f"+I[300000, {sum(range(300000))}]"]

@@ -1,6 +1,7 @@
 // The parsers of what databases and Kafka send. The first byte chooses one, and `~~` parts the messages.
 #include <arrow/api.h>
 
+#include "connectors/binlog_events.h"
 #include "connectors/binlog_table.h"
 #include "connectors/binlog_values.h"
 #include "connectors/column_builder.h"
@@ -45,23 +46,42 @@ SourceColumn any_column(const connectors::pgoutput::Column& column) {
 }
 
 void pgoutput(std::string_view bytes) {
-  ByteReader relation(take_part(bytes, kBetween));
+  using Kind = connectors::pgoutput::Message::Kind;
   std::vector<SourceColumn> columns;
-  for (const auto& column : connectors::pgoutput::read_columns(relation)) columns.push_back(any_column(column));
   EventBatch batch;
   while (!bytes.empty()) {
-    const std::string_view body = take_part(bytes, kBetween);
-    const auto change = body.starts_with('K') ? connectors::Change::Delete : connectors::Change::Upsert;
-    convert(columns, batch, connectors::pgoutput::read_change(change, body, columns.size(), batch).row);
+    const auto message = connectors::pgoutput::read_message(take_part(bytes, kBetween));
+    if (message.kind == Kind::Relation) {
+      columns.clear();
+      for (const auto& column : connectors::pgoutput::read_columns(message.body)) columns.push_back(any_column(column));
+    } else if (message.kind == Kind::Upsert || message.kind == Kind::Delete) {
+      const auto change = message.kind == Kind::Delete ? connectors::Change::Delete : connectors::Change::Upsert;
+      convert(columns, batch, connectors::pgoutput::read_change(change, message.body, columns.size(), batch).row);
+    }
   }
 }
 
-void binlog(std::string_view bytes) {
+void binlog_rows(std::string_view columns, std::string_view images) {
   static const connectors::Charsets charsets = {
       {8, "latin1"}, {28, "gbk"}, {45, "utf8mb4"}, {54, "utf16"}, {63, "binary"}};
-  connectors::BinlogTable table({"shop", "t"}, {}, ByteReader(take_part(bytes, kBetween)), charsets);
+  connectors::BinlogTable table({"shop", "t"}, {}, ByteReader(columns), charsets);
   EventBatch batch;
-  for (ByteReader in(bytes); in.remaining() > 0;) convert(table.shape()->columns, batch, table.read_row(in, batch));
+  for (ByteReader in(images); in.remaining() > 0;) convert(table.shape()->columns, batch, table.read_row(in, batch));
+}
+
+// It goes on after a wrong checksum, which would hide the rest from the fuzzer.
+void binlog_events(std::string_view bytes) {
+  namespace binlog = connectors::binlog;
+  std::string_view columns;
+  for (bool has_checksums = false; !bytes.empty();) {
+    const binlog::Envelope event = binlog::open_event(take_part(bytes, kBetween), has_checksums);
+    if (event.type == binlog::kRotate) binlog::read_rotation(event.body);
+    if (event.type == binlog::kGtid) binlog::read_commit_ms(event.body);
+    if (event.type == binlog::kQuery) binlog::read_query(event.body);
+    if (event.type == binlog::kTableMap) columns = binlog::read_table_map(event.body).columns;
+    if (event.type >= binlog::kWriteRows && event.type <= binlog::kDeleteRows)
+      binlog_rows(columns, binlog::read_rows(event.type, event.body).images);
+  }
 }
 
 void events(std::string_view bytes) {
@@ -80,13 +100,16 @@ void events(std::string_view bytes) {
 }  // namespace
 
 void replication(std::string_view bytes) {
-  const std::string_view rest = bytes.substr(1);
+  std::string_view rest = bytes.substr(1);
   std::string text;
   switch (bytes[0]) {
     case 'P':
       return pgoutput(rest);
+    case 'E':
+      return binlog_events(rest);
     case 'M':
-      return binlog(rest);
+      text = take_part(rest, kBetween);
+      return binlog_rows(text, rest);
     case 'J':
       return connectors::read_json(rest, text);
     case 'S':

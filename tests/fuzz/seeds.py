@@ -105,6 +105,8 @@ def postgres_wire():
     found = [b"Q" + it for it in (extended, copy, *(message(b"Q", sql + b"\0") for sql in simple))]
     found += [
         b"L" + login,
+        b"S" + message(b"", struct.pack(">i", 80877103)) + message(b"", b"\0\3\0\2user\0ann\0\0"),
+        b"S" + message(b"", struct.pack(">3i", 80877102, 1, 2)),
         b'Ca\t\\N\t\\x41\n"a""b"\n\\.\n',
         b"CPGCOPY\n\xff\r\n\0" + bytes(8) + b"\0\1\0\0\0\1a\xff\xff",
     ]
@@ -116,6 +118,15 @@ def postgres_wire():
 
 def sized(content):
     return bytes([len(content)]) + content
+
+
+def wal(*messages):
+    return b"P" + b"~~".join([b"k" + bytes(17), *(b"w" + bytes(24) + it for it in messages)])
+
+
+def binlog(*events, checksum=b""):
+    framed = (struct.pack("<4xB14x", kind) + body + checksum for kind, body in events)
+    return b"E" + b"~~".join([struct.pack("<4xB14xB4x", 15, bool(checksum)), *framed])
 
 
 def replication():
@@ -131,9 +142,9 @@ def replication():
     ]
     for kind, spelling, text in cells:
         row = b"\0\1t" + struct.pack(">i", len(text)) + text
-        found.append(
-            b"Ps\0t\0d\0\1\1c\0" + struct.pack(">ii", kind, spelling) + b"~~N" + row + b"~~O" + row + b"N\0\1u"
-        )
+        relation = b"R\0\0\0\1s\0t\0d\0\1\1c\0" + struct.pack(">ii", kind, spelling)
+        changes = (b"I\0\0\0\1N" + row, b"U\0\0\0\1O" + row + b"N\0\1u", b"D\0\0\0\1K" + row)
+        found.append(wal(b"B" + bytes(20), relation, *changes, b"T\0\0\0\1\0\0\0\0\1", b"C" + bytes(25)))
     columns = [(3, b"", bytes(4)), (15, b"\x10\0", b"\1a"), (246, b"\3\1", b"\x81\2"), (18, b"\3", b"\x99" + bytes(6))]
     columns += [(19, b"\0", b"\x80\0\0"), (17, b"\0", b"\1" * 4), (16, b"\1\0", b"\1"), (254, b"\xf7\1", b"\1")]
     columns += [
@@ -144,6 +155,9 @@ def replication():
     ]
     details = b"\1\1\0\2\1\x2d\x0a\1\x08\4\2\1c\5\3\1\1a\6\3\1\1a"
     found += [b"M\1" + bytes([kind]) + sized(size) + b"\1" + details + b"~~\0" + value for kind, size, value in columns]
+    begin = [(4, bytes(8) + b"log.1"), (33, bytes(49)), (2, bytes(8) + b"\1" + bytes(4) + b"s\0BEGIN")]
+    update = [(19, bytes(8) + b"\1s\0\1t\0\1\3\0\1" + details), (31, bytes(8) + b"\2\0\1\1\1" + bytes(10))]
+    found += [binlog(*begin, *update), binlog(*update, checksum=bytes(4))]
     fields = [{"field": "id", "type": "int32"}, {"field": "at", "type": "int64", "name": "io.debezium.time.Timestamp"}]
     fields += [
         {"field": "fee", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}}

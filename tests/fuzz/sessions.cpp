@@ -13,6 +13,7 @@
 #include "server/postgres/conversation.h"
 #include "server/postgres/copy_format.h"
 #include "server/postgres/scram.h"
+#include "server/postgres/startup.h"
 #include "server/postgres/values.h"
 #include "sql/dialect.h"
 #include "sql/postgres/dialect.h"
@@ -144,11 +145,12 @@ void statements(std::string_view bytes) {
   connection.query("ROLLBACK");
 }
 
-// The first byte chooses: COPY's rows, a value, a login, or the messages after one.
+// The first byte chooses: COPY's rows, a value, the start-up, a login, or the messages after one.
 void postgres_wire(std::string_view bytes) {
   const std::string_view rest = bytes.substr(1);
   if (bytes[0] == 'C') return decode_copy(rest);
   if (bytes[0] == 'V') return decode_value(rest);
+  if (bytes[0] == 'S') return play_client(rest, [](postgres::Wire& wire) { postgres::read_startup(wire, nullptr); });
   Served& served = recent<Served>();
   play_client(rest, [&](postgres::Wire& wire) {
     if (bytes[0] == 'L') {

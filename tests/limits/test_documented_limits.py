@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from support.workbooks import workbook
+
 MAX_RESIDENT_KB = 2 << 20
 MAX_CPU_SECONDS = 120
 MB = 1 << 20
@@ -32,6 +34,11 @@ def long_json_row(size):
     return "in.jsonl", '{"text":"' + "x" * (size - 12) + '"}\n'
 
 
+def large_sheet(size):
+    rows = '<row><c t="inlineStr"><is><t>id</t></is></c></row><row><c><v>1</v></c></row>'
+    return "in.xlsx", workbook(rows, sheet_bytes=size)
+
+
 def create(column_type):
     return "in.sql", f"CREATE TABLE t (id INT PRIMARY KEY, a {column_type}); INSERT INTO t VALUES (1, NULL); FROM t"
 
@@ -53,7 +60,7 @@ def endpoint_versions(count):
 
 
 def run_capped(tarn, name, text):
-    (tarn.folder / name).write_text(text)
+    (tarn.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     arguments = ["sql", "-f", name] if name.endswith(".sql") else ["load", "t", name]
     with subprocess.Popen(
         tarn.command("--memory", "1GB", *arguments),
@@ -78,6 +85,7 @@ def run_capped(tarn, name, text):
         (deep_json, 64, "64"),
         pytest.param(long_csv_row, 64 * MB, "64", marks=pytest.mark.long),
         pytest.param(long_json_row, 64 * MB, "64", marks=pytest.mark.long),
+        pytest.param(large_sheet, 1024 * MB, "1 GB", marks=pytest.mark.long),
         (deep_column, 32, "32"),
         (decimal_digits, 38, "38"),
         (page_rows, 1_000_000, "1000000"),
@@ -93,3 +101,14 @@ def test_both_sides_of_a_limit(tarn, make, limit, named):
     tarn.lake = tarn.folder / "another"
     status, message = run_capped(tarn, *make(limit))
     assert status == 0, message
+
+
+@pytest.mark.parametrize("titles", [29, 30])
+def test_both_sides_of_the_title_rows(tarn, titles):
+    text = "A title\n" * titles + "id,name,fee\n" + "".join(f"{i},tea,2\n" for i in range(100))
+    status, message = run_capped(tarn, "in.csv", text)
+    if titles == 29:
+        assert tarn.query("SELECT sum(fee)::INT AS fee FROM t").to_pylist() == [{"fee": 200}]
+    else:
+        assert status == 1
+        assert "line 31" in message

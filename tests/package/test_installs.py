@@ -85,7 +85,7 @@ def test_the_archive_logs_in_to_mysql(root, tarn, mysql):
 
 
 def test_a_cmake_project_finds_the_package(root, tmp_path):
-    project = shutil.copytree(CHECKOUT / "examples/embedding", tmp_path / "project")
+    project = shutil.copytree(root / "share/doc/tarn/examples/embedding", tmp_path / "project")
     cmake = shutil.which("cmake") or BUILD / "env/bin/cmake"
     compiler = shutil.which("g++") or next(BUILD.glob("env/bin/*-conda-linux-gnu-g++"))
     run(

@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 from contextlib import closing
+from datetime import date, timedelta
 
 import pytest
 
@@ -132,6 +133,13 @@ def test_a_backfill_stops_at_a_bad_day_and_goes_on_from_it(tarn):
     assert list(run(tarn, *dates, "--resume").values()) == ["kept", "kept", "done", "done"]
     assert rows(tarn, "SELECT count(*), count(DISTINCT day) FROM t") == [(4, 4)]
     assert "not a date" in tarn.fails("run", "p", "--date", "2026-02-30")
+
+
+def test_both_sides_of_a_backfills_length(tarn):
+    write(tarn, {"t": "SELECT error('the first day has run')"})
+    longest, too_long = (date(2000, 1, 1) + timedelta(days - 1) for days in (3660, 3661))
+    assert list(run(tarn, "--from", "2000-01-01", "--to", longest, status=1).values()) == ["failed"]
+    assert "3660 days at most" in tarn.fails("run", "p", "--from", "2000-01-01", "--to", too_long)
 
 
 def test_a_merge_reads_only_what_is_new(tarn):

@@ -88,3 +88,32 @@ def test_rules_are_not_applied_to_earlier_columns_of_the_same_names(shop):
     shop.sql("""ALTER TABLE shop.orders RENAME COLUMN day TO sold; ALTER TABLE shop.orders RENAME COLUMN item TO day;
         CREATE MASK m ON shop.orders (day) USING (NULL)""")
     assert look_up(shop, "ann", keys=[1]) == [{"id": 1, "day": None, "fee": 1.5, "sold": "2026-03-01", "_key_index": 0}]
+
+
+def test_nothing_lies_under_a_masks_null(server):
+    secret = b"hush4711"
+    server.sql(f"""
+        CREATE TABLE t (id INT PRIMARY KEY, n BIGINT, text STRING, whole STRUCT<n: BIGINT, list: ARRAY<STRING>>);
+        INSERT INTO t SELECT 1, n, text, {{n: n, list: [text]}}
+        FROM (SELECT {int.from_bytes(secret, "little")} AS n, '{secret.decode()}' AS text)""")
+    server.add_user("ann", "SELECT ON t")
+    for column in ("n", "text", "whole"):
+        server.sql(f"CREATE MASK m_{column} ON t ({column}) USING (CASE WHEN id > 1 THEN {column} END)")
+    for user, count in (("admin", 4), ("ann", 0)):
+        looked_up = server.http("POST", "/v1/tables/t/lookup?format=arrow", user=user, json={"keys": [1]})
+        queried = server.http("POST", "/v1/sql?format=arrow", user=user, json={"sql": "FROM t"})
+        for reply in (looked_up, queried):
+            assert pa.ipc.open_stream(reply.content).read_all().num_rows == 1
+            assert reply.content.count(secret) == count
+
+
+@pytest.mark.long
+def test_both_sides_of_a_replys_limit(server):
+    server.sql("CREATE TABLE t AS SELECT range AS id, range // 1000 AS thousand FROM range(1001)")
+
+    def look_up_many(*more):
+        body = {"by": ["thousand"], "columns": ["id"], "keys": [0] * 4000 + list(more)}
+        return server.http("POST", "/v1/tables/t/lookup?format=arrow", json=body)
+
+    assert pa.ipc.open_stream(look_up_many().content).read_all().num_rows == 4_000_000
+    assert "more than 4000000 rows" in look_up_many(1).json()["error"]["message"]

@@ -4,7 +4,6 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from support.rows import row_tuples
 from support.servers import wait_for
 
 UNCHANGED = "__debezium_unavailable_value"
@@ -29,10 +28,6 @@ def rows(tarn, table="t", columns="* EXCLUDE (_event_position)"):
     """As tuples, sorted. A database's tables have no position, so give those columns `*`."""
     found = tarn.query(f"SELECT {columns} FROM {table} ORDER BY ALL")
     return [tuple(row.values()) for row in found.to_pylist()]
-
-
-def row_set(table):
-    return sorted(row_tuples(table, table.column_names), key=repr)
 
 
 class Job:

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/variables.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/serve_command.h"
@@ -17,8 +18,7 @@ void become_server(const GlobalFlags& /*global*/) {}
 int serve(const server::Options& options, const GlobalFlags& global) {
   const Interrupt interrupt;
   server::Server server(global.lake_path(), global.options, options, print_error);
-  const char* given = std::getenv("TARN_ADMIN_PASSWORD");
-  if (const auto made = server.create_first_user(given == nullptr ? "" : given))
+  if (const auto made = server.create_first_user(variable("TARN_ADMIN_PASSWORD")))
     print(fmt::format("Created the user admin. Its password, which is shown only now: {}\n", *made));
   std::string lines;
   const std::vector<std::string> addresses = server.start();

@@ -24,9 +24,7 @@ constexpr std::int64_t kMaxDays = 3660;
 
 bool is_finished(const RunStep& step) { return step.state == "done" || step.state == "kept"; }
 
-catalog::Runs runs_of(const catalog::Realm& realm) {
-  return {realm.names->catalog().store(), *realm.names->directory().env()->clock};
-}
+catalog::Runs runs_of(const catalog::Realm& realm) { return {realm.store(), *realm.names->directory().env()->clock}; }
 
 class Runner {
  public:
@@ -224,7 +222,7 @@ void deploy_pipeline(const catalog::Realm& realm, catalog::Pipeline pipeline) {
     }
   }
   pipeline.due_ms = pipeline.schedule.next_after(now_ms);
-  catalog::Definitions<catalog::Pipeline>(realm.names->catalog().store()).put(pipeline);
+  catalog::Definitions<catalog::Pipeline>(realm.store()).put(pipeline);
 }
 
 }  // namespace tarn::jobs

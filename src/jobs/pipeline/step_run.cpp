@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "jobs/pipeline/ingestion.h"
 #include "jobs/pipeline/on_spark.h"
+#include "sql/feed_access.h"
 #include "sql/quality/checks.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"
@@ -128,7 +129,7 @@ class StepRun {
     if (!context_.goes_on()) fail(ErrorKind::Cancelled, "cancelled");
     if (usage.kind == Kind::Ingestion) return ingest(statement);
     if (step_.is_on_spark && (usage.kind == Kind::TableAs || usage.kind == Kind::Merge)) {
-      sql::require_root_administrator(*session_);
+      sql::require_root_administrator(*session_, "run a step on Spark");
       catalog::Derivation done = run_on_spark(*session_, statement, context_, progress());
       log(fmt::format("inserted {}, updated {}", done.written.value_or(WriteResult()).inserted,
                       done.written.value_or(WriteResult()).updated));
@@ -142,7 +143,7 @@ class StepRun {
 
   void ingest(const StepStatement& statement) {
     // It reads the machine's files and reaches its network.
-    sql::require_root_administrator(*session_);
+    sql::require_root_administrator(*session_, "run an ingestion");
     if (!statement.usage.target) fail(ErrorKind::Invalid, "an ingestion fills one of the lake's tables");
     const Object& target = *statement.usage.target;
     IngestOptions options = parse_ingestion(statement.text, context_.pipeline.parameters.at("folder"));

@@ -14,11 +14,6 @@ namespace {
 using catalog::Object;
 using sql::Token;
 using Kind = Usage::Kind;
-using Words = std::initializer_list<const char*>;
-
-bool is_any(const Token& token, Words words) {
-  return std::ranges::any_of(words, [&](const char* word) { return token.is(word); });
-}
 
 bool ends_from(const Token& token) {
   return is_any(token, {"WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "QUALIFY", "WINDOW", "UNION", "EXCEPT",

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "server/admission.h"
 
 namespace tarn::server::flight {

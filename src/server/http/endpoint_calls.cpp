@@ -201,7 +201,7 @@ Reply call_endpoint(Hub& hub, const Request& request, const sql::Visitor& visito
         {0, account.user, "statement", "denied", visitor.protocol, visitor.address, "ENDPOINT " + name, why});
     throw Error(ErrorKind::Denied, why);
   }
-  const auto endpoint = catalog::Definitions<catalog::Endpoint>(account.realm.names->catalog().store()).find({}, name);
+  const auto endpoint = catalog::Definitions<catalog::Endpoint>(account.realm.store()).find({}, name);
   if (!endpoint) fail(ErrorKind::NotFound, "there is no endpoint {}", name);
   if (parts.size() == 2 && parts[1] == "openapi.json")
     return {.body = document_of({*endpoint}, /*with_fixed_routes=*/false)};

@@ -5,6 +5,7 @@
 #include "server/http/results.h"
 #include "server/http/routes.h"
 #include "server/json_requests.h"
+#include "sql/feed_access.h"
 #include "sql/table_access.h"
 #include "sql/tokens.h"
 

@@ -91,7 +91,7 @@ std::string document_of(const std::vector<catalog::Endpoint>& endpoints, bool wi
 
 std::vector<catalog::Endpoint> callable_endpoints(const catalog::Account& account) {
   const catalog::Rights rights(account.realm.access().rules(), account.user);
-  auto endpoints = catalog::Definitions<catalog::Endpoint>(account.realm.names->catalog().store()).list();
+  auto endpoints = catalog::Definitions<catalog::Endpoint>(account.realm.store()).list();
   std::erase_if(endpoints,
                 [&](const auto& each) { return !rights.has_on_name(catalog::Privilege::Execute, each.name); });
   return endpoints;

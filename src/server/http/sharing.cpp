@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "catalog/shared_files.h"
 #include "server/client.h"
 #include "server/json_requests.h"

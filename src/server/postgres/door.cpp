@@ -1,4 +1,4 @@
-// PostgreSQL's port: connections, TLS, the startup message and cancel requests.
+// PostgreSQL's port: connections, TLS and cancel requests.
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
@@ -10,20 +10,16 @@
 #include <thread>
 
 #include "base/error.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "server/connection_threads.h"
 #include "server/postgres/binary.h"
 #include "server/postgres/conversation.h"
 #include "server/postgres/scram.h"
+#include "server/postgres/startup.h"
 
 namespace tarn::server::postgres {
 namespace {
 
-constexpr std::int32_t kVersion3 = 3 << 16;
-constexpr std::int32_t kCancelRequest = 80'877'102;
-constexpr std::int32_t kTlsRequest = 80'877'103;
-constexpr std::int32_t kGssRequest = 80'877'104;
-constexpr std::int64_t kMaxStartupBytes = 10'000;
 constexpr auto kLoginTime = std::chrono::seconds(15);
 
 using TlsContext = std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)>;
@@ -109,40 +105,18 @@ class PostgresDoor : public Door {
     }
   }
 
-  // Nothing for a cancel request.
-  std::optional<Properties> read_startup(Wire& wire) {
-    for (int round = 0; round < 3; ++round) {
-      const Message message = wire.receive(kMaxStartupBytes, /*has_type=*/false);
-      Reader in(message.body);
-      const std::int32_t code = in.int32();
-      if (code == kCancelRequest) {
-        const std::scoped_lock lock(mutex_);
-        if (const auto found = sessions_.find(std::string(in.rest())); found != sessions_.end())
-          hub_.admission.cancel(*found->second);
-        return std::nullopt;
-      }
-      if (code == kTlsRequest || code == kGssRequest) {
-        const bool agrees = code == kTlsRequest && tls_ && !wire.has_tls();
-        wire.send_raw(agrees ? "S" : "N");
-        if (agrees) wire.start_tls(tls_.get());
-        continue;
-      }
-      if (code >> 16 != 3) fail(ErrorKind::Unsupported, "only version 3 of the protocol is supported");
-      Properties startup;
-      for (std::string name = in.text(); !name.empty(); name = in.text()) startup[name] = in.text();
-      if (code != kVersion3) wire.send('v', Writer().int32(kVersion3).int32(0).bytes);
-      return startup;
-    }
-    throw Disconnected();
+  void cancel(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = sessions_.find(key); found != sessions_.end()) hub_.admission.cancel(*found->second);
   }
 
   void welcome(Wire& wire, const Peer& peer, bool is_surplus) {
-    auto startup = read_startup(wire);
-    if (!startup) return;
+    Startup startup = read_startup(wire, tls_.get());
+    if (startup.cancel_key) return cancel(*startup.cancel_key);
     if (is_surplus) throw too_many_connections(hub_.options.max_connections);
     if (tls_ && !wire.has_tls())
       throw Refusal(Refusal::Cause::Login, "this server requires TLS; connect with sslmode=require");
-    Client client(hub_, authenticate(wire, hub_.logins, (*startup)["user"], peer));
+    Client client(hub_, authenticate(wire, hub_.logins, startup.settings["user"], peer));
     client.is_gone = [&wire] { return wire.is_peer_gone(); };
     const std::string key = bytea_bytes("\\x" + catalog::random_text(8));
     std::unique_lock lock(mutex_);
@@ -152,7 +126,7 @@ class PostgresDoor : public Door {
       const std::scoped_lock last(mutex_);
       sessions_.erase(key);
     });
-    converse(hub_, wire, client, *startup, key);
+    converse(hub_, wire, client, startup.settings, key);
   }
 
   void serve(int socket, bool is_surplus) {

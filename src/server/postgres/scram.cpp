@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 
 namespace tarn::server::postgres {
 namespace {

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "catalog/rights.h"
 #include "catalog/shared_files.h"
 #include "timeline/head.h"

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "catalog/shared_files.h"
 
 namespace tarn::server {

@@ -103,9 +103,9 @@ void Guard::require_administrator() const {
   if (!is_administrator()) fail(ErrorKind::Denied, "permission denied: {} is not an administrator", account_.user);
 }
 
-void Guard::require_root_administrator() const {
+void Guard::require_root_administrator(const char* purpose) const {
   if (!is_root_administrator())
-    fail(ErrorKind::Denied, "permission denied: {} is not an administrator of the lake", account_.user);
+    fail(ErrorKind::Denied, "permission denied: only the lake's administrator may {}", purpose);
 }
 
 void Guard::require(Privilege privilege, const Object& object, const std::string& column) const {
@@ -140,7 +140,7 @@ std::set<Object> Guard::take_reads() {
 }
 
 std::string Guard::hidden_origin(const Object& table) const {
-  return catalog::hidden_origin(account_.realm.names->catalog().store(), *rights(), table);
+  return catalog::hidden_origin(account_.realm.store(), *rights(), table);
 }
 
 void Guard::refuse_derived(const Object& table) const {

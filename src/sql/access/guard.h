@@ -63,7 +63,7 @@ class Guard : public duckdb::ClientContextState {
   catalog::Restriction restriction(const catalog::Object& table) const;
 
   void require_administrator() const;
-  void require_root_administrator() const;
+  void require_root_administrator(const char* purpose) const;
   void require(Privilege privilege, const catalog::Object& object, const std::string& column = "") const;
   // SELECT on at least one column.
   catalog::Restriction require_reading(const catalog::Object& table) const;

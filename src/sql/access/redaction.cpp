@@ -10,10 +10,7 @@ namespace tarn::sql {
 
 std::string without_secrets(std::string_view statement) {
   const std::vector<Token> tokens = tokenize(statement);
-  const auto is_any = [](const Token& token, std::initializer_list<const char*> words) {
-    return std::ranges::any_of(words, [&](const char* word) { return token.is(word); });
-  };
-  const auto mark = std::ranges::find_if(tokens, [&](const Token& token) {
+  const auto mark = std::ranges::find_if(tokens, [](const Token& token) {
     return is_any(token, {"PASSWORD", "IDENTIFIED", "TOKEN", "ATTACH", "SECRET"});
   });
   if (mark == tokens.end()) return std::string(statement);

@@ -13,8 +13,6 @@ namespace {
 using catalog::Definitions;
 using std::to_string;
 
-catalog::Store& store_of(const Lister& lister) { return lister.realm.names->catalog().store(); }
-
 std::string text_of(const std::vector<catalog::Field>& parameters) {
   std::vector<std::string> parts;
   parts.reserve(parameters.size());
@@ -28,7 +26,7 @@ std::string text_of(const std::vector<catalog::Field>& parameters) {
 // A query tells of tables that its callers may not see.
 ListedRows endpoints(const Lister& lister) {
   ListedRows rows;
-  for (const auto& endpoint : Definitions<catalog::Endpoint>(store_of(lister)).list()) {
+  for (const auto& endpoint : Definitions<catalog::Endpoint>(lister.realm.store()).list()) {
     if (!lister.guard.may_execute(endpoint.name)) continue;
     for (const catalog::EndpointVersion& version : endpoint.versions) {
       rows.push_back({endpoint.name, to_string(version.number), flag(&version == &endpoint.versions.back()),
@@ -44,7 +42,7 @@ ListedRows endpoints(const Lister& lister) {
 
 ListedRows usage(const Lister& lister) {
   ListedRows rows;
-  for (const catalog::EndpointUse& use : catalog::endpoint_uses(store_of(lister))) {
+  for (const catalog::EndpointUse& use : catalog::endpoint_uses(lister.realm.store())) {
     if (!lister.guard.is_administrator() && use.user != lister.guard.account().user) continue;
     rows.push_back({use.endpoint, to_string(use.version), use.day, use.user, to_string(use.requests),
                     to_string(use.hits), to_string(use.limited), to_string(use.failed), to_string(use.time_us / 1000)});
@@ -56,7 +54,7 @@ ListedRows shares(const Lister& lister) {
   lister.guard.require_administrator();
   const auto rules = lister.realm.access().rules();
   ListedRows rows;
-  for (auto& share : Definitions<catalog::Share>(store_of(lister)).list()) {
+  for (auto& share : Definitions<catalog::Share>(lister.realm.store()).list()) {
     std::vector<std::string> recipients;
     for (const catalog::Grant& grant : rules->grants) {
       if (grant.privilege == Privilege::Share && grant.field == share.name) recipients.push_back(grant.grantee);

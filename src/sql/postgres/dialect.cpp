@@ -21,10 +21,6 @@ bool starts(Tokens tokens, std::string_view words) {
                             [](const std::string& word, const Token& token) { return word == "_" || token.is(word); });
 }
 
-bool is_any(const Token& token, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return token.is(word); });
-}
-
 bool names_catalog(Tokens tokens) {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (is_any(tokens[i], {"pg_catalog", "regclass", "regtype", "to_regtype", "pg_get_keywords"})) return true;

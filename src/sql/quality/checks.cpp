@@ -72,7 +72,7 @@ class Reviewer : public table::Reviewer {
   static std::optional<bool> judge(Engines& engines, const table::Candidate& candidate) {
     std::optional<bool> needs_all;
     for (const catalog::Realm& realm : engines.estate().realms()) {
-      catalog::Store& store = realm.names->catalog().store();
+      catalog::Store& store = realm.store();
       std::vector<CheckResult> results;
       for (const Object& object : names_of(*realm.names, *candidate.snapshot)) {
         for (const Check& check : catalog::Definitions<Check>(store).list(object)) {

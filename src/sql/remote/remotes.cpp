@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/variables.h"
 #include "sql/errors.h"
 #include "sql/remote/remote_catalog.h"
 #include "sql/tokens.h"
@@ -15,12 +16,10 @@ std::unique_ptr<connectors::Database> Remote::connect() const {
   address.password = password_;
   if (!stored_.password_file.empty()) address.password = connectors::read_password(stored_.password_file);
   if (!stored_.password_variable.empty()) {
-    const char* value =
-        std::getenv(stored_.password_variable.c_str());  // NOLINT(concurrency-mt-unsafe): tarn sets none.
-    if (value == nullptr)
+    address.password = find_variable(stored_.password_variable);
+    if (!address.password)
       fail(ErrorKind::Denied, "the password of {} is to be in {}, which is not set", stored_.name,
            stored_.password_variable);
-    address.password = value;
   }
   return connectors::connect(address);
 }

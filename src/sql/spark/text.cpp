@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "sql/spark/json.h"
 #include "sql/spark/native.h"
 #include "sql/spark/sha2.h"
@@ -11,8 +12,6 @@ namespace tarn::sql::spark {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
-
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 Result substring_index(Call& call) {
   const std::string_view text = call[0].text;

@@ -18,18 +18,13 @@ void begin_administration(const Request& request, bool needs_administrator) {
   request.refuse_in_transaction();
 }
 
-void require_root_administrator(const Request& request, const char* purpose) {
-  if (!request.guard().is_root_administrator())
-    fail(ErrorKind::Denied, "permission denied: only the lake's administrator may {}", purpose);
-}
-
 Grantee parse_grantee(const Request& request, Parser& parser, bool is_new) {
   LakeContext& lake = request.session.lake();
   std::string login = parser.name("a user or role");
   if (parser.accept("@")) login += "@" + parser.name("a tenant");
   const auto [name, tenant] = catalog::split_login(login);
   if (!tenant.empty() && tenant != lake.realm.tenant.name) {
-    require_root_administrator(request, "name a tenant");
+    request.guard().require_root_administrator("name a tenant");
     return {lake.estate->realm(tenant), name};
   }
   const auto has = [&](const catalog::Realm& realm) { return realm.access().rules()->principals.contains(name); };

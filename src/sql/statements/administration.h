@@ -18,7 +18,6 @@ Reply run_job_statement(const Request& request, Parser& parser);
 
 // The statement is to change who may do what. It goes to the audit log as a grant.
 void begin_administration(const Request& request, bool needs_administrator = true);
-void require_root_administrator(const Request& request, const char* purpose);
 
 struct Grantee {
   catalog::Realm realm;

@@ -85,7 +85,7 @@ Reply attach_metastore(const Request& request, const Attachment& attachment) {
   const catalog::Remote stored{
       .name = attachment.remote.name, .type = kHiveType, .address = attachment.address, .is_read_only = true};
   request.refuse_in_transaction();
-  request.guard().require_root_administrator();
+  request.guard().require_root_administrator("attach a metastore");
   if (attachment.may_exist && request.session.lake().remotes->find(stored.name)) return done();
   require_free_name(request, stored.name);
   metastore::Client(stored.address).databases();

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "catalog/activity.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "sql/arrow_import.h"
 #include "sql/catalog.h"
 #include "sql/offerings/endpoint_query.h"

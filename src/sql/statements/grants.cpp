@@ -92,7 +92,7 @@ std::vector<Grant> expand(const Request& request, const std::vector<Item>& items
         fail(ErrorKind::Invalid, "{} is not a privilege on {}", to_string(privilege),
              target.location ? "a location" : governed.object.text());
       }
-      if (is_attach || target.location) require_root_administrator(request, "grant what lies outside the lake");
+      if (is_attach || target.location) request.guard().require_root_administrator("grant what lies outside the lake");
       if (item.columns.empty())
         grants.push_back(
             {grantee.name, privilege, governed.object, target.location ? real_path(*target.location) : ""});
@@ -120,7 +120,7 @@ Reply change_roles(const Request& request, Parser& parser, bool grants) {
   } while (parser.accept(","));
   const std::vector<Grantee> members = parse_grantees(request, parser, grants);
   const catalog::Realm& realm = realm_of(members);
-  realm.names->catalog().store().atomically([&] {
+  realm.store().atomically([&] {
     for (const Grantee& member : members) {
       for (const std::string& role : roles) realm.access().set_member(role, member.name, grants);
     }
@@ -137,7 +137,7 @@ Reply change_offering(const Request& request, Parser& parser, bool grants) {
   const std::string name = lower(parser.name("a name"));
   const std::vector<Grantee> grantees = parse_grantees(request, parser, grants);
   const catalog::Realm& realm = realm_of(grantees);
-  catalog::Store& store = realm.names->catalog().store();
+  catalog::Store& store = realm.store();
   bool has_changed = true;
   store.atomically([&] {
     if (is_share ? !catalog::Definitions<catalog::Share>(store).find({}, name)

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "sql/catalog.h"
 #include "sql/quality/checks.h"
 #include "sql/statements/derived.h"

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace tarn::sql {
 namespace {
-
-bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
 // As DuckDB draws it.
 std::string point_at(std::string_view statement, std::size_t offset) {

@@ -7,7 +7,7 @@ namespace tarn::sql {
 
 void authorize_publishing(const Request& request, const Properties& settings) {
   if (settings.contains(timeline::key::kMetastore) || settings.contains(timeline::key::kMetastoreTable))
-    request.guard().require_root_administrator();
+    request.guard().require_root_administrator("publish to a metastore");
 }
 
 void withdraw(const Request& request, const table::TableName& name, std::vector<std::string>& notices) {

@@ -8,6 +8,7 @@
 #include <duckdb/parser/tableref/expressionlistref.hpp>
 #include <ranges>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/spelling.h"
@@ -57,11 +58,11 @@ std::string literal(const Database& database, const std::optional<std::string>& 
   if (!text) return "NULL";
   const Id::type type = field.type()->id();
   if (database.address().dialect == Dialect::Mysql) {
-    if (type == Id::BINARY) return "X'" + connectors::to_hex(*text) + "'";
+    if (type == Id::BINARY) return "X'" + to_hex(*text) + "'";
     if (arrow::is_integer(type) || type == Id::DECIMAL128)
       return *text;  // In quotes, a BIT would take the digits' codes.
   } else if (type == Id::BINARY) {
-    return "'\\x" + connectors::to_hex(*text) + "'";
+    return "'\\x" + to_hex(*text) + "'";
   } else if (text->find('\0') != std::string::npos) {
     fail(ErrorKind::Invalid, "column {}: PostgreSQL's text cannot hold a zero byte", field.name());
   }

@@ -28,7 +28,7 @@ Reply run_tenant_statement(const Request& request, Parser& parser) {
   const bool drops = !creates && parser.accept("DROP TENANT");
   if (!creates && !drops && !parser.accept("ALTER TENANT")) return nullptr;
   begin_administration(request);
-  require_root_administrator(request, "manage tenants");
+  request.guard().require_root_administrator("manage tenants");
   catalog::Estate& estate = *request.session.lake().estate;
   const bool is_lenient = parser.accept(creates ? "IF NOT EXISTS" : "IF EXISTS");
   const std::string name = lower(parser.name("a tenant"));

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "catalog/credentials.h"
+#include "catalog/crypto.h"
 #include "sql/lake_context.h"
 #include "sql/statements/administration.h"
 
@@ -50,7 +51,7 @@ UserOptions parse_options(const Request& request, Parser& parser) {
 
 void move_to_tenant(const Request& request, const UserOptions& options, Grantee& grantee) {
   if (!options.tenant || *options.tenant == grantee.realm.tenant.name) return;
-  require_root_administrator(request, "name a tenant");
+  request.guard().require_root_administrator("name a tenant");
   grantee.realm = request.session.lake().estate->realm(*options.tenant);
 }
 

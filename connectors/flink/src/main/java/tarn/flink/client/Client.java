@@ -2,7 +2,6 @@ package tarn.flink.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -11,15 +10,11 @@ import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.net.http.HttpResponse.BodySubscribers;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -79,21 +74,7 @@ public final class Client {
 
   /** For a wait of a second. A longer silence means that the connection is dead. */
   public <T> T poll(String path, Reader<T> reader) throws IOException {
-    // A request's own timeout covers only the headers.
-    CompletableFuture<HttpResponse<InputStream>> whole =
-        http.sendAsync(
-            request(path).build(),
-            info ->
-                BodySubscribers.mapping(BodySubscribers.ofByteArray(), ByteArrayInputStream::new));
-    try {
-      return reader.read(accepted(whole.get(POLL_TIMEOUT.toSeconds(), TimeUnit.SECONDS)));
-    } catch (InterruptedException e) {
-      throw interrupted();
-    } catch (ExecutionException | TimeoutException e) {
-      throw new IOException(e);
-    } finally {
-      whole.cancel(true);
-    }
+    return read(send(request(path).timeout(POLL_TIMEOUT), POLL_TIMEOUT), reader);
   }
 
   public <T> T postArrow(String path, byte[] rows, Reader<T> reader) throws IOException {
@@ -178,7 +159,10 @@ public final class Client {
   }
 
   private <T> T read(HttpRequest.Builder request, Reader<T> reader) throws IOException {
-    HttpResponse<InputStream> reply = send(request);
+    return read(send(request), reader);
+  }
+
+  private static <T> T read(HttpResponse<InputStream> reply, Reader<T> reader) throws IOException {
     try (InputStream body = reply.body()) {
       T value = reader.read(reply);
       // The connection is kept only if its reply was read to the end.
@@ -188,8 +172,13 @@ public final class Client {
   }
 
   private HttpResponse<InputStream> send(HttpRequest.Builder request) throws IOException {
+    return send(request, Collections.max(List.of(server.reconnectTimeout, POLL_TIMEOUT)));
+  }
+
+  private HttpResponse<InputStream> send(HttpRequest.Builder request, Duration patience)
+      throws IOException {
     try {
-      return accepted(http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream()));
+      return accepted(http.send(request.build(), info -> new ReplyStream(patience)));
     } catch (InterruptedException e) {
       throw interrupted();
     }
