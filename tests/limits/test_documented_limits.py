@@ -73,7 +73,9 @@ def run_capped(tarn, name, text):
         resource.prlimit(process.pid, resource.RLIMIT_CPU, (MAX_CPU_SECONDS,) * 2)
         message = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
-    assert usage.ru_maxrss < MAX_RESIDENT_KB
+    # A sanitizer has memory of its own.
+    if "release" in tarn.binary.parts:
+        assert usage.ru_maxrss < MAX_RESIDENT_KB
     return os.waitstatus_to_exitcode(status), message
 
 
