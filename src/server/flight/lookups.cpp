@@ -3,6 +3,7 @@
 #include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/align_util.h>
 
 #include "base/error.h"
 #include "server/json_requests.h"
@@ -17,7 +18,10 @@ void exchange_lookups(Hub& hub, Client& client, arrow::flight::FlightMessageRead
   std::shared_ptr<arrow::Schema> schema;
   while (const auto keys = unwrap(reader.Next(), ErrorKind::Invalid).data) {
     check(keys->ValidateFull(), ErrorKind::Invalid);
-    const lookup::Found found = hub.lookups.find(client, request, *keys);
+    // gRPC leaves a message's bytes wherever they fall.
+    const auto aligned =
+        unwrap(arrow::util::EnsureAlignment(keys, arrow::util::kValueAlignment, arrow::default_memory_pool()));
+    const lookup::Found found = hub.lookups.find(client, request, *aligned);
     if (!schema) check(writer.Begin(schema = found.rows->schema()));
     if (!schema->Equals(*found.rows->schema()))
       fail(ErrorKind::Conflict, "the columns of {} have changed; start another exchange", request.table);
