@@ -100,9 +100,9 @@ class Odbc : public Database {
 
   std::vector<TablePath> tables() override {
     std::string kinds = "TABLE,VIEW";
-    std::string any = "%";
     SQLFreeStmt(statement_.get(), SQL_CLOSE);
-    require(SQLTables(statement_.get(), nullptr, 0, nullptr, 0, as_odbc(any), SQL_NTS, as_odbc(kinds), SQL_NTS));
+    // Given a pattern for the name, even %, PostgreSQL's driver lists the current schema alone.
+    require(SQLTables(statement_.get(), nullptr, 0, nullptr, 0, nullptr, 0, as_odbc(kinds), SQL_NTS));
     describe_result();
     std::vector<TablePath> paths;
     for (std::vector<Cell> row; next(row);) paths.push_back({std::string(row.at(1).text), std::string(row.at(2).text)});

@@ -217,3 +217,12 @@ def test_declared_columns_of_files(tarn):
     assert rows(tarn, "c, j", "*") == [
         (1, "1.10", Decimal("12.50"), datetime(2026, 3, 1, 2, tzinfo=UTC), [1], {"a": 2})
     ]
+
+
+def test_odbc_reaches_every_schema(tarn, postgres):
+    postgres("""CREATE SCHEMA sales; CREATE TABLE sales.regions AS SELECT 1 n;
+        CREATE TABLE sales.twin AS SELECT 2 n; CREATE TABLE twin AS SELECT 3 n""")
+    sql(tarn, f"ATTACH '{odbc_address(postgres)}' AS dw (TYPE odbc)")
+    assert sql(tarn, "FROM dw.regions UNION ALL FROM dw.sales.twin UNION ALL FROM dw.public.twin") == "n\n1\n2\n3\n"
+    assert "name it exactly" in tarn.fails("sql", "-c", "FROM dw.twin")
+    assert sql(tarn, "SELECT count(*) AS n FROM information_schema.tables WHERE table_catalog = 'dw'") == "n\n3\n"
