@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.command import BINARY, Tarn  # noqa: E402
+from support.manual import Page  # noqa: E402
 
 pytest_plugins = ["support.server_fixtures"]
 
@@ -17,6 +18,16 @@ def tarn(tmp_path):
     if not BINARY.is_file():
         pytest.fail(f"{BINARY} does not exist: run `make build`", pytrace=False)
     return Tarn(tmp_path)
+
+
+@pytest.fixture
+def page(tarn, request):
+    """The manual's page that the test is named after. The test must take each of its examples."""
+    name = request.node.originalname.removeprefix("test_")
+    opened = Page(tarn, "README.md" if name == "readme" else f"docs/{name}.md")
+    failures = request.session.testsfailed
+    yield opened
+    assert request.session.testsfailed > failures or opened.left == []
 
 
 @pytest.fixture(params=[True, False], ids=["duckdb_reader", "arrow_reader"])

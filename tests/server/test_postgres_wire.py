@@ -58,6 +58,7 @@ def test_psql(shop):
         (r"\du", "admin"),
         (r"\dv shop.*", "cheap"),
         (r"\di shop.*", "orders_pkey"),
+        (r"\df", "(0 rows)"),
     ):
         assert shown in shop.psql(command)
     assert (

@@ -164,6 +164,7 @@ const std::vector<PostgresMacro>& postgres_macros() {
       {"pg_encoding_to_char", 1, 1, "'UTF8'"},
       {"pg_get_expr", 2, 3, "arg1::VARCHAR"},
       {"pg_get_serial_sequence", 2, 2, "NULL::VARCHAR"},
+      {"pg_get_function_arguments", 1, 1, "NULL::VARCHAR"},
       {"pg_get_function_result", 1, 1, "NULL::VARCHAR"},
       {"pg_get_partkeydef", 1, 1, "NULL::VARCHAR"},
       {"pg_partition_ancestors", 1, 1, "NULL::INTEGER"},
