@@ -12,7 +12,9 @@ namespace {
 
 constexpr std::chrono::seconds kCatalogPeriod(5);
 
-constexpr const char* kTableId = "table";  // Stored beside the position.
+// Stored beside the position.
+constexpr const char* kTableId = "table";
+constexpr const char* kKeyDigits = "key_digits";
 
 std::set<std::string> match_keys(const std::vector<std::string>& names) {
   std::set<std::string> keys;
@@ -41,10 +43,21 @@ std::vector<Capture::Candidate> Capture::matching() {
   return found;
 }
 
+// A decimal or a time in a key is text in the lake, so with more digits after the point it would be another key.
+std::int64_t Capture::key_digits(const Shape& shape) const {
+  const std::set<std::string> key = match_keys(options_.key.empty() ? shape.key : options_.key);
+  std::int64_t digits = 0;
+  for (const SourceColumn& column : shape.columns)
+    digits += key.contains(sources::match_key(column.name)) ? column.scale : 0;
+  return digits;
+}
+
 void Capture::follow(const Candidate& candidate) {
   const TablePath& path = candidate.path;
   Progress progress = host_.follow(path);
-  Followed& table = tables_[path] = {.path = path, .id = candidate.id, .key = control().describe(path).key};
+  const Shape shape = control().describe(path);
+  Followed& table =
+      tables_[path] = {.path = path, .id = candidate.id, .key = shape.key, .key_digits = key_digits(shape)};
   if (!progress.offsets.empty()) {
     if (!progress.offsets.contains(std::string(part_)))
       fail(ErrorKind::Invalid, "the job {} has read another kind of source; name this one differently with --job",
@@ -64,6 +77,12 @@ void Capture::follow(const Candidate& candidate) {
          "give that as --key{}",
          path.text(), join(table.key, ", "), join(*progress.key, ", "),
          candidate.logs_whole_rows ? "" : ", and run ALTER TABLE ... REPLICA IDENTITY FULL");
+  }
+  if (table.start && progress.offsets[kKeyDigits] != table.key_digits) {
+    fail(ErrorKind::Invalid,
+         "the key of {} has another number of digits after the point than the lake's, so its rows would not be found; "
+         "drop the lake's table to copy it again",
+         path.text());
   }
   if (progress.columns) table.columns = match_keys(*progress.columns);
 }
@@ -117,10 +136,10 @@ ShapePtr Capture::describe(Database& database, const TablePath& table) {
   return std::make_shared<const Shape>(std::move(shape));
 }
 
-void Capture::add_row(Change change, const ShapePtr& shape, std::int64_t row, std::int64_t before) {
+Event& Capture::add_row(Change change, const ShapePtr& shape, std::int64_t row, std::int64_t before) {
   EventBatch& batch = outlet_.batch();
-  batch.events.push_back(
-      {.change = change, .shape = batch.hold(shape), .row = row, .before = before, .place = place()});
+  return batch.events.emplace_back(
+      Event{.change = change, .shape = batch.hold(shape), .row = row, .before = before, .place = place()});
 }
 
 void Capture::read_rows(Database& database, const ShapePtr& shape, const std::string& sql, bool is_copy) {
@@ -139,6 +158,7 @@ void Capture::copy(Followed& table, Database& snapshot, std::int64_t position) {
   if (options_.start.empty() || options_.start == "earliest") read_rows(snapshot, shape, snapshot.select(*shape), true);
   outlet_.batch().ends = {{std::string(part_), position}};
   if (table.id != 0) outlet_.batch().ends[kTableId] = table.id;
+  if (table.key_digits != 0) outlet_.batch().ends[kKeyDigits] = table.key_digits;
   outlet_.batch().copied = table.path;
   outlet_.flush();
   table.start = position;
@@ -155,7 +175,8 @@ void Capture::begin_stream() {
 void Capture::see(Followed& table, const ShapePtr& shape) {
   if (table.seen == shape) return;
   table.seen = shape;
-  if (const Shape now = control().describe(table.path); !now.columns.empty() && now.key != table.key) throw Reopen();
+  const Shape now = control().describe(table.path);
+  if (!now.columns.empty() && (now.key != table.key || key_digits(now) != table.key_digits)) throw Reopen();
   if (!table.columns) table.columns = column_keys(*shape);
   std::set<std::string> present = column_keys(*shape);
   std::ranges::set_difference(*table.columns, present, std::inserter(table.dropped, table.dropped.end()));

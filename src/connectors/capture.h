@@ -32,6 +32,7 @@ class Capture {
     TablePath path;
     std::int64_t id = 0;
     std::vector<std::string> key;
+    std::int64_t key_digits = 0;
     std::optional<std::int64_t> start;  // The lake has the transactions before this.
     std::optional<std::set<std::string>> columns;
     std::set<std::string> dropped;  // The lake still has their values.
@@ -52,7 +53,7 @@ class Capture {
   void begin_stream();
   // Before each of the table's rows. Old rows get a new column's default without an event, so those are read again.
   void see(Followed& table, const ShapePtr& shape);
-  void add_row(Change change, const ShapePtr& shape, std::int64_t row, std::int64_t before = -1);
+  Event& add_row(Change change, const ShapePtr& shape, std::int64_t row, std::int64_t before = -1);
   // Between transactions, and when idle. Returns false once the job is done.
   bool reach(std::int64_t position);
   void check_catalog_soon() { next_check_ = {}; }
@@ -66,6 +67,7 @@ class Capture {
 
  private:
   std::vector<Candidate> matching();
+  std::int64_t key_digits(const Shape& shape) const;
   void follow(const Candidate& candidate);
   ShapePtr describe(Database& database, const TablePath& table);
   void read_rows(Database& database, const ShapePtr& shape, const std::string& sql, bool is_copy);

@@ -67,7 +67,7 @@ struct SourceColumn {
   std::string name;
   TypePtr type;  // Null if only the values can tell.
   Spelling spelling = Spelling::Plain;
-  int scale = 0;  // Of a Base64Decimal.
+  int scale = 0;  // The digits after the point, of a decimal or of MySQL's times.
   Compares compares = Compares::Not;
   std::string expression;     // What selects it, if not its name.
   bool is_generated = false;  // PostgreSQL's stream leaves these out.

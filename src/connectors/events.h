@@ -33,6 +33,7 @@ inline constexpr std::int64_t kAsStored = 0;
 
 struct Event {
   Change change = Change::Upsert;
+  bool has_whole_old_row = false;  // Known only of a database's own log.
   const Shape* shape = nullptr;
   std::int64_t row = -1;  // These two are where the cells start, or -1 if there are none.
   std::int64_t before = -1;

@@ -88,8 +88,10 @@ SourceColumn mysql_column(std::string name, std::string_view declared) {
   const auto size = [&](std::size_t i, int fallback) {
     return static_cast<int>(i < sizes.size() ? parse_integer(sizes[i]).value_or(fallback) : fallback);
   };
+  const bool is_time = type == "time" || type == "datetime" || type == "timestamp";
+  const int scale = type == "decimal" || is_time ? size(is_time ? 0 : 1, 0) : 0;
   const auto of = [&](TypePtr stored, Compares compares, Spelling spelling = Spelling::Plain) {
-    return SourceColumn{.name = std::move(name), .type = std::move(stored), .spelling = spelling, .compares = compares};
+    return SourceColumn{std::move(name), std::move(stored), spelling, scale, compares};
   };
   if (type == "bigint") return of(is_unsigned ? arrow::decimal128(20, 0) : arrow::int64(), Compares::Fully);
   if (type == "int" || type == "integer") return of(is_unsigned ? arrow::int64() : arrow::int32(), Compares::Fully);
@@ -200,6 +202,8 @@ Shape Mysql::describe(const TablePath& table) {
        query("SELECT column_name, column_type, character_set_name FROM information_schema.columns WHERE " + is_table +
              " ORDER BY ordinal_position")) {
     SourceColumn& column = shape.columns.emplace_back(mysql_column(row[0], row[1]));
+    // The log has no padding.
+    if (row[1].ends_with(" zerofill")) column.expression = quote_name(row[0]) + " + 0";
     // As text, a FLOAT has only six digits, and a BIT is bytes.
     if (column.type == arrow::float32() || row[1].starts_with("double("))
       column.expression = "CAST(" + quote_name(row[0]) + " AS DOUBLE)";

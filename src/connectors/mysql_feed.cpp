@@ -245,7 +245,9 @@ class MysqlCapture : public Capture {
       } else if (statement.kind == Kind::Replaces) {
         refuse(table, "another table was renamed to this one, and its rows may differ");
       } else {
-        refuse(table, "a statement changed rows that the log does not list; is a session's binlog_format not ROW?");
+        refuse(table,
+               "a statement changed rows that the log does not list: it dropped, truncated or exchanged a partition, "
+               "or its session's binlog_format is not ROW");
       }
     }
   }
@@ -284,7 +286,8 @@ class MysqlCapture : public Capture {
       for (ByteReader in(rows.images); in.remaining() > 0;) {
         const std::int64_t before = type == kUpdateRows ? decoder.read_row(in, outlet().batch()) : -1;
         const std::int64_t row = decoder.read_row(in, outlet().batch());
-        add_row(type == kDeleteRows ? Change::Delete : Change::Upsert, decoder.shape(), row, before);
+        add_row(type == kDeleteRows ? Change::Delete : Change::Upsert, decoder.shape(), row, before).has_whole_old_row =
+            true;
       }
     } catch (const Error& error) {
       // The rest of the event cannot be found, so this is no matter for one dead letter.

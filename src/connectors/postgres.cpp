@@ -60,7 +60,10 @@ SourceColumn built_in(std::uint32_t type, std::int32_t modifier) {
     case kNumeric: {
       const TypePtr stored =
           modifier < 4 ? arrow::utf8() : decimal_or_text((modifier - 4) >> 16, (modifier - 4) & 0xFFFF);
-      return of(stored, stored == arrow::utf8() ? Compares::Not : Compares::Fully, Spelling::PostgresNumber);
+      SourceColumn column =
+          of(stored, stored == arrow::utf8() ? Compares::Not : Compares::Fully, Spelling::PostgresNumber);
+      column.scale = modifier < 4 ? 0 : (modifier - 4) & 0xFFFF;
+      return column;
     }
     default:
       if (element_of(type) == 0) return of(arrow::utf8(), Compares::Not);

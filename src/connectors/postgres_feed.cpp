@@ -308,7 +308,7 @@ class PostgresCapture : public Capture {
     outlet().note_time(committed_ms_);
     const auto [row, before] =
         pgoutput::read_change(change, message.body, relation->shape->columns.size(), outlet().batch());
-    add_row(change, relation->shape, row, before);
+    add_row(change, relation->shape, row, before).has_whole_old_row = message.body.starts_with('O');
     outlet().within_transaction();
   }
 

@@ -79,9 +79,19 @@ void from_postgres_bytes(std::string_view text, std::string& out) {
   }
 }
 
+std::string_view from_postgres_moment(std::string_view text, const arrow::DataType& target) {
+  if (text == "-infinity") return has_zone(target) ? "0001-01-01 00:00:00Z" : "0001-01-01";
+  if (text == "infinity" && target.id() == Id::DATE32) return "9999-12-31";
+  if (text == "infinity") return has_zone(target) ? "9999-12-31 23:59:59.999999Z" : "9999-12-31 23:59:59.999999";
+  if (text.ends_with("BC") || text.find('-') != 4) refuse(text, "within the years 1 to 9999");
+  return text;
+}
+
 // To JSON, with each element as a string.
-void from_postgres_array(std::string_view text, std::string& out) {
+void from_postgres_array(std::string_view text, const arrow::DataType& target, std::string& out) {
   if (!text.starts_with('{')) refuse(text, "an array that counts from 1");
+  const arrow::DataType& item = target.id() == Id::LIST ? *target.field(0)->type() : target;
+  const bool has_moments = item.id() == Id::DATE32 || item.id() == Id::TIMESTAMP;
   std::string element;
   for (std::size_t at = 0; at < text.size();) {
     if (const std::size_t mark = std::string_view("{},").find(text[at]); mark != std::string_view::npos) {
@@ -94,7 +104,7 @@ void from_postgres_array(std::string_view text, std::string& out) {
       ++at;
     } else {
       const std::string_view word = text.substr(at, text.find_first_of(",}", at) - at);
-      out += word == "NULL" ? "null" : sources::json_string(word);
+      out += word == "NULL" ? "null" : sources::json_string(has_moments ? from_postgres_moment(word, item) : word);
       at += word.size();
     }
   }
@@ -157,14 +167,6 @@ void from_count(std::string_view text, Spelling unit, const arrow::DataType& tar
   if (has_zone(target) && unit != Spelling::Days) out += 'Z';
 }
 
-std::string_view from_postgres_moment(std::string_view text, const arrow::DataType& target) {
-  if (text == "-infinity") return has_zone(target) ? "0001-01-01 00:00:00Z" : "0001-01-01";
-  if (text == "infinity" && target.id() == Id::DATE32) return "9999-12-31";
-  if (text == "infinity") return has_zone(target) ? "9999-12-31 23:59:59.999999Z" : "9999-12-31 23:59:59.999999";
-  if (text.ends_with("BC") || text.find('-') != 4) refuse(text, "within the years 1 to 9999");
-  return text;
-}
-
 }  // namespace
 
 std::string_view respell(const Cell& cell, const SourceColumn& column, const arrow::DataType& target,
@@ -185,7 +187,7 @@ std::string_view respell(const Cell& cell, const SourceColumn& column, const arr
       break;
     case Spelling::PostgresArray:
       if (target.id() == Id::STRING) return text;
-      from_postgres_array(text, scratch);
+      from_postgres_array(text, target, scratch);
       break;
     case Spelling::PostgresMoment:
       return target.id() == Id::STRING ? text : from_postgres_moment(text, target);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "connectors/column_builder.h"
+#include "jobs/net_rows.h"
 #include "slice/columns.h"
 #include "sources/names.h"
 
@@ -79,6 +80,19 @@ std::vector<Row> list_rows(const EventBatch& batch, std::vector<std::uint32_t> e
   return rows;
 }
 
+std::vector<Row> net_rows(const EventBatch& batch, std::span<const Row> rows) {
+  std::vector<Row> net;
+  while (!rows.empty()) {
+    const Event& first = batch.events[rows[0].event];
+    const auto end = std::ranges::find_if(rows, [&](const Row& row) {
+      return batch.events[row.event].place != first.place || batch.events[row.event].shape != first.shape;
+    });
+    append_net_rows(batch, {rows.begin(), end}, net);
+    rows = {end, rows.end()};
+  }
+  return net;
+}
+
 struct Column {
   sources::Converted values;
   std::vector<Gap> gaps;
@@ -144,6 +158,7 @@ bool is_position_column(std::string_view name) { return name == kPositionColumn 
 EventRows to_rows(Context& context, const EventBatch& batch, std::vector<std::uint32_t> events, const RowRules& rules,
                   std::vector<BadEvent>& bad) {
   EventRows all{&batch, list_rows(batch, std::move(events), rules), rules.schema};
+  if (!context.options.key.empty()) all.rows = net_rows(batch, all.rows);
   std::vector<Column> columns(rules.schema->num_fields());
   context.env().cpu.for_each(
       columns.size(), [&](std::size_t i) { columns[i] = read_column(all, static_cast<int>(i), rules, context.zone); });
@@ -158,6 +173,14 @@ EventRows to_rows(Context& context, const EventBatch& batch, std::vector<std::ui
   if (!reasons.empty()) drop_bad_rows(reasons, all);
   for (auto& [event, reason] : reasons) bad.push_back({event, std::move(reason)});
   return all;
+}
+
+bool changes_key(const EventBatch& batch, std::span<const std::uint32_t> events, const Names& key) {
+  Places places(key);
+  return std::ranges::any_of(events, [&](std::uint32_t index) {
+    const Event& event = batch.events[index];
+    return event.has_whole_old_row && event.before >= 0 && moves(batch, event, places.in(event.shape), key.size());
+  });
 }
 
 std::vector<std::string> row_keys(const arrow::ArrayVector& columns) {

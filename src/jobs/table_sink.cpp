@@ -83,6 +83,8 @@ void TableSink::stage(const EventBatch& batch, std::vector<std::uint32_t> events
     begin({});
     return stage_rows(batch, {}, bad);
   }
+  // A row may have moved to its old key in an earlier part.
+  if (parts_ > 0 && changes_key(batch, events, context_.options.key)) throw NeedsWholeTransaction();
   const auto stored = table_ ? table_->snapshot()->schema->data : nullptr;
   if (context_.options.transform.empty()) {
     source_.see(batch, events, stored.get());

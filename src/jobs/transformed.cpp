@@ -44,7 +44,9 @@ std::shared_ptr<arrow::RecordBatchReader> run(Context& context, const std::strin
 Transformed transform(Context& context, const connectors::EventBatch& batch, std::vector<std::uint32_t> events,
                       const SourceColumns& source, const Names& key, const arrow::Schema* table,
                       std::vector<BadEvent>& bad) {
-  const EventRows all = to_rows(context, batch, std::move(events), {input_schema(source, table), key}, bad);
+  // An update of a column that --key names moves the row too.
+  const RowRules rules{input_schema(source, table), key, context.options.key};
+  const EventRows all = to_rows(context, batch, std::move(events), rules, bad);
   std::set<std::uint32_t> incomplete;
   for (const Gap& gap : all.gaps) {
     if (!incomplete.insert(gap.row).second) continue;

@@ -1,5 +1,9 @@
 """What capture does alike for PostgreSQL and MySQL."""
 
+import random
+
+import pytest
+
 from support.feeds import rows, running
 from support.servers import PASSWORD, Postgres, wait_for
 
@@ -178,3 +182,57 @@ def test_a_table_that_cannot_be_captured(tarn, source):
     assert "needs a primary key" in ingest(tarn, source, status=1).stderr
     assert "has no table absent" in ingest(tarn, source, "--source-table", "absent", status=1).stderr
     source("UPDATE t SET id = 1")
+
+
+def create_without_a_checked_key(source):
+    if isinstance(source.server, Postgres):
+        source("CREATE TABLE t (k INT PRIMARY KEY DEFERRABLE INITIALLY DEFERRED, id INT, val TEXT)")
+        source("ALTER TABLE t REPLICA IDENTITY FULL")
+    else:
+        source("CREATE TABLE t (k INT, id INT PRIMARY KEY, val MEDIUMTEXT)")
+
+
+@pytest.mark.parametrize("flags", [[], ["--transform", "FROM input"]], ids=["plain", "transformed"])
+def test_rows_that_share_a_key_within_a_transaction(tarn, source, flags):
+    create_without_a_checked_key(source)
+    source("INSERT INTO t VALUES " + ", ".join(f"({k}, {k}, 'a')" for k in range(1, 7)))
+    dice = random.Random(5)
+    for turn in range(1, 7):
+        ingest(tarn, source, "--key", "k", *flags)
+        assert_equal(tarn, source)
+        source("BEGIN")
+        for step in range(6):
+            old, new = dice.choice(source("SELECT k, id FROM t")), 100 * turn + step
+            twin = f"INSERT INTO t VALUES ({old[0]}, {new}, 'new'); DELETE FROM t WHERE id = {old[1]}"
+            brief = f"INSERT INTO t VALUES ({old[0]}, {new}, 'brief'); DELETE FROM t WHERE id = {new}"
+            edit = f"UPDATE t SET val = '{new}' WHERE k >= {old[0]}"
+            for statement in dice.choice(["UPDATE t SET k = k + 1", "UPDATE t SET k = 7 - k", twin, brief, edit]).split(
+                ";"
+            ):
+                source(statement)
+        source("COMMIT")
+    ingest(tarn, source, "--key", "k", *flags)
+    assert_equal(tarn, source)
+
+
+@pytest.mark.long
+def test_keys_that_shift_in_a_transaction_of_several_batches(tarn, source):
+    create_without_a_checked_key(source)
+    source("INSERT INTO t VALUES " + ", ".join(f"({k}, {k}, repeat('x', 1000000))" for k in range(80)))
+    ingest(tarn, source, "--key", "k")
+    source("UPDATE t SET k = k + 1")
+    ingest(tarn, source, "--key", "k")
+    assert rows(tarn, columns="k, id") == [(k + 1, k) for k in range(80)]
+
+
+def test_a_key_with_more_digits_stops_the_job(tarn, source):
+    source("CREATE TABLE t (id DECIMAL(6, 2) PRIMARY KEY, n INT)")
+    source("INSERT INTO t VALUES (1.5, 1)")
+    alter = "ALTER id TYPE" if isinstance(source.server, Postgres) else "MODIFY id"
+    with running(tarn, "t", "--from", source.url) as job:
+        job.wait_for_answer("FROM t", "1.50,1")
+        source(f"ALTER TABLE t {alter} DECIMAL(8, 3)")
+        source("UPDATE t SET n = 2")
+        wait_for(lambda: job.process.poll() is not None, job.output)
+    assert "digits after the point" in job.output()
+    assert rows(tarn, columns="*") == [("1.50", 1)]

@@ -69,7 +69,7 @@ def test_types_in_the_copy_the_stream_and_a_query(tarn, mysql):
 
 def test_keys_of_other_types(tarn, mysql):
     mysql(
-        "CREATE TABLE t (a BIGINT UNSIGNED, b BINARY(2), c TIMESTAMP(3), d DECIMAL(5,2), n INT, "
+        "CREATE TABLE t (a BIGINT UNSIGNED, b BINARY(2), c TIMESTAMP(3), d DECIMAL(5,2) ZEROFILL, n INT, "
         "PRIMARY KEY (a, b, c, d))"
     )
     mysql("INSERT INTO t VALUES (1, x'ff', '2026-03-01 08:00:00.5', 0.5, 1)")
@@ -78,6 +78,8 @@ def test_keys_of_other_types(tarn, mysql):
     mysql("CREATE PROCEDURE p() BEGIN START TRANSACTION; COMMIT; END")
     ingest(tarn, mysql)
     assert rows(tarn, columns="*") == [(1, "ff00", "2026-03-01 00:00:00.500", "0.50", 2)]
+    mysql("ALTER TABLE t MODIFY c TIMESTAMP(6)")
+    assert "digits after the point" in ingest(tarn, mysql, status=1).stderr
 
 
 def test_json_reads_as_the_server_prints_it(tarn, mysql):

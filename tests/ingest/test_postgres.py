@@ -167,3 +167,10 @@ def test_a_server_that_is_not_set_up_or_not_there(tarn):
         assert "ALTER SYSTEM SET wal_level = logical" in ingest(tarn, database, status=1).stderr
         server.stop()
         assert "Connection refused" in ingest(tarn, database, status=1).stderr
+
+
+def test_infinities_in_an_array(tarn, postgres):
+    postgres("CREATE TABLE t (id INT PRIMARY KEY, days DATE[], times TIMESTAMPTZ[])")
+    postgres("INSERT INTO t VALUES (1, '{infinity,2026-03-01}', '{-infinity,2026-03-01 12:00Z}')")
+    ingest(tarn, postgres)
+    assert rows(tarn, columns="year(days[1]), year(days[2]), year(times[1]), hour(times[2])") == [(9999, 2026, 1, 12)]
