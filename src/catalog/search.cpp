@@ -50,11 +50,17 @@ std::vector<std::string> pairs_of(const std::string& word) {
   return pairs;
 }
 
+// Any of them will do. A short stem would be found in too much, so a short word has its other forms whole.
 std::vector<std::string> stems_of(const std::string& word) {
-  for (const std::string_view ending : {"ies", "ing", "ed", "es", "s", "y"}) {
-    if (word.ends_with(ending) && word.size() >= ending.size() + (ending == "s" ? 3 : 4))
-      return {word.substr(0, word.size() - ending.size())};
+  const auto without = [&](std::size_t count) { return word.substr(0, word.size() - count); };
+  if (word.size() < 4) return {};
+  if (word.size() < 7 && (word.ends_with("ies") || word.ends_with("ied"))) return {without(3) + "y", without(1)};
+  for (const std::string_view ending : {"ies", "ied", "ing", "ed", "es", "y"}) {
+    if (word.ends_with(ending) && word.size() >= ending.size() + 4) return {without(ending.size())};
   }
+  if (word.ends_with('y')) return {without(1) + "ies", without(1) + "ied"};
+  if (word.ends_with("xes") || word.ends_with("ses")) return {without(word.size() > 4 ? 2 : 1)};
+  if (word.ends_with('s') || word.ends_with("ed")) return {without(1)};
   return {};
 }
 

@@ -37,7 +37,7 @@ bool spells_number(const arrow::Array& given, std::int64_t row) {
   if (given.type_id() != arrow::Type::STRING) return false;
   const std::string_view text = static_cast<const arrow::StringArray&>(given).GetView(row);
   double value = 0;
-  return std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr == text.end();
+  return std::from_chars(text.begin(), text.end(), value).ptr == text.end();
 }
 
 // A number that the column cannot hold is in none of its rows, and becomes null.

@@ -107,11 +107,13 @@ bool touches(const Token& left, const Token& right) { return left.text.end() == 
 
 // 10L, 1.5D and the like.
 Edit typed_number(std::span<const Token> tokens) {
-  if (tokens[0].kind != TokenKind::Number || tokens.size() < 2 || !touches(tokens[0], tokens[1])) return {};
-  if (tokens[1].is("BD")) return {2, std::string(tokens[0].text)};
+  const std::size_t at = tokens[0].is(".") ? 1 : 0;
+  if (tokens.size() < at + 2 || tokens[at].kind != TokenKind::Number || !touches(tokens[at], tokens[at + 1])) return {};
+  const std::string number(tokens[0].text.begin(), tokens[at].text.end());
+  if (tokens[at + 1].is("BD")) return {at + 2, number};
   for (const auto& [suffix, type] :
        {std::pair("L", "BIGINT"), {"D", "DOUBLE"}, {"F", "FLOAT"}, {"S", "SMALLINT"}, {"Y", "TINYINT"}}) {
-    if (tokens[1].is(suffix)) return {2, fmt::format("CAST({} AS {})", tokens[0].text, type)};
+    if (tokens[at + 1].is(suffix)) return {at + 2, fmt::format("CAST({} AS {})", number, type)};
   }
   return {};
 }
@@ -141,7 +143,7 @@ Edit operator_or_join(std::span<const Token> tokens, const Token* previous) {
       (ends_operand(*previous) && !is_any(*previous, {"table", "into", "view", "exists", "update", "using", "with"}));
   const bool is_name = is_any(tokens[1], {"as", "is", "in", "and", "or", "not", "like", "between", "asc", "desc",
                                           "then", "else", "end", "set"});
-  return tokens[0].is("div") && follows_operand && starts_operand && !is_name ? Edit{1, "//"} : Edit();
+  return tokens[0].is("div") && follows_operand && starts_operand && !is_name ? Edit{1, "// [] //"} : Edit();
 }
 
 // FROM parquet.`/path`, and Spark's name for its catalog.

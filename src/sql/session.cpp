@@ -129,9 +129,10 @@ void Session::discard() {
 void Session::set_input(std::optional<Input> input) { sql::set_input(*connection_->context, std::move(input)); }
 
 bool Session::step_out_of_transaction() {
-  if (!settings_.steps_out_of_transactions || has_uncommitted_writes()) return false;
   duckdb::ClientContext& context = *connection_->context;
-  if (context.ActiveTransaction().IsReadOnly()) fail(ErrorKind::Denied, "the transaction is read-only");
+  const bool has_begun = context.transaction.HasActiveTransaction();
+  if (has_begun && context.ActiveTransaction().IsReadOnly()) fail(ErrorKind::Denied, "the transaction is read-only");
+  if (!settings_.steps_out_of_transactions || has_uncommitted_writes()) return false;
   context.transaction.Commit();
   return has_stepped_out_ = true;
 }

@@ -49,6 +49,13 @@ std::size_t dollar_quoted_length(std::string_view text, std::string_view tag) {
   return close == kNone ? kNone : close + tag.size();
 }
 
+std::size_t number_length(std::string_view text) {
+  const std::size_t end = run_end(text, 0, [](char c) { return is_digit(c) || c == '.'; });
+  if (end + 1 >= text.size() || (text[end] != 'e' && text[end] != 'E')) return end;
+  const std::size_t exponent = end + (text[end + 1] == '+' || text[end + 1] == '-' ? 2 : 1);
+  return exponent < text.size() && is_digit(text[exponent]) ? run_end(text, exponent, is_digit) : end;
+}
+
 std::pair<TokenKind, std::size_t> next_token(std::string_view text) {
   const char first = text[0];
   if (first == '\'') return {TokenKind::String, quoted_length(text, 0, false)};
@@ -56,7 +63,7 @@ std::pair<TokenKind, std::size_t> next_token(std::string_view text) {
   if (first == '"' || first == '`') return {TokenKind::QuotedName, quoted_length(text, 0, false)};
   if (is_letter(first))
     return {TokenKind::Word, run_end(text, 0, [](char c) { return is_letter(c) || is_digit(c) || c == '$'; })};
-  if (is_digit(first)) return {TokenKind::Number, run_end(text, 0, [](char c) { return is_digit(c) || c == '.'; })};
+  if (is_digit(first)) return {TokenKind::Number, number_length(text)};
   if (first == '$' && text.size() > 1 && !is_digit(text[1])) {
     const std::size_t end = run_end(text, 1, [](char c) { return is_letter(c) || is_digit(c); });
     if (end < text.size() && text[end] == '$')

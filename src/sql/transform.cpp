@@ -17,6 +17,7 @@
 #include "sql/errors.h"
 #include "sql/tokens.h"
 #include "sql/trace.h"
+#include "sql/zone_name.h"
 
 namespace tarn::sql {
 namespace {
@@ -117,7 +118,7 @@ std::shared_ptr<arrow::RecordBatchReader> Engine::transform(const std::string& q
                                                             std::vector<catalog::Edge>* lineage) {
   const auto source = std::make_shared<Source>(std::move(input));
   const auto session = connect();
-  session->run("SET TimeZone = " + quote_string(timezone.empty() ? "UTC" : timezone));
+  session->run("SET TimeZone = " + quote_string(duckdb_zone(timezone)));
   calling_duckdb([&] {
     duckdb::Connection& connection = session->connection();
     const auto statements = connection.ExtractStatements(to_duckdb_dialect(query));

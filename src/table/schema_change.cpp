@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "table/settings.h"
+#include "table/upkeep_settings.h"
 
 namespace tarn::table {
 namespace {
@@ -44,6 +45,13 @@ void insert(ColumnNode& parent, ColumnNode node, const std::optional<std::string
                            : std::next(child_at(parent, {&*after, 1}));
   }
   parent.children.insert(place, std::move(node));
+}
+
+void refuse_if_sorted_by(const timeline::TableConfig& config, const std::string& column) {
+  for (const std::string& field : UpkeepSettings(config).sort_columns) {
+    if ((lower(field) + ".").starts_with(lower(column) + "."))
+      fail(ErrorKind::Invalid, "hoodie.clustering.plan.strategy.sort.columns names {}; change that first", column);
+  }
 }
 
 // Those that Avro itself allows, which Hudi reads without a schema history.
@@ -129,6 +137,7 @@ void SchemaChange::apply(const ColumnChange& change) {
 
   const auto node = child_at(*parent, path);
   const arrow::DataType& type = *node->field->type();
+  if (change.kind == Kind::Drop || change.kind == Kind::Rename) refuse_if_sorted_by(*config_, name);
   if (change.kind == Kind::Drop) {
     refuse_if_structural(change.path, "dropped");
     parent->children.erase(node);

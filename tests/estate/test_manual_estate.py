@@ -29,7 +29,8 @@ def test_estate(page, tarn, stock, metastore):
 
 def test_hdfs(page, tarn, hdfs):
     hdfs.move_lake(tarn)
-    tarn("sql", "-c", "COPY (SELECT 1 id) TO 'hdfs://estate/incoming/1.parquet'")
+    page.stand_in({"incoming/": "incoming-"})
+    tarn("sql", "-c", "COPY (SELECT 1 id) TO 'hdfs://estate/incoming-1.parquet'")
     page.stand_in(
         {"/etc/hadoop/conf": tarn.env.pop("HADOOP_CONF_DIR"), "hdfs://prod": "hdfs://estate", "kinit": "# kinit"}
     )

@@ -11,6 +11,6 @@ def test_flink(page, flink, server):
     page.stand_in({"http://localhost:8080": server.url, "...": token})
     catalog, insert, _ = page.take("CREATE CATALOG").split(";")
     calls = flink.table("calls", "call_id INT, phone INT, seen AS PROCTIME()")
-    job = flink.cluster.run(catalog, calls, insert, settings=STREAMING)
+    job = flink.cluster.run(catalog, calls, insert.strip(), settings=STREAMING)
     flink.started.append(job)
     flink.wait(job, lambda: server.sql("FROM enriched"), [[1, "c2"]])

@@ -77,6 +77,12 @@ def test_times_are_read_in_the_given_zone(lake):
     assert lake.rows() == [(1, datetime(2026, 3, 1, 2, tzinfo=UTC)), (2, datetime(2026, 3, 1, 10, tzinfo=UTC))]
 
 
+def test_an_offset_is_the_zone_of_a_transform(lake):
+    query = "SELECT id, hour(TIMESTAMPTZ '2026-03-01 00:00:00Z') AS hour FROM input"
+    lake.load("id\n1\n", "--timezone", "+08:00", "--transform", query)
+    assert lake.rows() == [(1, 8)]
+
+
 def test_the_file_settles_the_order_of_day_and_month_or_the_load_is_refused(lake):
     message = lake.refused("id,day\n1,01/02/2026\n", "--key", "id")
     assert "line 2, column day, key 1: '01/02/2026' is ambiguous" in message

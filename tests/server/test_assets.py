@@ -170,6 +170,8 @@ def test_a_profile_suggests_tags_that_can_drive_a_mask(server):
         ("VIP用户", ["用户"]),
         ("基站", ["calls"]),
         ("invoicing", ["orders"]),
+        ("cities copied tax used", ["order_lines"]),
+        ("boxes duty", ["calls"]),
         ("50%", ["order_lines"]),
         ("orders 基站 nothing", []),
         (" ", []),
@@ -180,8 +182,9 @@ def test_search(tarn, words, found):
         "sql",
         "-c",
         """
-        CREATE TABLE orders (id INT); CREATE TABLE order_lines (id INT) COMMENT 'Half (50%) are returns';
-        CREATE TABLE calls (cell STRING COMMENT '基站编号', order_id INT) COMMENT '用户的通话详单';
+        CREATE TABLE orders (id INT);
+        CREATE TABLE order_lines (id INT) COMMENT 'Half (50%) are returns; city, copy, taxes, use';
+        CREATE TABLE calls (cell STRING COMMENT '基站编号 box duties', order_id INT) COMMENT '用户的通话详单';
         CREATE TABLE 用户 (id INT) COMMENT '通讯录'; HARVEST;
         ALTER ASSET orders SET (description = 'What was invoiced'); ALTER ASSET 用户 SET (tags = 'vip')""",
     )

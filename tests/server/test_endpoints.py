@@ -182,3 +182,8 @@ def test_the_cache_keeps_neither_purged_rows_nor_what_a_timed_rule_decides(shop)
     wait_for(lambda: call(shop, "/v1/endpoints/c").headers["Tarn-Cache"] == "hit")
     shop.sql("CALL purge_deleted('c')")
     assert call(shop, "/v1/endpoints/c").headers["Tarn-Cache"] == "miss"
+
+
+@pytest.mark.parametrize("clock", ["localtimestamp", "current_localtime()", "age(TIMESTAMP '2020-01-01')"])
+def test_a_query_that_reads_the_local_clock_is_not_cached(tarn, clock):
+    assert "It is not cached" in tarn("sql", "-c", f"CREATE ENDPOINT e AS SELECT {clock} AS t").stdout

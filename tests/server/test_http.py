@@ -168,4 +168,6 @@ def test_a_read_only_script_cannot_leave_its_transaction(shop):
         return shop.http("POST", "/v1/sql", json={"sql": script, "read_only": True})
 
     assert run("COMMIT; DELETE FROM shop.orders; SELECT 1").status_code >= 400
+    for statement in ("MAINTAIN TABLE shop.orders", "CANCEL JOB 'a'", "CREATE USER ann"):
+        assert "read-only" in run(statement).json()["error"]["message"]
     assert run("BEGIN; SELECT 1; COMMIT; SELECT count(*) FROM shop.orders").json()["rows"] == [[2]]

@@ -117,3 +117,9 @@ def test_both_sides_of_a_replys_limit(server):
 
     assert pa.ipc.open_stream(look_up_many().content).read_all().num_rows == 4_000_000
     assert "more than 4000000 rows" in look_up_many(1).json()["error"]["message"]
+
+
+def test_a_huge_number_matches_nothing(server):
+    server.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+    reply = server.http("POST", "/v1/tables/t/lookup", json={"keys": [1, 1e19]})
+    assert reply.json() == [{"id": 1, "_key_index": 0}]

@@ -100,3 +100,11 @@ def test_a_dropped_tenant_leaves_nothing_to_its_namesake(tenants):
     tenants.sql("CREATE TENANT acme")
     tenants.add_user("alma", options="ADMIN TENANT acme")
     assert tenants.sql("SHOW TABLES", user="alma") == []
+
+
+def test_the_grants_of_a_tenants_user(tarn):
+    tarn("sql", "-c", "CREATE TENANT acme; CREATE USER bo TENANT acme; CREATE USER bo; GRANT DROP ON * TO bo")
+    tarn("sql", "-c", "GRANT SELECT ON * TO bo@acme")
+    shown = tarn("sql", "-c", "SHOW GRANTS FOR bo@acme").stdout.lower()
+    assert "select" in shown
+    assert "drop" not in shown

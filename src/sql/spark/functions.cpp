@@ -23,8 +23,8 @@ using duckdb::ScalarFunction;
 using Type = duckdb::LogicalTypeId;
 
 // DuckDB has functions of these names, which gain overloads.
-constexpr std::array kSharedNames = {"date_diff", "date_sub", "datediff",     "day",   "element_at",
-                                     "last_day",  "month",    "to_timestamp", "trunc", "year"};
+constexpr std::array kSharedNames = {"//",       "date_diff", "date_sub",     "datediff", "day", "element_at",
+                                     "last_day", "month",     "to_timestamp", "trunc",    "year"};
 
 std::vector<ScalarFunction> scalar_functions() {
   std::vector<ScalarFunction> functions = spark::rewritten_functions();
@@ -36,13 +36,14 @@ std::vector<ScalarFunction> scalar_functions() {
 }
 
 // Beside DuckDB's overloads with as many arguments, ours name their first type, so that they take none of its calls.
+// Those of `//` have a list, which none of its own has.
 void add_overload(duckdb::ScalarFunctionSet& set, ScalarFunction function) {
   const auto any_rival = [&](const auto& test) {
     return std::ranges::any_of(set.functions, [&](const ScalarFunction& rival) {
       return rival.arguments.size() == function.arguments.size() && test(rival.arguments[0]);
     });
   };
-  if (function.arguments[0] != Type::ANY || !any_rival([](const auto&) { return true; })) {
+  if (function.name == "//" || function.arguments[0] != Type::ANY || !any_rival([](const auto&) { return true; })) {
     return set.AddFunction(std::move(function));
   }
   for (const Type type : {Type::VARCHAR, Type::DATE, Type::TIMESTAMP, Type::TIMESTAMP_TZ}) {

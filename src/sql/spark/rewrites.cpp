@@ -127,6 +127,26 @@ Expression unix_timestamp(Context& context, Expressions arguments) {
   return call(context, "to_unix_timestamp", std::move(arguments));
 }
 
+// The dialect spells `a DIV b` as `a // [] // b`, which binds as tightly. The first step puts `a` in a list.
+Expression dividend(Context& context, Expressions arguments) {
+  return call(context, "list_value", list_of(std::move(arguments[0])));
+}
+
+Expression whole_quotient(Context& context, Expressions arguments) {
+  auto first = duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BIGINT(1));
+  Expression left = call(context, "list_extract", list_of(std::move(arguments[0]), std::move(first)));
+  Expression right = std::move(arguments[1]);
+  const auto is_whole = [](const Expression& value) {
+    return value->return_type.IsIntegral() || value->return_type == Type::SQLNULL;
+  };
+  if (!is_whole(left) || !is_whole(right)) {
+    // `//` divides these as doubles. Without the remainder, the cast's rounding mends any error of that.
+    Expression rest = call(context, "%", list_of(left->Copy(), right->Copy()));
+    left = call(context, "-", list_of(std::move(left), std::move(rest)));
+  }
+  return cast(context, call(context, "//", list_of(std::move(left), std::move(right))), Type::BIGINT);
+}
+
 template <Expression (*Rewrite)(Context&, Expressions)>
 duckdb::ScalarFunction define(const char* name, duckdb::vector<LogicalType> parameters, Type more = Type::INVALID) {
   duckdb::ScalarFunction function(name, std::move(parameters), Type::ANY, nullptr);
@@ -151,6 +171,8 @@ std::vector<duckdb::ScalarFunction> rewritten_functions() {
       define<map_of_pairs>("map_of_pairs", {kAny, kAny}, kAny),
       define<size>("size", {kAny}),
       define<element_at>("element_at", {LogicalType::LIST(kAny), Type::BIGINT}),
+      define<dividend>("//", {kAny, LogicalType::LIST(kAny)}),
+      define<whole_quotient>("//", {LogicalType::LIST(kAny), kAny}),
       define<date_add>("date_add", {kAny, kAny}),
       define<unix_timestamp>("unix_timestamp", {}),
       define<unix_timestamp>("unix_timestamp", {kAny}),

@@ -30,6 +30,17 @@ std::vector<catalog::Check> checks_on(const Request& request, const TableName& n
   return catalog::Definitions<catalog::Check>(request.names().catalog().store()).list({name.database, name.name});
 }
 
+// A check may name another table's column, as a foreign key does.
+bool may_name_column(const catalog::Check& check, const catalog::Object& table, const std::string& column) {
+  const std::vector<Token> tokens = tokenize(check.rule);
+  const auto has = [&](const std::string& name) {
+    return std::ranges::any_of(
+        tokens, [&](const Token& token) { return token.is_name() && equals_ignoring_case(token.value(), name); });
+  };
+  const bool names_table = has(table.name) && (equals_ignoring_case(check.home, table.database) || has(table.database));
+  return has(column) && (check.object == table || names_table);
+}
+
 // Rules and checks know a column by its name.
 void refuse_orphaning_rules(const Request& request, const TableName& name, const Changes& changes) {
   const auto rules = request.names().catalog().access().rules();
@@ -41,11 +52,8 @@ void refuse_orphaning_rules(const Request& request, const TableName& name, const
     };
     if (rules->names_column(table, change.path[0]) || std::ranges::any_of(rules->rules, reads_it))
       fail(ErrorKind::Invalid, "a grant, policy, mask or tag names the column {}; remove that first", change.path[0]);
-    for (const catalog::Check& check : checks_on(request, name)) {
-      const auto is_it = [&](const Token& token) {
-        return token.is_name() && equals_ignoring_case(token.value(), change.path[0]);
-      };
-      if (std::ranges::any_of(tokenize(check.rule), is_it))
+    for (const catalog::Check& check : catalog::Definitions<catalog::Check>(request.names().catalog().store()).list()) {
+      if (may_name_column(check, table, change.path[0]))
         fail(ErrorKind::Invalid, "the check {} names the column {}; drop that first", check.name, change.path[0]);
     }
   }

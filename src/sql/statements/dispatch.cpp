@@ -18,6 +18,7 @@
 #include "sql/statements/offerings.h"
 #include "sql/statements/statements.h"
 #include "sql/views/rewrite.h"
+#include "sql/zone_name.h"
 
 namespace tarn::sql {
 namespace {
@@ -40,7 +41,8 @@ Reply run_set(const Request& request, Parser& parser) {
   };
   const std::string name = unquoted(text.substr(0, text.find('=')));
   const std::string value = unquoted(text.substr(text.find('=') + 1));
-  if (lower(name) == "spark.sql.session.timezone") return request.run("SET TimeZone = " + quote_string(value));
+  if (lower(name) == "spark.sql.session.timezone")
+    return request.run("SET TimeZone = " + quote_string(duckdb_zone(value)));
   if (lower(name) != "spark.sql.sources.partitionoverwritemode" && name != "hoodie.datasource.overwrite.mode") {
     return done({fmt::format("{} is a setting of Spark's; tarn ignores it.", name)});
   }

@@ -22,6 +22,7 @@ Reply submit(const Request& request, Parser& parser) {
     kind += " on local";
   }
   parser.expect_end();
+  request.refuse_in_transaction();
   const auto name = typed.name.find('/') == std::string::npos ? request.resolve(typed) : std::nullopt;
   if (!name) fail(ErrorKind::Invalid, "{} is not the name of one of the lake's tables", typed.name);
   table::check_writable(*request.open(*name, Privilege::Alter)->snapshot());
@@ -39,6 +40,7 @@ Reply submit(const Request& request, Parser& parser) {
 Reply cancel(const Request& request, Parser& parser) {
   const std::string id = parser.text("a job's id in quotes");
   parser.expect_end();
+  request.refuse_in_transaction();
   LakeContext& lake = request.session.lake();
   const auto jobs = lake.estate->jobs().list(lake.realm.tenant.name);
   const auto job = std::ranges::find(jobs, id, &catalog::QueuedJob::id);

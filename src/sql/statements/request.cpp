@@ -54,7 +54,7 @@ catalog::Names& Request::names() const { return *session.lake().names; }
 
 void Request::refuse_in_transaction() const {
   if (in_transaction() && !session.step_out_of_transaction())
-    fail(ErrorKind::Invalid, "a statement that defines tables cannot be in a transaction; COMMIT or ROLLBACK first");
+    fail(ErrorKind::Invalid, "this statement cannot be in a transaction; COMMIT or ROLLBACK first");
 }
 
 std::optional<table::TableName> Request::resolve(const TableReference& table, bool is_new) const {

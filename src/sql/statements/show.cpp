@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/estate.h"
 #include "format/avro_schema.h"
 #include "sql/arrow_import.h"
 #include "sql/catalog.h"
@@ -192,7 +193,7 @@ Reply describe_table(const Request& request, const TableName& name, bool is_exte
   return request.text_rows(columns, rows);
 }
 
-Reply show_system_table(const Request& request, const Parser& parser) {
+Reply show_system_table(const Request& request, Parser& parser) {
   static const Properties kQueries = {{"users", "tarn_users() WHERE kind = 'user'"},
                                       {"roles", "tarn_users() WHERE kind = 'role'"},
                                       {"tokens", "tarn_tokens()"},
@@ -213,8 +214,14 @@ Reply show_system_table(const Request& request, const Parser& parser) {
     return request.run("FROM tarn_materialized_views()");
   const auto query = parser.at_end() ? kQueries.end() : kQueries.find(lower(parser.peek()->text));
   if (query == kQueries.end()) return nullptr;
-  if (parser.sees("GRANTS FOR") && parser.peek(2) != nullptr && parser.peek(3) == nullptr)
-    return request.run("FROM tarn_grants() WHERE grantee = " + quote_string(lower(parser.peek(2)->value())));
+  if (parser.accept("GRANTS FOR")) {
+    std::string login = parser.name("a user or role");
+    if (parser.accept("@")) login += "@" + parser.name("a tenant");
+    parser.expect_end();
+    const auto [name, tenant] = catalog::split_login(login);
+    return request.run(fmt::format("FROM tarn_grants({}) WHERE grantee = {}",
+                                   tenant.empty() ? "" : quote_string(tenant), quote_string(lower(name))));
+  }
   return parser.peek(1) == nullptr ? request.run("FROM " + query->second) : nullptr;
 }
 

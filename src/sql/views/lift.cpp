@@ -112,13 +112,18 @@ std::pair<std::string, std::string> describe(LogicalOperator& step) {
   }
 }
 
-// DuckDB counts error() as volatile, and puts it in every scalar subquery.
+// DuckDB counts error() as volatile, and puts it in every scalar subquery. It misses some readers of the clock.
+bool varies(const duckdb::BoundFunctionExpression& call) {
+  const std::string& name = call.function.name;
+  if (name.starts_with("current_localtime") || (name == "age" && call.children.size() == 1)) return true;
+  return call.function.GetStability() != duckdb::FunctionStability::CONSISTENT && name != "error";
+}
+
 void refuse_varying(const Expression& expression) {
   if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_PARAMETER) throw Doubt("it has a parameter");
   if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-    if (call.function.GetStability() != duckdb::FunctionStability::CONSISTENT && call.function.name != "error")
-      throw Doubt(fmt::format("{}() can differ each time", call.function.name));
+    if (varies(call)) throw Doubt(fmt::format("{}() can differ each time", call.function.name));
     if (call.function.HasBindLambdaCallback() && call.bind_info) {
       const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
       if (body) refuse_varying(*body);
