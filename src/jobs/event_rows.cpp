@@ -175,11 +175,13 @@ EventRows to_rows(Context& context, const EventBatch& batch, std::vector<std::ui
   return all;
 }
 
-bool changes_key(const EventBatch& batch, std::span<const std::uint32_t> events, const Names& key) {
+bool vacates_key(const EventBatch& batch, std::span<const std::uint32_t> events, const Names& key) {
   Places places(key);
   return std::ranges::any_of(events, [&](std::uint32_t index) {
     const Event& event = batch.events[index];
-    return event.has_whole_old_row && event.before >= 0 && moves(batch, event, places.in(event.shape), key.size());
+    if (!event.has_whole_old_row) return false;
+    return event.change == Change::Delete ||
+           (event.before >= 0 && moves(batch, event, places.in(event.shape), key.size()));
   });
 }
 

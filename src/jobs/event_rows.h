@@ -54,8 +54,8 @@ struct RowRules {
 EventRows to_rows(Context& context, const connectors::EventBatch& batch, std::vector<std::uint32_t> events,
                   const RowRules& rules, std::vector<BadEvent>& bad);
 
-// Whether an update whose whole old row is known changes one of these columns.
-bool changes_key(const connectors::EventBatch& batch, std::span<const std::uint32_t> events, const Names& key);
+// Whether a row whose old values are all known is deleted, or changes one of these columns.
+bool vacates_key(const connectors::EventBatch& batch, std::span<const std::uint32_t> events, const Names& key);
 
 // For each row, a text that is equal where the columns are.
 std::vector<std::string> row_keys(const arrow::ArrayVector& columns);

@@ -72,6 +72,7 @@ void TableSink::apply_truncates(const EventBatch& batch, std::vector<std::uint32
   if (!last) return;
   transaction_.reset();
   parts_ = 0;
+  has_upserts_ = false;
   overwrites_ = true;
 }
 
@@ -83,8 +84,11 @@ void TableSink::stage(const EventBatch& batch, std::vector<std::uint32_t> events
     begin({});
     return stage_rows(batch, {}, bad);
   }
-  // A row may have moved to its old key in an earlier part.
-  if (parts_ > 0 && changes_key(batch, events, context_.options.key)) throw NeedsWholeTransaction();
+  // Another row may have taken that key in an earlier part.
+  const Names& key = context_.options.key;
+  if (has_upserts_ && !key.empty() && vacates_key(batch, events, key)) throw NeedsWholeTransaction();
+  has_upserts_ |=
+      std::ranges::any_of(events, [&](std::uint32_t i) { return batch.events[i].change == Change::Upsert; });
   const auto stored = table_ ? table_->snapshot()->schema->data : nullptr;
   if (context_.options.transform.empty()) {
     source_.see(batch, events, stored.get());
@@ -93,7 +97,7 @@ void TableSink::stage(const EventBatch& batch, std::vector<std::uint32_t> events
     return stage_rows(batch, std::move(events), bad);
   }
   source_.see(batch, events, nullptr);
-  const Names& named = table_ ? table_->snapshot()->config->key_fields : context_.options.key;
+  const Names& named = table_ ? table_->snapshot()->config->key_fields : key;
   const Transformed result = transform(context_, batch, std::move(events), source_,
                                        source_.key().empty() ? named : source_.key(), stored.get(), bad);
   if (!table_) define(result.columns, false);
@@ -248,6 +252,7 @@ void TableSink::abandon() {
   if (std::exchange(is_new_, false)) table_.reset();
   source_ = {};
   overwrites_ = false;
+  has_upserts_ = false;
   parts_ = 0;
   events_ = 0;
   notices_.clear();

@@ -63,6 +63,7 @@ class TableSink {
   std::unique_ptr<table::Transaction> transaction_;
   bool is_new_ = false;
   bool overwrites_ = false;
+  bool has_upserts_ = false;
   std::uint64_t parts_ = 0;
   std::int64_t events_ = 0;
   Names notices_;

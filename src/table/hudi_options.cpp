@@ -126,6 +126,10 @@ void apply_hudi_options(const Properties& given, TableOptions& options, std::vec
     notices.emplace_back("The ordering field is ignored, since the table has no key.");
     options.order_by.clear();
   }
+  if (const auto mode = options.properties.find(key::kMergeMode);
+      mode != options.properties.end() && lower(mode->second) == "commit_time_ordering" && !options.order_by.empty()) {
+    notices.emplace_back("The ordering field is ignored, since the last commit wins under COMMIT_TIME_ORDERING.");
+  }
   if (const auto index = options.properties.find(key::kIndexType);
       index != options.properties.end() && lower(index->second) == "bucket") {
     options.properties.try_emplace(key::kBucketCount, "256");  // Hudi's default.

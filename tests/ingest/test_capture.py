@@ -225,6 +225,20 @@ def test_keys_that_shift_in_a_transaction_of_several_batches(tarn, source):
     assert rows(tarn, columns="k, id") == [(k + 1, k) for k in range(80)]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("flags", [[], ["--transform", "FROM input"]], ids=["plain", "transformed"])
+def test_old_rows_are_deleted_batches_after_their_successors_came(tarn, source, flags):
+    create_without_a_checked_key(source)
+    source("INSERT INTO t VALUES " + ", ".join(f"({k}, {k}, 'old')" for k in range(120)))
+    ingest(tarn, source, "--key", "k", *flags)
+    source("BEGIN")
+    source("INSERT INTO t SELECT k, id + 1000, repeat('x', 1000000) FROM t")
+    source("DELETE FROM t WHERE id < 1000")
+    source("COMMIT")
+    ingest(tarn, source, "--key", "k", *flags)
+    assert rows(tarn, columns="k, id") == [(k, k + 1000) for k in range(120)]
+
+
 def test_a_key_with_more_digits_stops_the_job(tarn, source):
     source("CREATE TABLE t (id DECIMAL(6, 2) PRIMARY KEY, n INT)")
     source("INSERT INTO t VALUES (1.5, 1)")

@@ -160,6 +160,17 @@ def test_replace_rename_and_drop(shop):
     assert shop("DROP TABLE w; SHOW MATERIALIZED VIEWS") == []
 
 
+def test_the_shown_statement_makes_the_same_view(shop):
+    clauses = "PARTITIONED BY (n) COMMENT 'It''s mine' TBLPROPERTIES (type = 'cow', 'owner' = 'sales')"
+    shop(f'CREATE MATERIALIZED VIEW v {clauses} AS SELECT id AS "select", id % 2 AS n FROM orders')
+    shown = shop("SHOW CREATE TABLE v")
+    shop(f"DROP MATERIALIZED VIEW v; {shown[0][0]}")
+    assert shop("SHOW CREATE TABLE v") == shown
+    settings = dict(shop("SHOW TBLPROPERTIES v"))
+    assert (settings["hoodie.table.type"], settings["owner"]) == ("COPY_ON_WRITE", "sales")
+    assert "It's mine" in settings.values()
+
+
 def test_it_is_always_worked_out_with_its_own_settings(shop):
     query = "SELECT placed::DATE AS day, count(*), sum(id) / 7 FROM orders GROUP BY ALL"
     shop(f"SET TIME ZONE 'Asia/Shanghai'; CREATE MATERIALIZED VIEW v AS {query}; DELETE FROM orders WHERE id < 20")

@@ -22,7 +22,6 @@ bool is_defined_as(const timeline::Snapshot& table, const arrow::Schema& schema,
 catalog::Schedule parse_schedule(const Request& request, Parser& parser);
 std::int64_t interval_ms(const std::string& text);  // Throws below a second.
 
-// Empty unless it is a materialized view.
-std::string view_statement(const Request& request, const table::TableName& name);
+std::optional<catalog::MaterializedView> find_materialized_view(const Request& request, const table::TableName& name);
 
 }  // namespace tarn::sql

@@ -25,14 +25,9 @@ catalog::Definitions<MaterializedView> views_of(const Request& request) {
   return catalog::Definitions<MaterializedView>(request.names().catalog().store());
 }
 
-std::optional<MaterializedView> find_view(const Request& request, const table::TableName& name) {
-  auto view = views_of(request).find({name.database, name.name});
-  return view && views::table_of(request.names().directory(), *view) ? view : std::nullopt;
-}
-
 MaterializedView open_view(const Request& request, const table::TableName& name) {
   request.guard().require(Privilege::Alter, {name.database, name.name});
-  auto view = find_view(request, name);
+  auto view = find_materialized_view(request, name);
   if (!view) fail(ErrorKind::NotFound, "there is no materialized view {}.{}", name.database, name.name);
   return *view;
 }
@@ -97,7 +92,7 @@ arrow::Schema describe(const Request& request, Definition& made) {
 void build(const Request& request, const table::TableName& name, Definition& made, Notices& notices) {
   MaterializedView& view = made.view;
   const arrow::Schema schema = describe(request, made);
-  const auto earlier = find_view(request, name);
+  const auto earlier = find_materialized_view(request, name);
   const auto table = request.names().directory().find(name);
   const auto fill = [&](const std::shared_ptr<table::Table>& filled) {
     tell(views::refresh(request.session.lake(), view, filled, refresh_options(request, false)), notices);
@@ -221,19 +216,9 @@ Reply run_view_statement(const Request& request, Parser& parser) {
   return parser.accept("DROP MATERIALIZED VIEW") ? drop(request, parser) : nullptr;
 }
 
-std::string view_statement(const Request& request, const table::TableName& name) {
-  const auto view = find_view(request, name);
-  if (!view) return "";
-  const auto snapshot = request.open_authorized(name)->snapshot();
-  const auto list = [](std::vector<std::string> names) {
-    for (std::string& each : names) each = quote_name(each);
-    return " (" + join(names, ", ") + ")";
-  };
-  const auto& partitioning = snapshot->config->partition_fields;
-  return fmt::format("CREATE MATERIALIZED VIEW {}.{}{}{} REFRESH {} AS {}", quote_name(name.database),
-                     quote_name(name.name), list(snapshot->schema->data->field_names()),
-                     partitioning.empty() ? "" : " PARTITIONED BY" + list(partitioning), view->schedule.text(),
-                     view->query);
+std::optional<MaterializedView> find_materialized_view(const Request& request, const table::TableName& name) {
+  auto view = views_of(request).find({name.database, name.name});
+  return view && views::table_of(request.names().directory(), *view) ? view : std::nullopt;
 }
 
 }  // namespace tarn::sql

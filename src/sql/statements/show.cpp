@@ -86,6 +86,31 @@ std::string spell_names(const Names& names) {
   return join(spelt, ", ");
 }
 
+std::string partitioning_and_comment(const timeline::TableConfig& config) {
+  std::string text;
+  if (!config.partition_fields.empty())
+    text += fmt::format(" PARTITIONED BY ({})", spell_names(config.partition_fields));
+  if (const std::string comment = config.get(timeline::key::kComment); !comment.empty())
+    text += " COMMENT " + quote_string(comment);
+  return text;
+}
+
+std::string properties_clause(const timeline::TableConfig& config) {
+  Names options = {fmt::format("type = '{}'", config.type == TableType::MergeOnRead ? "mor" : "cow")};
+  if (!config.key_fields.empty()) options.push_back("primaryKey = " + quote_string(join(config.key_fields, ",")));
+  if (!config.ordering_fields.empty())
+    options.push_back("orderingFields = " + quote_string(join(config.ordering_fields, ",")));
+  for (const auto& [setting, value] : table::chosen_settings(config))
+    options.push_back(quote_string(setting) + " = " + quote_string(shown_value(setting, value)));
+  return fmt::format(" TBLPROPERTIES ({})", join(options, ", "));
+}
+
+std::string create_statement(const TableName& name, const Snapshot& snapshot, const catalog::MaterializedView& view) {
+  return fmt::format("CREATE MATERIALIZED VIEW {} ({}){}{} REFRESH {} AS {}", full_name(name),
+                     spell_names(snapshot.schema->data->field_names()), partitioning_and_comment(*snapshot.config),
+                     properties_clause(*snapshot.config), view.schedule.text(), view.query);
+}
+
 std::string create_statement(const TableName& name, const Snapshot& snapshot) {
   const timeline::TableConfig& config = *snapshot.config;
   Names columns;
@@ -95,27 +120,17 @@ std::string create_statement(const TableName& name, const Snapshot& snapshot) {
   const bool keeps_order =
       std::ranges::mismatch(config.partition_fields | std::views::reverse, all | std::views::reverse).in1.base() ==
       config.partition_fields.begin();
-  std::string text =
-      fmt::format("CREATE TABLE {} ({}){}", full_name(name), join(columns, ", "), keeps_order ? " USING hudi" : "");
-  if (!config.partition_fields.empty())
-    text += fmt::format(" PARTITIONED BY ({})", spell_names(config.partition_fields));
-  if (const std::string comment = config.get(timeline::key::kComment); !comment.empty())
-    text += " COMMENT " + quote_string(comment);
-  if (name.is_attached) text += " LOCATION " + quote_string(name.path);
-
-  Names options = {fmt::format("type = '{}'", config.type == TableType::MergeOnRead ? "mor" : "cow")};
-  if (!config.key_fields.empty()) options.push_back("primaryKey = " + quote_string(join(config.key_fields, ",")));
-  if (!config.ordering_fields.empty())
-    options.push_back("orderingFields = " + quote_string(join(config.ordering_fields, ",")));
-  for (const auto& [setting, value] : table::chosen_settings(config))
-    options.push_back(quote_string(setting) + " = " + quote_string(shown_value(setting, value)));
-  return fmt::format("{} TBLPROPERTIES ({})", text, join(options, ", "));
+  return fmt::format("CREATE TABLE {} ({}){}{}{}{}", full_name(name), join(columns, ", "),
+                     keeps_order ? " USING hudi" : "", partitioning_and_comment(config),
+                     name.is_attached ? " LOCATION " + quote_string(name.path) : "", properties_clause(config));
 }
 
 Reply show_create(const Request& request, const TableName& name) {
   request.authorize(name, Privilege::Select);
-  if (const std::string text = view_statement(request, name); !text.empty())
+  if (const auto view = find_materialized_view(request, name)) {
+    const std::string text = create_statement(name, *request.open_authorized(name)->snapshot(), *view);
     return request.text_rows({"createtab_stmt"}, {{text}});
+  }
   const auto view =
       request.names().has_table(name) ? std::nullopt : request.names().catalog().find_view(name.database, name.name);
   const std::string text =
