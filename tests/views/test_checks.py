@@ -35,6 +35,14 @@ def test_a_blocking_check_keeps_bad_rows_out(shop, tarn, rule):
     assert shop("SHOW CHECKS") == []
 
 
+@pytest.mark.parametrize("subquery", ["SELECT * FROM lowest", "FROM lowest", "TABLE lowest"])
+def test_a_subquery_makes_it_judge_rows_that_were_not_written(sql, subquery):
+    sql("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 1)")
+    sql(f"CREATE VIEW lowest AS SELECT n FROM t WHERE id = 1; CREATE CHECK c ON t (n IN ({subquery}))")
+    with pytest.raises(library.Error, match="failed for 1 row"):
+        sql("UPDATE t SET n = 5 WHERE id = 1")
+
+
 def test_a_check_cannot_be_left_without_its_column_or_its_setting(shop):
     shop("CREATE CHECK c ON orders NOT NULL (id, day)")
     for change in ("DROP COLUMN day", "RENAME COLUMN day TO d", "UNSET TBLPROPERTIES ('tarn.checks')"):

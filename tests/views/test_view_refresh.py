@@ -160,6 +160,36 @@ def test_replace_rename_and_drop(shop):
     assert shop("DROP TABLE w; SHOW MATERIALIZED VIEWS") == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "value"),
+    [("DECIMAL(9, 2)", "DECIMAL(11, 4)", "0.0049"), ("INT", "DOUBLE", "1.5"), ("INT", "STRING", "'007'")],
+)
+def test_a_value_is_never_rounded_to_the_type_that_its_column_had(sql, old, new, value):
+    view = "MATERIALIZED VIEW v AS SELECT max(x) AS x FROM t"
+    sql(f"CREATE TABLE t (id INT PRIMARY KEY, x {old}); INSERT INTO t VALUES (1, 0); CREATE {view}")
+    sql(f"ALTER TABLE t ALTER COLUMN x TYPE {new}; INSERT INTO t VALUES (2, {value})")
+    with pytest.raises(Error, match=r"now gives x .*create the view again"):
+        sql("REFRESH MATERIALIZED VIEW v")
+    assert sql(f"CREATE OR REPLACE {view}; FROM v") == sql("SELECT x FROM t WHERE id = 2")
+
+
+def test_it_follows_a_widened_integer(shop):
+    shop("CREATE MATERIALIZED VIEW v AS SELECT customer FROM orders")
+    shop("ALTER TABLE orders ALTER COLUMN customer TYPE BIGINT")
+    shop(f"{MORE}; REFRESH MATERIALIZED VIEW v")
+    assert_current(shop, "SELECT customer FROM orders")
+
+
+@pytest.mark.parametrize("value", ["x", "[x]"])
+def test_it_follows_the_sign_of_a_zero(sql, value):
+    sql("CREATE TABLE t (id INT PRIMARY KEY, x DOUBLE); INSERT INTO t VALUES (1, 0), (2, 0), (3, NULL)")
+    sql(f"CREATE MATERIALIZED VIEW v AS SELECT {value} AS y FROM t")
+    for change in ("UPDATE t SET x = '-0.0'::DOUBLE WHERE id = 1", "DELETE FROM t WHERE id = 1"):
+        sql(change)
+        assert "incremental" in sql.says("REFRESH MATERIALIZED VIEW v")
+        assert sql.bag("SELECT y::VARCHAR FROM v") == sql.recomputed(f"SELECT {value}::VARCHAR FROM t")
+
+
 def test_the_shown_statement_makes_the_same_view(shop):
     clauses = "PARTITIONED BY (n) COMMENT 'It''s mine' TBLPROPERTIES (type = 'cow', 'owner' = 'sales')"
     shop(f'CREATE MATERIALIZED VIEW v {clauses} AS SELECT id AS "select", id % 2 AS n FROM orders')

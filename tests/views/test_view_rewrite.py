@@ -56,6 +56,10 @@ REFUSED = [
     (PAIRED.format("(1, 2), (3, 4)"), PAIRED.format("(1), (2), (3), (4)"), ""),
     (TOP, TOP.replace("DESC", "ASC"), "does not join or group"),
     ("SELECT count(*) FROM orders", "SELECT 1, count(*) FROM orders GROUP BY 1", "cannot be worked out"),
+    ("SELECT list_sort([id, customer]) FROM orders", "SELECT count(*) FROM orders", "sorts a list"),
+    ("SELECT [sort_array([x, id]) FOR x IN [day - day]] FROM orders", "SELECT id FROM orders", "sorts a list"),
+    ("SELECT day, list(id ORDER BY id) FROM orders GROUP BY 1", "SELECT DISTINCT day FROM orders", "sorts a list"),
+    ("SELECT [id]::JSON FROM orders", "SELECT [id]::JSON FROM orders", "casts to JSON"),
 ]
 
 

@@ -18,6 +18,16 @@ Names quoted(Names names) {
 
 std::string none_is_null(const Names& columns) { return join(columns, " IS NOT NULL AND ") + " IS NOT NULL"; }
 
+// A query need not say SELECT.
+bool has_subquery(const std::vector<Token>& tokens) {
+  const auto starts_query = [](const Token& before, const Token& token) {
+    return before.is("(") &&
+           is_any(token, {"from", "with", "table", "pivot", "unpivot", "pivot_wider", "pivot_longer", "summarize"});
+  };
+  return std::ranges::any_of(tokens, [](const Token& token) { return token.is("SELECT"); }) ||
+         std::ranges::adjacent_find(tokens, starts_query) != tokens.end();
+}
+
 }  // namespace
 
 Rule::Rule(const std::string& text) : before_("SELECT *") {
@@ -57,7 +67,7 @@ Rule::Rule(const std::string& text) : before_("SELECT *") {
     if (tokens.empty()) parser.unexpected("a condition");
     parser.expect(")");
     after_ = fmt::format("WHERE NOT ({})", std::string_view(tokens.front().text.begin(), tokens.back().text.end()));
-    is_of_rows_ = std::ranges::none_of(tokens, [](const Token& token) { return token.is("SELECT"); });
+    is_of_rows_ = !has_subquery(tokens);
   } else {
     parser.unexpected("NOT NULL, UNIQUE, FOREIGN KEY, FRESH, a condition in parentheses, or AS and a query");
   }

@@ -3,7 +3,10 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/text.h"
 #include "slice/record_key.h"
 #include "sql/scan_function.h"
 #include "sql/statements/table_write.h"
@@ -43,17 +46,35 @@ void write(const arrow::RecordBatch& batch, table::Transaction& transaction, std
   }
 }
 
+// Terms that tell rows apart, also where their values compare as equal, as 0.0 and -0.0 do. `row` qualifies a column.
+std::vector<std::string> exact_terms(const Rel& delta, std::string_view row = "") {
+  std::vector<std::string> terms;
+  for (std::size_t i = 0; i + 1 < delta->types.size(); ++i) {
+    const duckdb::LogicalType& type = delta->types[i];
+    terms.push_back(fmt::format("{}c{}", row, i));
+    if (type.IsFloating()) {
+      terms.push_back(fmt::format("signbit({})", terms.back()));
+    } else if (!is_exact(type)) {
+      terms.push_back(terms.back() + "::VARCHAR");
+    }
+  }
+  return terms;
+}
+
 // The stored rows to delete, each with its address and key.
 Rel find_gone(Workspace& workspace, const Rel& stored, const Rel& net) {
   const std::size_t width = net->types.size() - 1;
   const Rel went = workspace.hold(fmt::format(
       "SELECT *, row_number() OVER (), -sum(c{0}) OVER () FROM {1} WHERE c{0} < 0", width, workspace.name(net)));
   if (count_of(went) == 0) return select({stored}, {constant(duckdb::Value::BOOLEAN(false))}, columns_of(stored));
-  const Rel gone = workspace.hold(
-      fmt::format("SELECT stored.* FROM (FROM {}) AS stored JOIN (FROM {}) AS went ON {} "
-                  "QUALIFY row_number() OVER (PARTITION BY went.c{}) <= -went.c{}",
-                  workspace.name(rows_with_keys(workspace, stored, went, width)), workspace.name(went),
-                  for_columns("stored.c{0} IS NOT DISTINCT FROM went.c{0}", 0, width, " AND "), width + 1, width));
+  std::vector<std::string> same;
+  std::ranges::transform(exact_terms(net, "stored."), exact_terms(net, "went."), std::back_inserter(same),
+                         [](const auto& a, const auto& b) { return fmt::format("{} IS NOT DISTINCT FROM {}", a, b); });
+  const Rel gone =
+      workspace.hold(fmt::format("SELECT stored.* FROM (FROM {}) AS stored JOIN (FROM {}) AS went ON {} "
+                                 "QUALIFY row_number() OVER (PARTITION BY went.c{}) <= -went.c{}",
+                                 workspace.name(rows_with_keys(workspace, stored, went, width)), workspace.name(went),
+                                 tarn::join(same, " AND "), width + 1, width));
   duckdb::DataChunk first;
   went->rows->InitializeScanChunk(first);
   went->rows->FetchChunk(0, first);
@@ -71,9 +92,11 @@ void apply_delta(Workspace& workspace, const ScanBinding& table, const Rel& delt
   const std::size_t width = delta->types.size() - 1;
   Exprs as_stored = columns_of(delta);
   for (std::size_t i = 0; i < width; ++i) as_stored[i] = cast(workspace.context(), as_stored[i], stored->types[i]);
-  const Rel net = workspace.hold(
-      fmt::format("SELECT {0}, sum(c{1})::BIGINT FROM {2} GROUP BY {0} HAVING sum(c{1}) <> 0",
-                  for_columns("c{}", 0, width, ","), width, workspace.name(select({delta}, {}, as_stored))));
+  const Rel changes = select({delta}, {}, as_stored);
+  // Grouping loses the sign of a zero, which any_value() keeps.
+  const Rel net = workspace.hold(fmt::format("SELECT {0} sum(c{1})::BIGINT FROM {2} GROUP BY {3} HAVING sum(c{1}) <> 0",
+                                             for_columns("any_value(c{}),", 0, width), width, workspace.name(changes),
+                                             tarn::join(exact_terms(changes), ",")));
   if (count_of(net) == 0) return;
 
   std::string partition = "PARTITION BY NULL";

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <duckdb/common/type_visitor.hpp>
+#include <duckdb/function/lambda_functions.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
 #include "base/error.h"
@@ -50,6 +52,28 @@ bool uses_zone(const duckdb::Expression& expression) {
   return uses;
 }
 
+// DuckDB binds a reference to the session into the functions that sort a list, and into casts to JSON.
+bool holds_session(const duckdb::Expression& expression) {
+  bool holds =
+      expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST && expression.return_type.IsJSONType();
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+    holds = call.function.name.ends_with("_sort") || call.function.name.ends_with("grade_up");
+    if (call.function.HasBindLambdaCallback() && call.bind_info) {
+      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+      holds = holds || (body && holds_session(*body));
+    }
+  }
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const duckdb::Expression& child) { holds = holds || holds_session(child); });
+  return holds;
+}
+
+bool any_expression(const Relation& relation, bool (*test)(const duckdb::Expression&)) {
+  const auto passes = [&](const Expr& each) { return each && test(*each); };
+  return std::ranges::any_of(relation.conditions, passes) || std::ranges::any_of(relation.outputs, passes);
+}
+
 std::string text_of(const Relation& relation, std::map<const Relation*, std::size_t>& numbers) {
   std::string text =
       fmt::format("{} {} {} {} {} {}", static_cast<int>(relation.kind), relation.keys, static_cast<int>(relation.join),
@@ -89,9 +113,8 @@ Meaning::Meaning(const SideSession& session, const catalog::MaterializedView& vi
     text += text_of(part, numbers);
     if (part.scan) sources[part.name] = part.scan;
     if (doubt.empty()) doubt = part.doubt;
-    for (const Exprs* expressions : {&part.conditions, &part.outputs})
-      needs_zone =
-          needs_zone || std::ranges::any_of(*expressions, [](const Expr& each) { return each && uses_zone(*each); });
+    needs_zone = needs_zone || any_expression(part, uses_zone);
+    needs_session = needs_session || any_expression(part, holds_session);
   });
   digest = fmt::format("{:016x}", +slice::hash_key(text).high);
 

@@ -24,6 +24,7 @@ struct Meaning {
   std::string doubt;     // Why its rows can change while its sources do not.
   std::string obstacle;  // Why it can only be recomputed.
   bool needs_zone = false;
+  bool needs_session = false;  // Its relations cannot be used once the session has ended.
 };
 
 // The same relation over a table that holds its rows. An output is null where storing has changed the values.

@@ -68,6 +68,7 @@ Offers::Shape Offers::shape_of(const MaterializedView& view, const std::string& 
   const Workspace workspace(*lake_, view, {});
   const Meaning meaning(workspace, view);
   const std::scoped_lock lock(mutex_);
+  if (meaning.needs_session) return shapes_[view.object] = {meaning.digest};
   return shapes_[view.object] = {meaning.digest, without_snapshots(meaning.whole),
                                  meaning.groups ? without_snapshots(meaning.groups) : nullptr, meaning.needs_zone};
 }
@@ -95,6 +96,7 @@ std::string Offers::fill(duckdb::ClientContext& context, const Scans& scans, con
     return "it is worked out with ieee_floating_point_ops on";
   const Shape shape = shape_of(view, record->plan);
   if (shape.digest != record->plan) return "its query has changed since its last refresh";
+  if (!shape.whole) return "it sorts a list or casts to JSON";
   if (shape.needs_zone &&
       (setting(context, "TimeZone").ToString() != view.zone || setting(context, "Calendar").ToString() != "gregorian"))
     return fmt::format("it is worked out in the time zone {}", view.zone);

@@ -33,7 +33,7 @@ class Offers {
   // What a query meant when its rows were stored. It holds no snapshot.
   struct Shape {
     std::string digest;
-    Rel whole;
+    Rel whole;  // Null if it cannot outlive the session that bound it.
     Rel groups;
     bool needs_zone = false;
   };

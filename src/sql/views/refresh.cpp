@@ -1,6 +1,7 @@
 #include "sql/views/refresh.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <duckdb/parser/query_node/select_node.hpp>
@@ -18,6 +19,7 @@
 #include "sql/lake_transaction.h"
 #include "sql/scan_function.h"
 #include "sql/statements/insert.h"
+#include "sql/statements/type_syntax.h"
 #include "sql/views/aggregates.h"
 #include "sql/views/delta.h"
 #include "sql/views/edit.h"
@@ -94,8 +96,7 @@ class Refresh {
         meaning_(workspace_, view),
         record_{.view_id = view.id, .plan = meaning_.digest, .doubt = meaning_.doubt} {
     for (const auto& [name, scan] : meaning_.sources) record_.sources[name] = SourceMark::of(*scan->snapshot);
-    if (std::ssize(meaning_.names) != rows_.snapshot->schema->data->num_fields())
-      fail(ErrorKind::Invalid, "the query of {} gives other columns now; create the view again", view.object.text());
+    if (!rows_.snapshot->commits.empty() && (!rows_.record || rows_.record->plan != record_.plan)) check_columns();
   }
 
   // With a reason, it is recomputed.
@@ -115,6 +116,21 @@ class Refresh {
   bool is_following() const { return record_.method == "incremental"; }
 
  private:
+  // A cast to the stored type could round a value. One between integers fails instead.
+  void check_columns() const {
+    const arrow::FieldVector& stored = rows_.snapshot->schema->data->fields();
+    const arrow::FieldVector now = storable_fields(workspace_.request(), meaning_.query->Copy());
+    if (now.size() != stored.size())
+      fail(ErrorKind::Invalid, "the query of {} gives other columns now; create the view again", view_.object.text());
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      const arrow::DataType& type = *now[i]->type();
+      const arrow::DataType& held = *stored[i]->type();
+      if (type.Equals(held) || (arrow::is_integer(type) && arrow::is_integer(held))) continue;
+      fail(ErrorKind::Invalid, "the query of {} now gives {}, and the view holds {}; create the view again",
+           view_.object.text(), spell_column(*stored[i]->WithType(now[i]->type())), spell_column(*stored[i]));
+    }
+  }
+
   Target find_groups(const std::string& digest) const {
     auto table = lake_.directory().find({.path = storage::join_path(groups_folder(rows_.table->path()), digest)});
     return table ? Target(std::move(table), view_.id) : Target();
