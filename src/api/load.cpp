@@ -213,7 +213,9 @@ class Load {
     if (infers && columns.empty()) return read_without_columns(chain, bad_rows, make_target, result);
     if (transforms) {
       const auto stored = table_ ? table_->snapshot()->schema->data : nullptr;
-      api::Transform transform(engine_(), options_, api::view_schema(columns, stored.get()), chain, bad_rows, meter);
+      const auto key = table_ ? table_->snapshot()->config->key_fields : options_.key;
+      api::Transform transform(engine_(), options_, api::view_schema(columns, stored.get(), key), chain, bad_rows,
+                               meter);
       transform_edges_ = transform.edges();
       fit_table(transform.columns(), result);
       Executor alone(1);  // The SQL engine has the threads.

@@ -104,14 +104,17 @@ class Transform::Input : public arrow::RecordBatchReader {
   std::atomic<std::int64_t> rows_read_ = 0;
 };
 
-std::shared_ptr<arrow::Schema> view_schema(const std::vector<sources::InputColumn>& columns,
-                                           const arrow::Schema* table) {
+std::shared_ptr<arrow::Schema> view_schema(const std::vector<sources::InputColumn>& columns, const arrow::Schema* table,
+                                           const std::vector<std::string>& key) {
   arrow::FieldVector fields;
   for (const auto& column : columns) {
     const auto match = table != nullptr ? sources::find_name(table->field_names(), column.name) : std::nullopt;
     const auto stored = match ? table->fields()[*match]->type() : nullptr;
     auto type = column.type;
     if (type->id() == arrow::Type::NA) type = stored ? stored : arrow::utf8();
+    // As doubles, the keys 1.1 and 1.10 would be one.
+    if (column.inferred && type->id() == arrow::Type::DOUBLE && sources::find_name(key, column.name))
+      type = column.is_whole ? arrow::int64() : arrow::utf8();
     if (column.inferred && stored && stored->id() == arrow::Type::STRING) type = stored;
     // What no table holds, such as nanoseconds, is passed on for the query to convert.
     const bool as_is = type->id() == arrow::Type::DURATION || type->id() == arrow::Type::TIMESTAMP ||

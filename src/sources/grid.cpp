@@ -90,6 +90,14 @@ void read_header(const std::vector<Sample::Row>& rows, std::size_t header, Layou
   }
 }
 
+// Files that were joined keep their byte order marks, which hide a first cell's quotes from the parser.
+std::string_view as_heading(const Cell& cell) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  if (!cell.text.starts_with(kMark)) return trim(cell.text);
+  const std::string_view text = trim(cell.text.substr(kMark.size()));
+  return text.size() > 1 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2) : text;
+}
+
 }  // namespace
 
 bool is_blank(std::span<const Cell> cells) {
@@ -145,8 +153,7 @@ GridBuilder::GridBuilder(const Layout& layout, std::optional<std::string> null_t
 
 bool GridBuilder::is_data(std::int64_t line, std::span<const Cell> cells) const {
   if (line <= layout_.header_line || is_blank(cells)) return false;
-  const auto same = [](const Cell& cell, const std::string& name) { return trim(cell.text) == name; };
-  return cells.size() < 2 || !std::ranges::equal(cells, layout_.header, same);
+  return cells.size() < 2 || !std::ranges::equal(cells, layout_.header, {}, as_heading);
 }
 
 std::string GridBuilder::add(std::int64_t line, std::span<const Cell> cells) {

@@ -144,6 +144,13 @@ std::shared_ptr<arrow::Schema> new_table_schema(const std::vector<InputColumn>& 
   respell(options.key, "--key", schema->field_names());
   respell(options.order_by, "--order-by", schema->field_names());
   respell(options.partition_by, "--partition-by", schema->field_names());
+  for (const auto& field : schema->fields()) {
+    if (field->type()->id() != Id::STRING || !find_name(options.order_by, field->name())) continue;
+    notices.push_back(
+        fmt::format("the ordering column {} is STRING, so '9' wins over '10'; if it holds numbers or times, drop the "
+                    "table and cast it with --transform",
+                    field->name()));
+  }
   return schema;
 }
 

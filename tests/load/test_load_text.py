@@ -22,8 +22,10 @@ PLAIN = "id,name,price\n1,Zoë,1234.5\n2,b,0.25\n"
         "Price list\nExported,2026-03-01\n\n" + PLAIN,
         "id;name;price\n1;Zoë;1.234,5\n\n2;b;0,25\n",
         'id,name,price\n"1","Zoë","1,234.50"\nid,name,price\n2,b,.25',
+        ("\ufeff" + PLAIN.replace("\n2", "\n\ufeffid,name,price\n2")).encode(),
+        ("\ufeff" + PLAIN.replace("\n2", '\n\ufeff"id","name","price"\n2')).encode(),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 @pytest.mark.parametrize("flags", [(), ("--key", "id")], ids=["keyless", "keyed"])
 def test_a_file_reads_the_same_however_it_was_saved(lake, content, flags):
@@ -110,6 +112,21 @@ def test_a_transform_shapes_the_table_and_reports_bad_rows(lake):
     assert "rejected 2" in lake.load("Order ID,price\n4,1\n2\n9,1\n", "--transform", query, "--rejects", "bad.csv")
     assert "nope" in lake.refused("id\n1\n", "--transform", "SELECT nope FROM input")
     assert lake.rows("id") == [(1,), (4,)]
+
+
+@pytest.mark.parametrize(("keys", "stored"), [(("1.1", "1.10"), ["1.1", "1.10"]), (("1.0", "2.0"), [1, 2])])
+def test_a_transform_gets_the_key_as_a_table_would(lake, keys, stored):
+    lake.load("id,n\n" + "".join(f"{key},1\n" for key in keys), "--key", "id", "--transform", "FROM input")
+    assert lake.rows("id") == [(key,) for key in stored]
+
+
+def test_it_says_when_the_ordering_column_became_text(lake, tarn):
+    def notices(table, version):
+        name = lake.write("in.csv", f"id,ver\n1,{version}\n")
+        return tarn("load", table, name, "--key", "id", "--order-by", "ver").stderr
+
+    assert "the ordering column ver is STRING" in notices("a", "12/31/25 10:00")
+    assert "ordering" not in notices("b", "12/31/2025 10:00")
 
 
 def test_a_point_is_not_guessed_in_a_file_with_decimal_commas(lake):

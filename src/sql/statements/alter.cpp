@@ -69,10 +69,11 @@ Reply change_columns(const Request& request, const TableName& name, const Change
   std::vector<std::string> notices;
   if (table::SchemaChange(*snapshot, changes).starts_history()) {
     table->set_properties({{timeline::key::kSchemaOnRead, "true"}});
-    notices.push_back(snapshot->config->has_orc_base()
-                          ? "Spark cannot follow this change in ORC files: it reads renamed columns as null."
-                          : fmt::format("Spark now needs {}=true in its session, or it reads renamed columns as null.",
-                                        timeline::key::kSchemaOnRead));
+    notices.push_back(
+        snapshot->config->has_orc_base()
+            ? "Spark cannot follow this change in ORC files, and may misread the changed columns."
+            : fmt::format("Spark now needs {}=true in its session, or it may misread the changed columns.",
+                          timeline::key::kSchemaOnRead));
   }
   // Another column may come to have a name that it lists.
   const auto moves_name = [](const ColumnChange& change) {
