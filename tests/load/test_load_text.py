@@ -123,7 +123,7 @@ def test_a_transform_gets_the_key_as_a_table_would(lake, keys, stored):
 def test_it_says_when_the_ordering_column_became_text(lake, tarn):
     def notices(table, version):
         name = lake.write("in.csv", f"id,ver\n1,{version}\n")
-        return tarn("load", table, name, "--key", "id", "--order-by", "ver").stderr
+        return tarn("load", table, name, "--key", "id", "--order-by", "ver").stdout
 
     assert "the ordering column ver is STRING" in notices("a", "12/31/25 10:00")
     assert "ordering" not in notices("b", "12/31/2025 10:00")

@@ -93,10 +93,16 @@ void apply_delta(Workspace& workspace, const ScanBinding& table, const Rel& delt
   Exprs as_stored = columns_of(delta);
   for (std::size_t i = 0; i < width; ++i) as_stored[i] = cast(workspace.context(), as_stored[i], stored->types[i]);
   const Rel changes = select({delta}, {}, as_stored);
-  // Grouping loses the sign of a zero, which any_value() keeps.
-  const Rel net = workspace.hold(fmt::format("SELECT {0} sum(c{1})::BIGINT FROM {2} GROUP BY {3} HAVING sum(c{1}) <> 0",
-                                             for_columns("any_value(c{}),", 0, width), width, workspace.name(changes),
-                                             tarn::join(exact_terms(changes), ",")));
+  std::string values;
+  for (std::size_t i = 0; i < width; ++i) {
+    // A group's key may have lost the sign of a zero, and so may a nested any_value().
+    const duckdb::LogicalType& type = changes->types[i];
+    values +=
+        fmt::format(fmt::runtime(is_exact(type) ? "c{}," : (type.IsNested() ? "list(c{})[1]," : "any_value(c{}),")), i);
+  }
+  const Rel net =
+      workspace.hold(fmt::format("SELECT {0} sum(c{1})::BIGINT FROM {2} GROUP BY {3} HAVING sum(c{1}) <> 0", values,
+                                 width, workspace.name(changes), tarn::join(exact_terms(changes), ",")));
   if (count_of(net) == 0) return;
 
   std::string partition = "PARTITION BY NULL";
