@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any
 
+from tarn._parameters import is_pandas_gap
 from tarn.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -20,10 +21,8 @@ if TYPE_CHECKING:
 _TIMES = {dt.datetime: "datetimes", dt.date: "dates", dt.time: "times", dt.timedelta: "durations"}
 
 
-def _plain(values: list[Any], kinds: set[type]) -> pa.Array:
+def refuse_inexact_times(values: list[Any], kinds: set[type]) -> None:
     """pyarrow would make times of whatever is among times, and drop nanoseconds, without a word."""
-    import pyarrow as pa
-
     if any(issubclass(kind, tuple(_TIMES)) for kind in kinds):
         names = {next((_TIMES[time] for time in _TIMES if issubclass(kind, time)), "other values") for kind in kinds}
         if len(names) > 1:
@@ -31,7 +30,19 @@ def _plain(values: list[Any], kinds: set[type]) -> pa.Array:
         for value in values:
             if getattr(value, "nanosecond", 0) > 0:
                 raise ValueError(f"{value} is finer than microseconds")
-    return pa.array(values)
+
+
+def _without_gaps(values: list[Any], stored: pa.DataType) -> tuple[list[Any], set[type]]:
+    """With None for pandas' missing values, which among text are NaN. Also gives the types of the others."""
+    import pyarrow as pa
+
+    kinds = set(map(type, values)) - {type(None)}
+    gaps = {kind for kind in kinds if is_pandas_gap(kind)}
+    nans = {kind for kind in kinds if issubclass(kind, float) and pa.types.is_string(stored)}
+    if not gaps and not nans:
+        return values, kinds
+    values = [None if type(value) in gaps or (type(value) in nans and value != value) else value for value in values]
+    return values, set(map(type, values)) - {type(None)}
 
 
 def _offsets(groups: Sequence[Sequence[Any]]) -> pa.Array:
@@ -47,23 +58,24 @@ def _entries(value: Any) -> list[Any]:
     return entries
 
 
-def _array(values: list[Any], stored: pa.DataType) -> pa.Array:
+def array_of(values: list[Any], stored: pa.DataType) -> pa.Array:
     import pyarrow as pa
 
-    kinds = set(map(type, values)) - {type(None)}
+    values, kinds = _without_gaps(values, stored)
     if not kinds:
         return pa.nulls(len(values), stored)
     if not all(issubclass(kind, Mapping | list | tuple) for kind in kinds):
-        return _plain(values, kinds)
+        refuse_inexact_times(values, kinds)
+        return pa.array(values)
     nulls = pa.array([value is None for value in values])
     if pa.types.is_map(stored):
         maps = [_entries(value or ()) for value in values]
-        keys = _array([key for key, _ in chain(*maps)], stored.key_type)
-        items = _array([item for _, item in chain(*maps)], stored.item_type)
+        keys = array_of([key for key, _ in chain(*maps)], stored.key_type)
+        items = array_of([item for _, item in chain(*maps)], stored.item_type)
         return pa.MapArray.from_arrays(_offsets(maps), keys, items, mask=nulls)
     if not any(issubclass(kind, Mapping) for kind in kinds):
         lists = [value or () for value in values]
-        items = _array(list(chain(*lists)), stored.value_type if pa.types.is_list(stored) else pa.null())
+        items = array_of(list(chain(*lists)), stored.value_type if pa.types.is_list(stored) else pa.null())
         return pa.ListArray.from_arrays(_offsets(lists), items, mask=nulls)
     if not all(issubclass(kind, Mapping) for kind in kinds) or not any(values):
         return pa.array(values)
@@ -72,7 +84,7 @@ def _array(values: list[Any], stored: pa.DataType) -> pa.Array:
     names = list(dict.fromkeys(chain(*rows)))
     if not all(isinstance(name, str) for name in names):
         raise ValueError("the fields of a struct need names")
-    fields = [_array([row.get(name) for row in rows], types.get(name.lower(), pa.null())) for name in names]
+    fields = [array_of([row.get(name) for row in rows], types.get(name.lower(), pa.null())) for name in names]
     return pa.StructArray.from_arrays(fields, names, mask=nulls)
 
 
@@ -80,7 +92,7 @@ def _column(name: str, values: list[Any], stored: pa.DataType | None) -> pa.Arra
     import pyarrow as pa
 
     try:
-        return _array(values, pa.null() if stored is None else stored)
+        return array_of(values, pa.null() if stored is None else stored)
     except (pa.ArrowException, OverflowError, ValueError, RecursionError) as error:
         raise InvalidError(f"column {name}: {error}") from None
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from tarn._dicts import array_of
 from tarn._filters import as_date, as_list, is_collection
 from tarn._inputs import has_arrow_protocol, rows_of
-from tarn._parameters import plain_number
+from tarn._parameters import is_pandas_gap, plain_number
 from tarn.errors import InvalidError
 from tarn.results import Result, Rows
 
@@ -34,26 +36,55 @@ def key_dicts(keys: Any, names: list[str]) -> list[Mapping[str, Any]]:
     return dicts
 
 
-def _typed(values: Any, field: pa.Field) -> pa.Array:
+def _held_number(value: object, stored: pa.DataType) -> int | Decimal | None:
+    """None if the type cannot hold it. A cast would round it, and a rounded key is another."""
+    import pyarrow as pa
+
+    number = Decimal("NaN" if value is None else str(value))
+    if not number.is_finite():
+        return None
+    if pa.types.is_integer(stored):
+        return int(number) if -(2**63) <= number < 2**63 and number == int(number) else None
+    try:
+        held: Decimal = pa.scalar(number, stored).as_py()
+    except pa.ArrowInvalid:
+        return None
+    return held if held == number else None
+
+
+def _cast(values: Any, stored: pa.DataType) -> pa.Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if isinstance(values, list) and pa.types.is_date(stored):
+        values = [None if value is None else as_date(value) for value in values]
+    given = array_of(values, stored) if isinstance(values, list) else values.combine_chunks()
+    if pa.types.is_dictionary(given.type):
+        given = given.dictionary.cast(stored).take(given.indices)
+    if pa.types.is_boolean(given.type) != pa.types.is_boolean(stored) and given.null_count < len(given):
+        raise ValueError(f"these are {given.type}")
+    if pa.types.is_floating(given.type) and pa.types.is_decimal(stored):
+        raise ValueError("the cast would round")
+    cast = given.cast(stored)
+    if pa.types.is_timestamp(given.type) and pa.types.is_date(stored):
+        return pc.if_else(pc.equal(cast.cast(given.type), given), cast, None)
+    return cast
+
+
+def _typed(values: Any, field: pa.Field) -> pa.Array:
+    import pyarrow as pa
+
+    # A key that the column is too narrow for is in no row, which is no error.
+    stored = pa.int64() if pa.types.is_signed_integer(field.type) else field.type
     try:
-        if isinstance(values, list) and pa.types.is_date(field.type):
-            values = [None if value is None else as_date(value) for value in values]
-        given = pa.array(values) if isinstance(values, list) else values.combine_chunks()
-        if pa.types.is_dictionary(given.type):
-            given = given.dictionary.cast(field.type).take(given.indices)
-        if pa.types.is_boolean(given.type) != pa.types.is_boolean(field.type) and given.null_count < len(given):
-            raise ValueError(f"these are {given.type}")
-        if pa.types.is_floating(given.type) and pa.types.is_decimal(field.type):
-            # The cast rounds, and a rounded key is another.
-            rounded = given.cast(field.type)
-            return pc.if_else(pc.equal(rounded.cast(pa.string()).cast(given.type), given), rounded, None)
-        # A key that the column is too narrow for is in no row, which is no error.
-        return given.cast(pa.int64() if pa.types.is_signed_integer(field.type) else field.type)
+        return _cast(values, stored)
     except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise InvalidError(f"the key column {field.name} is {field.type}: {error}") from None
+        problem = f"the key column {field.name} is {field.type}: {error}"
+    if pa.types.is_integer(stored) or pa.types.is_decimal(stored):
+        numbers = [None if is_pandas_gap(type(value)) else value for value in as_list(values)]
+        if set(map(type, numbers)) <= {int, float, Decimal, type(None)}:
+            return pa.array([_held_number(number, stored) for number in numbers], stored)
+    raise InvalidError(problem)
 
 
 def key_columns(keys: Any, fields: list[pa.Field]) -> dict[str, pa.Array]:

@@ -68,9 +68,13 @@ def plain_number(value: Any) -> Any:
     return value.item() if is_numpy else value
 
 
+def is_pandas_gap(kind: type) -> bool:
+    return kind.__name__ in ("NAType", "NaTType") and kind.__module__.startswith("pandas")
+
+
 def _bound(value: object) -> tuple[Bound, str]:
     value = plain_number(value)
-    if value is None or (isinstance(value, dt.datetime) and value != value):  # pandas' NaT
+    if value is None or is_pandas_gap(type(value)):
         return None, ""
     if isinstance(value, bool):
         return value, ""

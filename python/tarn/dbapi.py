@@ -270,7 +270,9 @@ class Connection:
             result = self._session._run(statement, None)
             self._in_transaction = statement.begins_transaction
             return result
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, errors.InvalidError) and str(error).startswith("Parser Error"):
+                raise  # Nothing ran.
             # Whether a transaction is open now depends on where this failed, so make sure that none is.
             self._in_transaction = False
             with contextlib.suppress(errors.Error):

@@ -114,3 +114,13 @@ def test_pandas_reads_sql(cursor):
     frame = pd.read_sql("SELECT * FROM t WHERE id > ? ORDER BY id", cursor.connection, params=[1])
     assert frame.to_dict("list") == {"id": [2, 3], "val": ["b", "c"]}
     assert [len(part) for part in pd.read_sql("FROM t", cursor.connection, chunksize=2)] == [2, 1]
+
+
+@pytest.mark.parametrize("typo", ["ROLLBACK TO SAVEPOINT a", "COMMIT trnsaction"])
+def test_an_ending_that_does_not_parse_leaves_the_transaction_open(cursor, table, typo):
+    cursor.execute("INSERT INTO t VALUES (4, 'd')")
+    with pytest.raises(dbapi.ProgrammingError):
+        cursor.execute(typo)
+    assert table.lookup(4).to_pylist() == []
+    cursor.connection.commit()
+    assert table.lookup(4).to_pylist() == [{"id": 4, "val": "d"}]

@@ -1,10 +1,12 @@
 """Lookups that follow a table equal SQL on one of its snapshots."""
 
+import datetime as dt
 import os
 import random
 import threading
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -170,3 +172,30 @@ def test_a_table_past_the_budget_is_read_through_a_cache(tmp_path):
         lookup = lake.table("t").open_lookup()
         assert not lookup.status.is_in_memory
         assert tuples(lookup.find([1999999, -1, 3])) == [(3,), (1999999,)]
+
+
+@pytest.mark.parametrize(
+    ("sql_type", "stored", "keys"),
+    [
+        ("INT", "2", pd.Series([None, 2])),
+        ("INT", "2", pd.Series([None, 2], dtype="Int64")),
+        ("INT", "2", [1.5, 2.0]),
+        ("INT", "2", [2**63, 2]),
+        ("DECIMAL(6, 2)", "0.1", [Decimal("0.101"), Decimal("0.100")]),
+        ("DECIMAL(6, 2)", "0.1", [1e9, 0.1]),
+        ("DECIMAL(6, 2)", "1", [10**9, 1]),
+        ("DATE", "'2026-01-02'", pd.DataFrame({"k": [dt.datetime(2026, 1, 2, 13), dt.datetime(2026, 1, 2)]})),
+    ],
+)
+def test_a_key_that_its_column_cannot_hold_matches_nothing(lake, sql_type, stored, keys):
+    lake.sql(f"CREATE TABLE d (id INT PRIMARY KEY, k {sql_type})")
+    lake.sql(f"INSERT INTO d VALUES (7, {stored})")
+    with lake.table("d").open_lookup(by="k", columns=["id"]) as lookup:
+        assert lookup.find(keys).to_pylist() == [{"id": 7, "_key_index": 1}]
+
+
+@pytest.mark.parametrize("keys", [[pd.Timestamp(1)], [dt.date(2026, 1, 1), dt.datetime(2026, 1, 1, 12)]])
+def test_times_are_not_cut_to_make_keys(lake, keys):
+    lake.sql("CREATE TABLE d (id INT PRIMARY KEY, k TIMESTAMP)")
+    with lake.table("d").open_lookup(by="k") as lookup, pytest.raises(tarn.InvalidError, match="key column k"):
+        lookup.find(keys)

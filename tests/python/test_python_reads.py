@@ -74,7 +74,7 @@ def test_a_scan_keeps_its_snapshot_and_can_go_back(table):
 
 def test_lookup_takes_keys_in_any_form(lake, table):
     for keys in (
-        [1, 3, 3, 9, None],
+        [1, 3, 3, 9, None, 2.5],
         (1, 3),
         {1, 3},
         range(1, 4, 2),
@@ -89,7 +89,7 @@ def test_lookup_takes_keys_in_any_form(lake, table):
     ):
         assert tuples(table.lookup(keys)) == [(1, "a"), (3, "c")], keys
     assert (tuples(table.lookup(2)), tuples(table.lookup([]))) == ([(2, "b")], [])
-    for keys in (1.5, True, "one", [(1, 2)], [{"val": "a"}]):
+    for keys in (True, "one", [(1, 2)], [{"val": "a"}]):
         with pytest.raises(tarn.InvalidError, match="key"):
             table.lookup(keys)
 

@@ -223,3 +223,29 @@ def test_memory_and_threads(tmp_path):
     for options in ({"memory": "lots"}, {"memory": -1}, {"threads": 0}):
         with pytest.raises(tarn.InvalidError, match="cannot be"):
             tarn.connect(tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "why"),
+    [
+        (pd.Series([dt.date(2026, 1, 1), dt.datetime(2026, 1, 2, 13, 30)], dtype=object), "both dates and datetimes"),
+        (pd.Series([dt.datetime(2026, 1, 2), 45000], dtype=object), "both datetimes and other"),
+        (pd.Series([pd.Timestamp("2026-01-01 00:00:00.000000001"), None], dtype=object), "finer than"),
+        (pd.period_range("2026-01", periods=2, freq="M"), "Period"),
+    ],
+)
+def test_a_pandas_column_that_arrow_would_change_is_refused(table, values, why):
+    with pytest.raises(tarn.InvalidError, match=f"column val: .*{why}"):
+        table.upsert(pd.DataFrame({"id": [1, 2], "val": values}))
+
+
+def test_polars_objects_are_refused(table):
+    with pytest.raises(tarn.InvalidError, match=r"column val: .*objects"):
+        table.upsert(pl.DataFrame({"id": [1], "val": pl.Series([object()], dtype=pl.Object)}))
+
+
+@pytest.mark.parametrize("gap", [float("nan"), pd.NA, pd.NaT], ids=str)
+def test_a_missing_text_of_pandas_is_null(table, gap):
+    table.upsert([{"id": 1, "val": gap}])
+    table.upsert([{"id": 2, "val": gap}, {"id": 3, "val": "x"}])
+    assert tuples(table.scan()) == [(1, None), (2, None), (3, "x")]
