@@ -198,6 +198,14 @@ class Load {
     return api::feed_target(std::move(schema), *table_->snapshot()->config, options_, zone_, std::move(add));
   }
 
+  // The key and partition columns.
+  std::vector<std::string> identity() const {
+    const auto config = table_ ? table_->snapshot()->config : nullptr;
+    std::vector<std::string> names = config ? config->key_fields : options_.key;
+    std::ranges::copy(config ? config->partition_fields : options_.partition_by, std::back_inserter(names));
+    return names;
+  }
+
   // Defines the table if it is new, and then calls `make_target`.
   void read(BadRows& bad_rows, LoadResult& result, const std::function<FeedTarget()>& make_target) {
     const bool transforms = !options_.transform.empty();
@@ -213,9 +221,8 @@ class Load {
     if (infers && columns.empty()) return read_without_columns(chain, bad_rows, make_target, result);
     if (transforms) {
       const auto stored = table_ ? table_->snapshot()->schema->data : nullptr;
-      const auto key = table_ ? table_->snapshot()->config->key_fields : options_.key;
-      api::Transform transform(engine_(), options_, api::view_schema(columns, stored.get(), key), chain, bad_rows,
-                               meter);
+      api::Transform transform(engine_(), options_, api::view_schema(columns, stored.get(), identity()), chain,
+                               bad_rows, meter);
       transform_edges_ = transform.edges();
       fit_table(transform.columns(), result);
       Executor alone(1);  // The SQL engine has the threads.

@@ -105,7 +105,7 @@ class Transform::Input : public arrow::RecordBatchReader {
 };
 
 std::shared_ptr<arrow::Schema> view_schema(const std::vector<sources::InputColumn>& columns, const arrow::Schema* table,
-                                           const std::vector<std::string>& key) {
+                                           const std::vector<std::string>& identity) {
   arrow::FieldVector fields;
   for (const auto& column : columns) {
     const auto match = table != nullptr ? sources::find_name(table->field_names(), column.name) : std::nullopt;
@@ -113,7 +113,7 @@ std::shared_ptr<arrow::Schema> view_schema(const std::vector<sources::InputColum
     auto type = column.type;
     if (type->id() == arrow::Type::NA) type = stored ? stored : arrow::utf8();
     // As doubles, the keys 1.1 and 1.10 would be one.
-    if (column.inferred && type->id() == arrow::Type::DOUBLE && sources::find_name(key, column.name))
+    if (column.inferred && type->id() == arrow::Type::DOUBLE && sources::find_name(identity, column.name))
       type = column.is_whole ? arrow::int64() : arrow::utf8();
     if (column.inferred && stored && stored->id() == arrow::Type::STRING) type = stored;
     // What no table holds, such as nanoseconds, is passed on for the query to convert.

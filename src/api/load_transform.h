@@ -17,9 +17,10 @@ class Engine;
 namespace tarn::api {
 
 // The columns of the view `input`. Where `table` (which may be null) has a column of the same name, text stays as
-// written if that is a string, and a column without values takes its type.
+// written if that is a string, and a column without values takes its type. The columns named in `identity`
+// are never doubles.
 std::shared_ptr<arrow::Schema> view_schema(const std::vector<sources::InputColumn>& columns, const arrow::Schema* table,
-                                           const std::vector<std::string>& key);
+                                           const std::vector<std::string>& identity);
 
 class Transform {
  public:

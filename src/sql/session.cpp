@@ -70,9 +70,12 @@ Guard& Session::guard() { return Guard::of(*connection_->context); }
 
 void Session::start_in(const std::string& database, const std::string& zone) {
   const std::string home = lake_->names->find_database(database).value_or(table::kDefaultDatabase);
-  const auto result =
-      connection_->Query(fmt::format("USE {}.{}; SET SESSION TimeZone = {}; SET SESSION integer_division = false",
-                                     kCatalogName, quote_name(home), quote_string(zone)));
+  // A plain SET of these reaches every session.
+  constexpr const char* kDefaults =
+      "SET SESSION integer_division = false; SET SESSION default_order = 'ASC'; "
+      "SET SESSION default_null_order = 'NULLS_LAST'; SET SESSION default_collation = ''";
+  const auto result = connection_->Query(fmt::format("USE {}.{}; SET SESSION TimeZone = {}; {}", kCatalogName,
+                                                     quote_name(home), quote_string(zone), kDefaults));
   for (duckdb::QueryResult* each = result.get(); each != nullptr; each = each->next.get()) {
     if (each->HasError()) throw from_duckdb(each->GetErrorObject());
   }

@@ -116,8 +116,9 @@ def test_a_transform_shapes_the_table_and_reports_bad_rows(lake):
 
 @pytest.mark.parametrize(("keys", "stored"), [(("1.1", "1.10"), ["1.1", "1.10"]), (("1.0", "2.0"), [1, 2])])
 def test_a_transform_gets_the_key_as_a_table_would(lake, keys, stored):
-    lake.load("id,n\n" + "".join(f"{key},1\n" for key in keys), "--key", "id", "--transform", "FROM input")
-    assert lake.rows("id") == [(key,) for key in stored]
+    rows = "".join(f"{key},{key}\n" for key in keys)
+    lake.load("id,part\n" + rows, "--key", "id", "--partition-by", "part", "--transform", "FROM input")
+    assert lake.rows() == [(key, key) for key in stored]
 
 
 def test_it_says_when_the_ordering_column_became_text(lake, tarn):

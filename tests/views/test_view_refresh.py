@@ -210,6 +210,14 @@ def test_it_is_always_worked_out_with_its_own_settings(shop):
     assert shop.bag("FROM v") == right
 
 
+def test_defaults_that_another_session_changed_do_not_reach_it(sql):
+    sql("CREATE TABLE t (id INT PRIMARY KEY, s STRING)")
+    sql("CREATE MATERIALIZED VIEW v AS SELECT list_sort([id, NULL, 0]) AS l FROM t WHERE s = 'a'")
+    sql("INSERT INTO t VALUES (1, 'a'), (2, 'A')")
+    sql("SET default_order = 'desc'; SET default_null_order = 'nulls_first'; SET default_collation = 'nocase'")
+    assert sql("REFRESH MATERIALIZED VIEW v; FROM v") == [([0, 1, None],)]
+
+
 def test_a_server_refreshes_on_commit_and_on_a_schedule(shop, tarn):
     shop(f"""CREATE MATERIALIZED VIEW v REFRESH ON COMMIT AS {REVENUE};
         CREATE MATERIALIZED VIEW above REFRESH ON COMMIT AS SELECT sum(fee) FROM v;

@@ -104,8 +104,9 @@ def test_a_transaction_keeps_its_snapshot(shop, tarn):
     assert shop(f"{query} TIMESTAMP AS OF '{first}'") == [(200,)]
 
 
-def test_another_time_zone_gets_its_own_answer(shop):
-    query = "SELECT placed::DATE, count(*) FROM orders GROUP BY 1"
+@pytest.mark.parametrize("day", ["placed::DATE", "list_transform([id], lambda n: to_timestamp(n * 3600)::DATE)[1]"])
+def test_another_time_zone_gets_its_own_answer(shop, day):
+    query = f"SELECT {day}, count(*) FROM orders GROUP BY 1"
     shop(f"SET TIME ZONE 'UTC'; CREATE MATERIALIZED VIEW v AS {query}; SET TIME ZONE 'Asia/Shanghai'")
     assert "in the time zone UTC" in shop.verdict(query)
     assert shop.bag(query) == shop.recomputed(query) != shop.bag("FROM v")

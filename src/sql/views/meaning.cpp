@@ -39,34 +39,35 @@ bool is_kept_whole(const LogicalType& type) {
   return (type.IsIntegral() && type.id() != Id::UHUGEINT) || std::ranges::count(kept, type.id()) > 0;
 }
 
+// Its children, and the body of its lambda, which DuckDB keeps apart from them.
+bool any_part(const duckdb::Expression& expression, const std::function<bool(const duckdb::Expression&)>& test) {
+  bool passes = false;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const duckdb::Expression& child) { passes = passes || test(child); });
+  if (passes || expression.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return passes;
+  const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+  if (!call.function.HasBindLambdaCallback() || !call.bind_info) return false;
+  const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+  return body && test(*body);
+}
+
 bool uses_zone(const duckdb::Expression& expression) {
   const auto has_zone = [](const duckdb::Expression& part) {
     return duckdb::TypeVisitor::Contains(part.return_type, Id::TIMESTAMP_TZ);
   };
   const bool converts = expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST ||
                         expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION;
-  bool uses = converts && has_zone(expression);
-  duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const duckdb::Expression& child) {
-    uses = uses || (converts && has_zone(child)) || uses_zone(child);
-  });
-  return uses;
+  return (converts && (has_zone(expression) || any_part(expression, has_zone))) || any_part(expression, uses_zone);
 }
 
 // DuckDB binds a reference to the session into the functions that sort a list, and into casts to JSON.
 bool holds_session(const duckdb::Expression& expression) {
-  bool holds =
-      expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST && expression.return_type.IsJSONType();
   if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
-    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-    holds = call.function.name.ends_with("_sort") || call.function.name.ends_with("grade_up");
-    if (call.function.HasBindLambdaCallback() && call.bind_info) {
-      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
-      holds = holds || (body && holds_session(*body));
-    }
+    const std::string& name = expression.Cast<duckdb::BoundFunctionExpression>().function.name;
+    if (name.ends_with("_sort") || name.ends_with("grade_up")) return true;
   }
-  duckdb::ExpressionIterator::EnumerateChildren(
-      expression, [&](const duckdb::Expression& child) { holds = holds || holds_session(child); });
-  return holds;
+  const bool is_cast = expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST;
+  return (is_cast && expression.return_type.IsJSONType()) || any_part(expression, holds_session);
 }
 
 bool any_expression(const Relation& relation, bool (*test)(const duckdb::Expression&)) {
