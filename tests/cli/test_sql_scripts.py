@@ -76,5 +76,5 @@ def test_a_signal_cancels_the_statement_and_the_rest(tarn, number, endless):
 
 def test_an_ordering_field_that_has_no_effect_is_reported(tarn):
     create = "CREATE TABLE {} (id INT PRIMARY KEY, v INT) TBLPROPERTIES (preCombineField = 'v', recordMergeMode = '{}')"
-    assert "ordering field is ignored" in tarn("sql", "-c", create.format("a", "COMMIT_TIME_ORDERING")).stderr
-    assert "ignored" not in tarn("sql", "-c", create.format("b", "EVENT_TIME_ORDERING")).stderr
+    assert "ordering field is ignored" in tarn("sql", "-c", create.format("a", "COMMIT_TIME_ORDERING")).stdout
+    assert "ignored" not in tarn("sql", "-c", create.format("b", "EVENT_TIME_ORDERING")).stdout
