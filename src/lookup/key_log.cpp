@@ -22,6 +22,7 @@ void KeyLog::Keys::add(std::string_view key) {
 std::string KeyLog::version() const { return fmt::format("{}.{}", name_, number_); }
 
 void KeyLog::append(Keys keys) {
+  if (keys.is_whole_ && keys.keys_.empty()) return;  // A new version would wake those who wait, for nothing.
   ++number_;
   key_count_ += keys.keys_.size();
   recent_.push_back(std::make_shared<const std::vector<std::string>>(std::move(keys.keys_)));

@@ -1,5 +1,5 @@
 // The keys that a lookup's last refreshes touched, by which a client keeps a cache of its own true. Cheap to copy.
-// A version is NAME.NUMBER. Each refresh adds one to the number, and a reload takes a new name.
+// A version is NAME.NUMBER. Each refresh that touches keys adds one to the number, and a reload takes a new name.
 #pragma once
 
 #include <cstdint>

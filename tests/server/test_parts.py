@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pytest
 
-from support.servers import wait_for
-
 
 def send(server, source, offset, ids, status=200, job="j", **login):
     rows, sink = pa.table({"id": ids}), pa.BufferOutputStream()
@@ -73,10 +71,10 @@ def test_changed_keys_are_named_only_to_those_who_see_every_row(server, user):
 
     version, answer = changed("")
     assert answer == ("any", [])
+    idle = server.http("GET", f"/v1/tables/t/lookup/changes?by=cell&wait=1&version={version}", user=user)
+    assert idle.headers["Tarn-Version"] == version
     server.sql("BEGIN; UPDATE t SET cell = 'z' WHERE id = 1; DELETE FROM t WHERE id = 2; COMMIT")
-    # A refresh during the write makes a version with no keys.
-    answer = wait_for(lambda: (found := changed(version)[1]) != ("these", []) and found, server.log)
-    assert answer == (("these", ["a", "b", "z"]) if user == "admin" else ("any", []))
+    assert changed(version)[1] == (("these", ["a", "b", "z"]) if user == "admin" else ("any", []))
 
 
 def test_a_position_of_another_table_is_refused(server):
