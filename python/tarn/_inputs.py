@@ -47,8 +47,6 @@ def _from_pandas(frame: Any) -> pa.Table:
         for name, column in frame.items():
             _check_pandas_column(name, column)
         return pa.Table.from_pandas(frame, preserve_index=False)
-    except InvalidError:
-        raise
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise InvalidError(f"the data frame has no Arrow form: {'; '.join(map(str, error.args))}") from None
 

@@ -37,7 +37,7 @@ def key_dicts(keys: Any, names: list[str]) -> list[Mapping[str, Any]]:
 
 
 def _held_number(value: object, stored: pa.DataType) -> int | Decimal | None:
-    """None if the type cannot hold it. A cast would round it, and a rounded key is another."""
+    """None if the type cannot hold it exactly."""
     import pyarrow as pa
 
     number = Decimal("NaN" if value is None else str(value))
@@ -63,9 +63,10 @@ def _cast(values: Any, stored: pa.DataType) -> pa.Array:
         given = given.dictionary.cast(stored).take(given.indices)
     if pa.types.is_boolean(given.type) != pa.types.is_boolean(stored) and given.null_count < len(given):
         raise ValueError(f"these are {given.type}")
-    if pa.types.is_floating(given.type) and pa.types.is_decimal(stored):
-        raise ValueError("the cast would round")
     cast = given.cast(stored)
+    # These casts round, and a rounded key is another.
+    if pa.types.is_floating(given.type) and pa.types.is_decimal(stored):
+        return pc.if_else(pc.equal(cast.cast(pa.string()).cast(given.type), given), cast, None)
     if pa.types.is_timestamp(given.type) and pa.types.is_date(stored):
         return pc.if_else(pc.equal(cast.cast(given.type), given), cast, None)
     return cast

@@ -70,7 +70,7 @@ Guard& Session::guard() { return Guard::of(*connection_->context); }
 
 void Session::start_in(const std::string& database, const std::string& zone) {
   const std::string home = lake_->names->find_database(database).value_or(table::kDefaultDatabase);
-  // A plain SET of these reaches every session.
+  // Another session's SET can reach this one.
   constexpr const char* kDefaults =
       "SET SESSION integer_division = false; SET SESSION default_order = 'ASC'; "
       "SET SESSION default_null_order = 'NULLS_LAST'; SET SESSION default_collation = ''";

@@ -183,6 +183,7 @@ def test_a_table_past_the_budget_is_read_through_a_cache(tmp_path):
         ("INT", "2", [2**63, 2]),
         ("DECIMAL(6, 2)", "0.1", [Decimal("0.101"), Decimal("0.100")]),
         ("DECIMAL(6, 2)", "0.1", [1e9, 0.1]),
+        ("DECIMAL(6, 2)", "0.1", pd.DataFrame({"k": [0.101, 0.1]}, dtype="float32")),
         ("DECIMAL(6, 2)", "1", [10**9, 1]),
         ("DATE", "'2026-01-02'", pd.DataFrame({"k": [dt.datetime(2026, 1, 2, 13), dt.datetime(2026, 1, 2)]})),
     ],

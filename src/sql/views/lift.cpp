@@ -124,12 +124,11 @@ void refuse_varying(const Expression& expression) {
   if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
     if (varies(call)) throw Doubt(fmt::format("{}() can differ each time", call.function.name));
-    if (call.function.HasBindLambdaCallback() && call.bind_info) {
-      const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
-      if (body) refuse_varying(*body);
-    }
   }
-  ExpressionIterator::EnumerateChildren(expression, [](const Expression& child) { refuse_varying(child); });
+  any_part(expression, [](const Expression& part) {
+    refuse_varying(part);
+    return false;
+  });
 }
 
 class Lifter {
@@ -357,6 +356,17 @@ Lifted lift(duckdb::ClientContext& context, LogicalOperator& plan) {
   plan.ResolveOperatorTypes();
   Lifter(context, lifted).add(plan);
   return lifted;
+}
+
+bool any_part(const duckdb::Expression& expression, const std::function<bool(const duckdb::Expression&)>& test) {
+  bool passes = false;
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const duckdb::Expression& child) { passes = passes || test(child); });
+  if (passes || expression.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return passes;
+  const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+  if (!call.function.HasBindLambdaCallback() || !call.bind_info) return false;
+  const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
+  return body && test(*body);
 }
 
 const ScanBinding* plain_scan(const LogicalOperator& step) {

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <duckdb/common/type_visitor.hpp>
-#include <duckdb/function/lambda_functions.hpp>
 #include <duckdb/planner/expression/bound_function_expression.hpp>
-#include <duckdb/planner/expression_iterator.hpp>
 
 #include "base/error.h"
 #include "slice/key_columns.h"
@@ -37,18 +35,6 @@ bool is_kept_whole(const LogicalType& type) {
   const auto kept = {Id::BOOLEAN, Id::DECIMAL, Id::FLOAT,     Id::DOUBLE,      Id::VARCHAR,
                      Id::BLOB,    Id::DATE,    Id::TIMESTAMP, Id::TIMESTAMP_TZ};
   return (type.IsIntegral() && type.id() != Id::UHUGEINT) || std::ranges::count(kept, type.id()) > 0;
-}
-
-// Its children, and the body of its lambda, which DuckDB keeps apart from them.
-bool any_part(const duckdb::Expression& expression, const std::function<bool(const duckdb::Expression&)>& test) {
-  bool passes = false;
-  duckdb::ExpressionIterator::EnumerateChildren(
-      expression, [&](const duckdb::Expression& child) { passes = passes || test(child); });
-  if (passes || expression.GetExpressionClass() != duckdb::ExpressionClass::BOUND_FUNCTION) return passes;
-  const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-  if (!call.function.HasBindLambdaCallback() || !call.bind_info) return false;
-  const auto& body = call.bind_info->Cast<duckdb::ListLambdaBindData>().lambda_expr;
-  return body && test(*body);
 }
 
 bool uses_zone(const duckdb::Expression& expression) {
